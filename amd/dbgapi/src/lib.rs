@@ -1,0 +1,1 @@
+//! Safe access to AMD's debug library, loaded at run time.

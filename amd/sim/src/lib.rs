@@ -1,0 +1,1 @@
+//! A simulated AMD GPU that stands in the place of the kernel driver.

@@ -1,0 +1,1 @@
+//! The requests, replies and events between wavebreak's engine and its front ends.

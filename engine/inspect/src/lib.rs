@@ -1,0 +1,1 @@
+//! Stacks, variables and expressions of a stopped thread or wave.

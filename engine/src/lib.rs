@@ -1,0 +1,1 @@
+//! The synchronous debugging engine, on ptrace and AMD's debug library.

@@ -1,0 +1,1 @@
+//! Reads ELF and DWARF of host programs and GPU code objects.

@@ -1,0 +1,4 @@
+//! Tests of the real binary on real programs. One module for each area.
+
+mod support;
+mod with_rocm;

@@ -1,0 +1,4 @@
+//! What the tests share: building programs and running commands under a deadline.
+
+pub mod process;
+pub mod program;
