@@ -1,1 +1,32 @@
 //! The requests, replies and events between wavebreak's engine and its front ends.
+//!
+//! Everything here is plain, serialisable data. Strings may come from the debugged program or its
+//! files and are not cleaned: whoever shows one must keep it from acting as an escape.
+
+mod address;
+mod breakpoint;
+mod code;
+mod event;
+mod failure;
+mod focus;
+mod gpu;
+mod register;
+pub mod request;
+mod run;
+mod setting;
+mod task;
+mod value;
+
+pub use address::*;
+pub use breakpoint::*;
+pub use code::*;
+pub use event::*;
+pub use failure::*;
+pub use focus::*;
+pub use gpu::*;
+pub use register::*;
+pub use request::{Query, Reply, Request};
+pub use run::*;
+pub use setting::*;
+pub use task::*;
+pub use value::*;

@@ -1,1 +1,7 @@
 //! Stacks, variables and expressions of a stopped thread or wave.
+//!
+//! Knows neither ptrace nor the debug library: all that it needs of them is a [`Machine`].
+
+mod machine;
+
+pub use machine::*;

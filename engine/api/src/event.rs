@@ -1,0 +1,55 @@
+//! What the engine reports without being asked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Breakpoint, BreakpointId, Epoch, Exit, ProcessId, Stop, TaskNumber, ThreadInfo};
+
+/// Each `Running` is followed by exactly one `Stopped` or `Exited`. An event that a request
+/// causes directly is sent before that request's reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Started {
+        process: ProcessId,
+        pid: u32,
+    },
+    Running {
+        process: ProcessId,
+    },
+    Stopped(Box<Stop>),
+    Exited {
+        process: ProcessId,
+        pid: u32,
+        exit: Exit,
+    },
+    /// Waves come and go silently.
+    ThreadStarted {
+        number: TaskNumber,
+        thread: ThreadInfo,
+    },
+    ThreadExited {
+        number: TaskNumber,
+        thread: ThreadInfo,
+    },
+    /// A request wrote to the stopped program's memory or registers.
+    Modified {
+        epoch: Epoch,
+    },
+    /// Another program, library or code object was loaded, or one went.
+    ModulesChanged,
+    /// Created, changed, resolved or hit.
+    BreakpointChanged(Box<Breakpoint>),
+    BreakpointDeleted(BreakpointId),
+    /// Long work is under way; `None` when it has ended.
+    Progress(Option<Progress>),
+    /// One line that the user should see.
+    Notice(String),
+    Warning(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub work: String,
+    pub done: u64,
+    pub total: u64,
+}

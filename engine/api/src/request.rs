@@ -1,0 +1,131 @@
+//! Every request, with the type of its answer.
+//!
+//! A `focus` of `None` means the program's file rather than a stopped thread or wave.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::*;
+
+/// A request together with the type of its answer.
+pub trait Query: Into<Request> {
+    type Answer;
+
+    /// `None` if the reply belongs to another kind of request.
+    fn answer(reply: Reply) -> Option<Self::Answer>;
+}
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty),* $(,)? } -> $answer:ty;)*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Request {
+            $($name($name),)*
+        }
+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Reply {
+            $($name(Box<$answer>),)*
+        }
+
+        /// Answers one kind of request.
+        pub trait Serve<Q: Query> {
+            type Error;
+
+            fn serve(&mut self, request: Q) -> Result<Q::Answer, Self::Error>;
+        }
+
+        impl Request {
+            /// Hands the request to the part of `server` that answers its kind.
+            pub fn dispatch<S, E>(self, server: &mut S) -> Result<Reply, E>
+            where
+                $(S: Serve<$name, Error = E>,)*
+            {
+                match self {
+                    $(Request::$name(request) => server.serve(request).map(Box::new).map(Reply::$name),)*
+                }
+            }
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: $type,)*
+            }
+
+            impl From<$name> for Request {
+                fn from(request: $name) -> Request {
+                    Request::$name(request)
+                }
+            }
+
+            impl Query for $name {
+                type Answer = $answer;
+
+                fn answer(reply: Reply) -> Option<$answer> {
+                    match reply {
+                        Reply::$name(answer) => Some(*answer),
+                        _ => None,
+                    }
+                }
+            }
+        )*
+    };
+}
+
+requests! {
+    // The program and its process.
+    LoadProgram { path: PathBuf } -> ProgramInfo;
+    /// Kills an earlier process first. The answer comes at once; a `Stopped` or `Exited` follows.
+    Launch { spec: LaunchSpec } -> ProcessId;
+    /// The answer comes at once; a `Stopped` or `Exited` follows.
+    Resume { focus: Focus, motion: Motion } -> ();
+    /// Stops host and GPU. Does nothing if they are stopped already.
+    Interrupt {} -> ();
+    Kill { process: ProcessId } -> ();
+    GetSettings {} -> Settings;
+    SetSettings { settings: Settings } -> ();
+
+    // Breakpoints.
+    /// Fails with `UnknownPlace` if nothing matches, unless `allow_pending`.
+    SetBreakpoint { focus: Option<Focus>, spec: BreakpointSpec, allow_pending: bool } -> Breakpoint;
+    ChangeBreakpoint { id: BreakpointId, change: BreakpointChange } -> Breakpoint;
+    DeleteBreakpoint { id: BreakpointId } -> ();
+    ListBreakpoints {} -> Vec<Breakpoint>;
+
+    // Threads, waves and GPUs. The lists are empty when there is no process.
+    ListTasks { filter: TaskFilter, window: Window, with_frames: bool } -> TaskList;
+    ListAgents {} -> Vec<AgentInfo>;
+    ListQueues {} -> Vec<QueueInfo>;
+    ListDispatches {} -> Vec<DispatchInfo>;
+
+    // Stacks and registers.
+    /// The focus's own frame index is ignored.
+    Backtrace { focus: Focus, window: Window, with_arguments: bool } -> Stack;
+    ReadRegisters { focus: Focus } -> Vec<Register>;
+    WriteRegister { focus: Focus, name: String, offset: usize, bytes: Vec<u8> } -> ();
+
+    // Values and memory.
+    Evaluate { focus: Option<Focus>, expression: String, options: PrintOptions, purpose: Purpose } -> Value;
+    /// The address that an expression's value stands for, as `x` and `disassemble` take it.
+    EvaluateAddress { focus: Option<Focus>, expression: String } -> Address;
+    ListVariables { focus: Focus, kind: VariableKind, options: PrintOptions } -> Vec<Value>;
+    ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
+    /// gdb's `x`, but for instructions. `size` is in bytes; without it the format decides.
+    Examine { focus: Option<Focus>, address: Address, count: i64, format: char, size: Option<u8> } -> MemoryDump;
+    /// Gives fewer bytes where readable memory ends.
+    ReadMemory { focus: Option<Focus>, address: Address, length: usize } -> Vec<u8>;
+    WriteMemory { focus: Focus, address: Address, bytes: Vec<u8> } -> ();
+
+    // Code and symbols.
+    Disassemble { focus: Option<Focus>, range: CodeRange } -> Vec<Instruction>;
+    /// Where a function is declared, or a line or address is. It need not have code.
+    FindSource { focus: Option<Focus>, place: PlaceSpec } -> SourceLine;
+    ReadSource { file: SourceFile } -> SourceText;
+    ListModules {} -> Vec<ModuleInfo>;
+    /// `pattern` is a regular expression.
+    SearchSymbols { kind: SymbolKind, pattern: String, limit: usize } -> Vec<SymbolInfo>;
+}

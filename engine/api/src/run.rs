@@ -1,0 +1,171 @@
+//! Starting and resuming the program, and why it stopped.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BreakpointId, Epoch, Focus, Frame, LaneMask, PlaceSpec, TaskInfo, Value};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LaunchSpec {
+    /// As typed after gdb's `run`: a shell expands them and sets up their redirections.
+    pub arguments: String,
+    /// Changes to the debugger's own environment; `None` unsets.
+    pub environment: Vec<(String, Option<String>)>,
+    pub directory: Option<PathBuf>,
+    /// The terminal that the program gets as its own. Without one it shares the debugger's streams.
+    pub terminal: Option<PathBuf>,
+    /// Stop before the first instruction, as `starti` does.
+    pub stop_at_entry: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Motion {
+    Continue,
+    /// Continue with this signal in place of the one that the task stopped for (gdb's `signal`).
+    Deliver(Option<Signal>),
+    Step {
+        unit: StepUnit,
+        count: u32,
+    },
+    /// Out of the focused frame.
+    Finish,
+    /// To a place in the focused frame, or until that returns.
+    Until(PlaceSpec),
+    /// To a place in any frame, or until the focused one returns.
+    Advance(PlaceSpec),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepUnit {
+    /// `step`
+    LineInto,
+    /// `next`
+    LineOver,
+    /// `until`: like `next`, but not back to the top of a loop.
+    LineForward,
+    /// `stepi`
+    InstructionInto,
+    /// `nexti`
+    InstructionOver,
+}
+
+/// A Linux signal number. A wave's exceptions are reported as the signals that ROCgdb uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Signal(pub i32);
+
+const SIGNALS: [(&str, &str); 31] = [
+    ("SIGHUP", "Hangup"),
+    ("SIGINT", "Interrupt"),
+    ("SIGQUIT", "Quit"),
+    ("SIGILL", "Illegal instruction"),
+    ("SIGTRAP", "Trace/breakpoint trap"),
+    ("SIGABRT", "Aborted"),
+    ("SIGBUS", "Bus error"),
+    ("SIGFPE", "Arithmetic exception"),
+    ("SIGKILL", "Killed"),
+    ("SIGUSR1", "User defined signal 1"),
+    ("SIGSEGV", "Segmentation fault"),
+    ("SIGUSR2", "User defined signal 2"),
+    ("SIGPIPE", "Broken pipe"),
+    ("SIGALRM", "Alarm clock"),
+    ("SIGTERM", "Terminated"),
+    ("SIGSTKFLT", "Stack fault"),
+    ("SIGCHLD", "Child status changed"),
+    ("SIGCONT", "Continued"),
+    ("SIGSTOP", "Stopped (signal)"),
+    ("SIGTSTP", "Stopped (user)"),
+    ("SIGTTIN", "Stopped (tty input)"),
+    ("SIGTTOU", "Stopped (tty output)"),
+    ("SIGURG", "Urgent I/O condition"),
+    ("SIGXCPU", "CPU time limit exceeded"),
+    ("SIGXFSZ", "File size limit exceeded"),
+    ("SIGVTALRM", "Virtual timer expired"),
+    ("SIGPROF", "Profiling timer expired"),
+    ("SIGWINCH", "Window size changed"),
+    ("SIGIO", "I/O possible"),
+    ("SIGPWR", "Power fail/restart"),
+    ("SIGSYS", "Bad system call"),
+];
+
+impl Signal {
+    pub fn all() -> impl Iterator<Item = Signal> {
+        (1..=64).map(Signal)
+    }
+
+    pub fn from_name(name: &str) -> Option<Signal> {
+        Signal::all().find(|signal| signal.name() == name)
+    }
+
+    pub fn name(self) -> String {
+        self.standard().map_or_else(|| format!("SIG{}", self.0), |(name, _)| name.into())
+    }
+
+    pub fn description(self) -> String {
+        self.standard().map_or_else(|| format!("Real-time event {}", self.0), |(_, text)| text.into())
+    }
+
+    fn standard(self) -> Option<(&'static str, &'static str)> {
+        SIGNALS.get(usize::try_from(self.0).ok()?.checked_sub(1)?).copied()
+    }
+}
+
+/// The whole process has stopped: every thread and every wave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub epoch: Epoch,
+    pub focus: Focus,
+    pub task: TaskInfo,
+    pub frame: Frame,
+    pub reason: StopReason,
+    /// How many waves stopped for `reason`, the focused one included; 0 when a thread did.
+    pub waves: usize,
+    /// Other reasons that waves stopped for at the same time, each with its number of waves.
+    pub also: Vec<(StopReason, usize)>,
+    /// There has been more than one thread or wave, so gdb would name the one that stopped.
+    pub several_tasks: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Breakpoint {
+        id: BreakpointId,
+        /// Counts from 0; present when the breakpoint has several.
+        location: Option<usize>,
+        /// It has been deleted by this stop.
+        temporary: bool,
+        /// On a wave, the active lanes in which the condition held.
+        lanes: Option<LaneMask>,
+        /// Those of every breakpoint that was hit here.
+        commands: Vec<String>,
+    },
+    /// A step, `until` or `advance` arrived. gdb names the function only if the frame has changed.
+    Stepped {
+        frame_changed: bool,
+    },
+    /// `finish` arrived. The value has been added to the history.
+    Returned {
+        value: Option<Value>,
+    },
+    /// The stepped wave reached the end of its kernel. The focus has moved to another task.
+    WaveEnded {
+        task: Box<TaskInfo>,
+    },
+    Signal(Signal),
+    /// By request, which gdb reports as SIGINT.
+    Interrupted,
+    /// Before the first instruction.
+    Entry,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(Signal),
+    /// By request.
+    Killed,
+}

@@ -1,0 +1,79 @@
+//! Values of variables and expressions, ready to be shown.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Address;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Value {
+    /// A variable's or member's name, an element's `[index]`, or the expression as typed.
+    pub name: String,
+    /// Gives this value again in the same frame: for watching, assigning, and listing children.
+    pub expression: String,
+    pub type_name: String,
+    /// As gdb prints it; for a value that cannot be known, the reason in angle brackets.
+    pub text: String,
+    pub available: bool,
+    /// Present for an arithmetic value.
+    pub number: Option<f64>,
+    /// Where it is, if it is in memory.
+    pub address: Option<Address>,
+    /// How many members or elements it has; 1 for a pointer that can be followed.
+    pub children: u64,
+    pub assignable: bool,
+    /// `N` of `$N`, if it was added to the value history.
+    pub history: Option<usize>,
+}
+
+/// How values are written: gdb's `set print` and a format letter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrintOptions {
+    /// The letter of `print/x`.
+    pub format: Option<char>,
+    pub pretty: bool,
+    /// `None` is unlimited.
+    pub max_elements: Option<usize>,
+    pub repeat_threshold: Option<usize>,
+}
+
+impl Default for PrintOptions {
+    fn default() -> PrintOptions {
+        PrintOptions { format: None, pretty: false, max_elements: Some(200), repeat_threshold: Some(10) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VariableKind {
+    Arguments,
+    Locals,
+}
+
+/// What an evaluation may do besides giving a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// `print`: may change the program, and adds the value to the history.
+    Print,
+    /// `set var` and `output`: may change the program.
+    Execute,
+    /// A pane or a hover: assignments and calls are refused.
+    Observe,
+}
+
+/// The output of `x`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MemoryDump {
+    pub rows: Vec<MemoryRow>,
+    /// Where a bare `x` goes on.
+    pub next: Address,
+    /// Why it ended early.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MemoryRow {
+    pub address: Address,
+    pub symbol: Option<crate::SymbolOffset>,
+    pub cells: Vec<String>,
+}

@@ -1,0 +1,77 @@
+//! One stopped thread or wave, as registers and memory.
+
+use anyhow::{Result, bail};
+use wavebreak_api::{
+    Address, CodeAddress, DispatchInfo, Lane, RegisterGroup, RegisterShape, Space, WaveInfo,
+};
+
+/// An index into [`Machine::registers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RegisterId(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct RegisterDescription {
+    pub name: String,
+    /// In bytes.
+    pub size: usize,
+    pub dwarf_number: Option<u64>,
+    pub group: RegisterGroup,
+    pub shape: RegisterShape,
+}
+
+/// What only a wave has.
+#[derive(Clone, Debug)]
+pub struct WaveFacts {
+    pub info: WaveInfo,
+    /// Such as `gfx90a`.
+    pub architecture: String,
+    pub dispatch: Option<DispatchInfo>,
+}
+
+/// An instruction as a disassembler gives it.
+#[derive(Clone, Debug)]
+pub struct Disassembled {
+    pub size: u64,
+    pub text: String,
+}
+
+/// Reads are cached below this trait, so asking twice, or once for each lane, is cheap.
+pub trait Machine {
+    /// `None` for a host thread.
+    fn wave(&self) -> Option<&WaveFacts>;
+
+    /// The innermost frame's; at a breakpoint, the breakpoint's own address.
+    fn pc(&self) -> Result<CodeAddress>;
+
+    /// The registers that this thread or wave has; none when there is no process.
+    fn registers(&self) -> &[RegisterDescription];
+
+    fn dwarf_register(&self, number: u64) -> Option<RegisterId>;
+
+    /// Reads part of the innermost frame's register, from the byte at `offset`.
+    fn read_register(&self, register: RegisterId, offset: usize, bytes: &mut [u8]) -> Result<()>;
+
+    fn write_register(&self, register: RegisterId, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Reads as much as can be read and returns how much that was. Breakpoints do not show.
+    fn read_some(&self, address: Address, lane: Option<Lane>, bytes: &mut [u8]) -> usize;
+
+    fn write_memory(&self, address: Address, lane: Option<Lane>, bytes: &[u8]) -> Result<()>;
+
+    /// The same place as an address in another space, if it has one there.
+    fn convert_address(&self, address: Address, lane: Option<Lane>, space: Space) -> Result<Address>;
+
+    fn disassemble(&self, address: CodeAddress) -> Result<Disassembled>;
+
+    fn read_memory(&self, address: Address, lane: Option<Lane>, bytes: &mut [u8]) -> Result<()> {
+        let count = self.read_some(address, lane, bytes);
+        if count < bytes.len() {
+            bail!("Cannot access memory at address {}", address.plus(count as u64));
+        }
+        Ok(())
+    }
+
+    fn register_named(&self, name: &str) -> Option<RegisterId> {
+        self.registers().iter().position(|register| register.name == name).map(RegisterId)
+    }
+}
