@@ -3,5 +3,7 @@
 //! Knows neither ptrace nor the debug library: all that it needs of them is a [`Machine`].
 
 mod machine;
+mod stack;
 
 pub use machine::*;
+pub use stack::*;

@@ -4,10 +4,7 @@ use anyhow::{Result, bail};
 use wavebreak_api::{
     Address, CodeAddress, DispatchInfo, Lane, RegisterGroup, RegisterShape, Space, WaveInfo,
 };
-
-/// An index into [`Machine::registers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RegisterId(pub usize);
+pub use wavebreak_symbols::location::RegisterId;
 
 #[derive(Clone, Debug)]
 pub struct RegisterDescription {

@@ -1,1 +1,3 @@
 //! Reads ELF and DWARF of host programs and GPU code objects.
+
+pub mod location;
