@@ -1,1 +1,37 @@
-fn main() {}
+//! A terminal debugger for programs that run on AMD GPUs and their host.
+
+mod args;
+mod command;
+mod plain;
+mod shutdown;
+mod text;
+
+use std::io::{Write, stderr};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use wavebreak_engine::{Config, Engine};
+
+use crate::args::Args;
+
+fn main() -> ExitCode {
+    run(Args::from_words(std::env::args_os())).unwrap_or_else(|error| {
+        let _ = writeln!(stderr(), "wavebreak: {}", text::clean(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(args: Args) -> Result<ExitCode> {
+    match args.subcommand {
+        None => debug(args),
+        Some(subcommand) => match subcommand {},
+    }
+}
+
+fn debug(args: Args) -> Result<ExitCode> {
+    let engine = Engine::start(Config { dbgapi: args.dbgapi })?;
+    shutdown::guard(&engine)?;
+    let status = plain::run_batch(engine.clone(), &args.startup);
+    engine.shut_down();
+    status.map(ExitCode::from)
+}

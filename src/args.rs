@@ -1,0 +1,148 @@
+//! The command line: gdb's flags, and our sub-commands.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+
+use crate::command::Startup;
+
+#[derive(Debug, Parser)]
+#[command(version, about, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(after_help = "As in gdb, a long option may be written with one dash: -ex, -nx, -batch.")]
+pub struct Args {
+    /// The program to debug
+    pub program: Option<PathBuf>,
+
+    /// The program and its arguments; must come last
+    #[arg(long, value_name = "PROGRAM ARGUMENT", num_args = 1.., allow_hyphen_values = true)]
+    #[arg(conflicts_with = "program")]
+    args: Vec<String>,
+
+    /// Run a command once the program is loaded
+    #[arg(long, alias = "eval-command", value_name = "COMMAND", allow_hyphen_values = true)]
+    ex: Vec<String>,
+
+    /// Run the commands in a file once the program is loaded
+    #[arg(short = 'x', long, value_name = "FILE")]
+    command: Vec<String>,
+
+    /// Run a command before the program is loaded
+    #[arg(long, alias = "init-eval-command", value_name = "COMMAND")]
+    iex: Vec<String>,
+
+    /// Run the commands in a file before the program is loaded
+    #[arg(long, alias = "init-command", value_name = "FILE")]
+    ix: Vec<String>,
+
+    /// Look for source files in a directory
+    #[arg(short, long, value_name = "DIRECTORY")]
+    directory: Vec<String>,
+
+    /// Print no banner
+    #[arg(short, long, alias = "silent")]
+    quiet: bool,
+
+    /// Read no init file
+    #[arg(short, long, alias = "nh")]
+    nx: bool,
+
+    /// Run the commands and leave, with status 1 if the last one failed
+    #[arg(long)]
+    pub batch: bool,
+
+    /// With --batch, print one JSON object for each command
+    #[arg(long, requires = "batch")]
+    pub json: bool,
+
+    /// Use a plain prompt in place of the full-screen interface
+    #[arg(long, alias = "nw")]
+    pub no_tui: bool,
+
+    /// Use the full-screen interface, which is the default on a terminal
+    #[arg(long, overrides_with = "no_tui")]
+    tui: bool,
+
+    /// Debug on a simulated GPU
+    #[arg(long, value_name = "ARCH", num_args = 0..=1, require_equals = true)]
+    pub sim: Option<Option<String>>,
+
+    /// Where AMD's debug library is, in place of the usual search
+    #[arg(long, value_name = "PATH")]
+    pub dbgapi: Option<PathBuf>,
+
+    #[command(subcommand)]
+    pub subcommand: Option<Subcommand>,
+
+    #[arg(skip)]
+    pub startup: Startup,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Subcommand {}
+
+impl Args {
+    /// Prints the error and exits if they are wrong.
+    pub fn from_words(words: impl IntoIterator<Item = OsString>) -> Args {
+        let command = Args::command();
+        let words = with_double_dashes(&command, words);
+        let matches = command.get_matches_from(words);
+        let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        Args { startup: args.startup(&matches), ..args }
+    }
+
+    fn startup(&self, matches: &ArgMatches) -> Startup {
+        let directories = self.directory.iter().map(|directory| format!("directory {directory}"));
+        Startup {
+            banner: !self.quiet && !self.batch,
+            read_init_files: !self.nx,
+            early_commands: directories.chain(in_given_order(matches, "iex", "ix")).collect(),
+            program: self.program.clone().or(self.args.first().map(PathBuf::from)),
+            arguments: self.args.iter().skip(1).cloned().collect(),
+            commands: in_given_order(matches, "ex", "command"),
+        }
+    }
+}
+
+/// The commands of one option and the files of another, interleaved as they were given.
+fn in_given_order(matches: &ArgMatches, commands: &str, files: &str) -> Vec<String> {
+    let lines = |option: &str, prefix: &'static str| {
+        let values = matches.get_many::<String>(option).into_iter().flatten();
+        matches
+            .indices_of(option)
+            .into_iter()
+            .flatten()
+            .zip(values.map(move |value| format!("{prefix}{value}")))
+    };
+    let mut lines: Vec<_> = lines(commands, "").chain(lines(files, "source ")).collect();
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+/// Rewrites gdb's `-ex` as `--ex`, but not in an option's value or in another program's arguments.
+fn with_double_dashes(command: &clap::Command, words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut words = words.into_iter();
+    let mut rewritten: Vec<_> = words.next().into_iter().collect();
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy().into_owned();
+        let name = text.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let option = command.get_arguments().filter(|_| text.starts_with('-')).find(|option| {
+            let is_short = option.get_short().is_some_and(|short| name == short.to_string());
+            let mut longs = option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default());
+            is_short || longs.any(|long| long == name)
+        });
+        let lacks_a_dash = option.is_some() && name.len() > 1 && !text.starts_with("--");
+        rewritten.push(if lacks_a_dash { format!("-{text}").into() } else { word });
+
+        let is_subcommand = rewritten.len() == 2 && command.find_subcommand(&text).is_some();
+        if text == "--" || is_subcommand || option.is_some_and(|option| option.get_id() == "args") {
+            break;
+        }
+        let takes_next =
+            |option: &clap::Arg| option.get_action().takes_values() && !option.is_require_equals_set();
+        if option.is_some_and(takes_next) && !text.contains('=') {
+            rewritten.extend(words.next());
+        }
+    }
+    rewritten.into_iter().chain(words).collect()
+}

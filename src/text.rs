@@ -1,0 +1,106 @@
+//! Text on its way to the user: styled by role, and never able to act as a terminal escape.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+/// What a piece of text is. Each front end chooses how a role looks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Function,
+    File,
+    Variable,
+    Address,
+    /// A table's column names, or a title.
+    Heading,
+    /// A remark of ours beside the facts, such as `<optimized out>`.
+    Note,
+    Warning,
+    Error,
+}
+
+/// Any number of lines. Everything that enters it passes [`clean`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    spans: Vec<(Role, String)>,
+}
+
+impl Text {
+    pub fn styled(role: Role, text: impl Display) -> Text {
+        Text::default().with(role, text)
+    }
+
+    pub fn with(mut self, role: Role, text: impl Display) -> Text {
+        let text = text.to_string();
+        if !text.is_empty() {
+            self.spans.push((role, clean(&text).into_owned()));
+        }
+        self
+    }
+
+    pub fn plain(self, text: impl Display) -> Text {
+        self.with(Role::Plain, text)
+    }
+
+    pub fn then(mut self, more: Text) -> Text {
+        self.spans.extend(more.spans);
+        self
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = (Role, &str)> {
+        self.spans.iter().map(|(role, text)| (*role, text.as_str()))
+    }
+
+    /// Whether it is an error or a warning, which belong on standard error.
+    pub fn is_diagnostic(&self) -> bool {
+        matches!(self.spans.first(), Some((Role::Error | Role::Warning, _)))
+    }
+}
+
+impl Display for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.spans.iter().try_for_each(|(_, text)| formatter.write_str(text))
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Text {
+        Text::styled(Role::Plain, text)
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Text {
+        Text::styled(Role::Plain, text)
+    }
+}
+
+/// Spells out, as C would, every character that could command a terminal or reorder its text.
+/// Newlines and tabs stay.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_dangerous) {
+        return Cow::Borrowed(text);
+    }
+    let spell = |character: char| match character {
+        _ if !is_dangerous(character) => character.to_string(),
+        '\0'..='\u{ff}' => format!("\\{:03o}", u32::from(character)),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    };
+    Cow::Owned(text.chars().map(spell).collect())
+}
+
+fn is_dangerous(character: char) -> bool {
+    let overrides_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    overrides_direction || character.is_control() && !matches!(character, '\n' | '\t')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_spelled_out() {
+        let text = Text::from("a\x1b[2J\r\u{9b}\u{202e}\té\n");
+        assert_eq!(text.to_string(), "a\\033[2J\\015\\233\\u202e\té\n");
+    }
+}
