@@ -1,4 +1,5 @@
 //! Tests of the real binary on real programs. One module for each area.
 
+mod dbgapi;
 mod support;
 mod with_rocm;

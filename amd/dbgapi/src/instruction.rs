@@ -3,8 +3,8 @@
 
 use crate::abi::callbacks::{Symbolizer, symbolize};
 use crate::abi::query::architecture;
-use crate::abi::{Allocation, Answer};
-use crate::{ArchitectureId, Error, Library, RegisterId, Result};
+use crate::abi::{Allocation, Answer, Functions, Status};
+use crate::{ArchitectureId, Error, Library, RegisterId, Result, decodable};
 
 enumeration! {
     pub(crate) enum RawInstructionKind = "INSTRUCTION_KIND" {
@@ -92,43 +92,41 @@ impl Library {
         bytes: &[u8],
         mut name_address: impl FnMut(u64) -> Option<String>,
     ) -> Result<Disassembly> {
-        let mut size = self.size_to_decode(architecture, bytes)?;
         let names = &mut Symbolizer(&mut name_address);
-        // SAFETY: `bytes` has at least `size` bytes.
-        let text = self.answer(|api, text| unsafe {
-            (api.disassemble_instruction)(
-                architecture,
-                address,
-                &mut size,
-                bytes.as_ptr(),
-                text,
-                names,
-                symbolize,
-            )
+        let (size, text) = self.decode(architecture, bytes, |api, size, code, text| {
+            // SAFETY: `code` has `size` bytes.
+            unsafe {
+                (api.disassemble_instruction)(architecture, address, size, code, text, names, symbolize)
+            }
         })?;
         Ok(Disassembly { size, text })
     }
 
     /// Classifies the first instruction of `bytes`, which lie at `address`.
     pub fn classify(&self, architecture: ArchitectureId, address: u64, bytes: &[u8]) -> Result<Instruction> {
-        let mut size = self.size_to_decode(architecture, bytes)?;
         let (mut properties, mut details) = Default::default();
-        // SAFETY: `bytes` has at least `size` bytes.
-        let kind: u32 = self.answer(|api, kind| unsafe {
+        let (size, kind): (_, u32) = self.decode(architecture, bytes, |api, size, code, kind| {
             let classify = api.classify_instruction;
-            classify(architecture, address, &mut size, bytes.as_ptr(), kind, &mut properties, &mut details)
+            // SAFETY: `code` has `size` bytes.
+            unsafe { classify(architecture, address, size, code, kind, &mut properties, &mut details) }
         })?;
         let kind = RawInstructionKind::from_raw(kind).unwrap_or(RawInstructionKind::Unknown);
         // SAFETY: the library gave these details for this kind.
         Ok(Instruction { size, kind: unsafe { with_details(kind, &details) }? })
     }
 
-    /// The library copies all that it is given, so it is given no more than one instruction needs.
-    fn size_to_decode(&self, architecture: ArchitectureId, bytes: &[u8]) -> Result<u64> {
-        match bytes.len().min(self.get(architecture, architecture::LARGEST_INSTRUCTION_SIZE)?) {
-            0 => Err(Error::IllegalInstruction),
-            size => Ok(size as u64),
-        }
+    /// Gives `call` some code and its size, which it replaces with the first instruction's.
+    fn decode<T: Answer>(
+        &self,
+        architecture: ArchitectureId,
+        bytes: &[u8],
+        call: impl FnOnce(&Functions, &mut u64, *const u8, &mut T::Raw) -> Status,
+    ) -> Result<(u64, T)> {
+        let largest = self.get(architecture, architecture::LARGEST_INSTRUCTION_SIZE)?;
+        let code = decodable::padded(bytes, largest).ok_or(Error::IllegalInstruction)?;
+        let mut size = code.len() as u64;
+        let answer = self.answer(|api, raw| call(api, &mut size, code.as_ptr(), raw))?;
+        if size > bytes.len() as u64 { Err(Error::IllegalInstruction) } else { Ok((size, answer)) }
     }
 }
 

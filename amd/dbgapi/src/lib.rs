@@ -11,6 +11,7 @@ mod macros;
 mod abi;
 mod architecture;
 mod client;
+mod decodable;
 mod device;
 mod error;
 mod event;

@@ -86,7 +86,7 @@ impl Answer for Vec<WatchpointId> {
 
     fn from_raw(list: WatchpointList) -> Result<Self> {
         // SAFETY: the library set both fields.
-        Ok(unsafe { list.watchpoints.to_vec(list.count) })
+        Ok(unsafe { list.watchpoint_ids.to_vec(list.count) })
     }
 }
 

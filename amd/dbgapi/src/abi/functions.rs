@@ -1,5 +1,7 @@
 //! The library's functions, and the symbol versions under which we know each.
 //!
+//! The list follows the header from 0.75 (ROCm 6.2 has 0.76) to 0.82.
+//!
 //! AMD gives a function a new symbol version whenever its meaning changes. So a release newer than
 //! any we know is safe to use exactly when all of these are still found.
 #![allow(unsafe_code)]
@@ -43,6 +45,9 @@ macro_rules! functions {
             /// New in 0.77.
             pub set_alu_exceptions_precision: Option<extern "C" fn(ProcessId, Precision) -> Status>,
         }
+
+        #[cfg(test)]
+        pub const VERSIONS: &[(&str, &[u32])] = &[$((stringify!($name), &$versions)),*];
 
         impl Functions {
             /// The error names a function that the library has in no form that we know.
@@ -101,10 +106,10 @@ functions! {
     process_dispatch_list @ [54]: ProcessList<DispatchId>,
     dispatch_get_info @ [54]: GetInfo<DispatchId>,
     process_workgroup_list @ [64]: ProcessList<WorkGroupId>,
-    workgroup_get_info @ [64]: GetInfo<WorkGroupId>,
+    workgroup_get_info @ [64, 82]: GetInfo<WorkGroupId>,
 
     process_wave_list @ [54]: ProcessList<WaveId>,
-    wave_get_info @ [64]: GetInfo<WaveId>,
+    wave_get_info @ [64, 82]: GetInfo<WaveId>,
     wave_stop @ [74, 76]: extern "C" fn(WaveId) -> Status,
     wave_resume @ [74, 76]: extern "C" fn(WaveId, ResumeMode, u32) -> Status,
     displaced_stepping_start @ [74, 76]:

@@ -5,6 +5,8 @@ pub mod callbacks;
 mod functions;
 pub mod query;
 mod shared_object;
+#[cfg(test)]
+mod tests;
 
 pub use allocation::{Allocation, Text};
 pub use functions::{Functions, Signature};
@@ -68,7 +70,7 @@ impl Answer for bool {
 #[repr(C)]
 pub struct WatchpointList {
     count: usize,
-    watchpoints: Allocation<WatchpointId>,
+    watchpoint_ids: Allocation<WatchpointId>,
 }
 
 /// The GPU's part of a core file.
