@@ -1,3 +1,33 @@
 //! Reads ELF and DWARF of host programs and GPU code objects.
+//!
+//! It knows no process. Everything is read on first use and can be shared between threads. Damaged
+//! information never fails a look-up: it yields less, and [`Module::take_warnings`] says why.
 
+mod address;
+mod bytes;
+mod compression;
+mod dwarf;
+mod elf;
+mod expression;
+mod function;
+mod gpu;
 pub mod location;
+mod module;
+mod module_map;
+mod names;
+mod producer;
+mod types;
+mod variable;
+mod warnings;
+
+pub use address::FileAddress;
+pub use elf::separate::DebugSearch;
+pub use elf::symbols::{Symbol, SymbolClass};
+pub use expression::{DieOffset, Expression, LocationList};
+pub use function::{CallArgument, CallSite, Function, InlinedCall, Scope};
+pub use gpu::{Kernel, KernelArgument};
+pub use module::{CodeMatch, Global, LineRow, Module, TypeTag, UnitInfo};
+pub use module_map::{LoadedModule, ModuleMap};
+pub use producer::{Compiler, Language, Producer};
+pub use types::*;
+pub use variable::Variable;

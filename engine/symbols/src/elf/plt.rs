@@ -1,0 +1,44 @@
+//! Names for the entries of the procedure linkage table, such as `puts@plt`, which no symbol table holds.
+
+use std::sync::Arc;
+
+use object::{LittleEndian as LE, elf};
+
+use super::Elf;
+use super::symbols::{Symbol, SymbolClass, SymbolTable};
+use crate::names::demangle;
+use crate::{FileAddress, bytes};
+
+/// `jmp *offset(%rip)`, which four bytes of offset follow.
+const INDIRECT_JUMP: [u8; 2] = [0xff, 0x25];
+const JUMP_SIZE: usize = 6;
+const USUAL_ENTRY_SIZE: u64 = 16;
+
+pub(crate) fn symbol_at(elf: &Arc<Elf>, address: FileAddress) -> Option<Symbol> {
+    let section =
+        elf.sections.iter().find(|it| it.name.starts_with(".plt") && it.addresses().contains(&address))?;
+    let size = if section.header.sh_entsize.get(LE) == 8 { 8 } else { USUAL_ENTRY_SIZE };
+    let offset = (address.0 - section.addresses().start.0) / size * size;
+    let start = section.addresses().start.plus(offset);
+    let code = elf.contents(section)?.get(offset as usize..)?.get(..size as usize)?;
+
+    let jump = code.windows(2).position(|bytes| bytes == INDIRECT_JUMP)?;
+    let displacement = i32::from_le_bytes(*code[jump + INDIRECT_JUMP.len()..].first_chunk()?);
+    let slot = start.plus((jump + JUMP_SIZE) as u64).plus(i64::from(displacement) as u64);
+    let target = bytes::text(SymbolTable::new(elf, ".dynsym")?.name_at(symbol_for_slot(elf, slot)?)?);
+    Some(Symbol {
+        name: format!("{}@plt", demangle::with_parameters(&target)),
+        linkage_name: format!("{target}@plt"),
+        address: start,
+        size,
+        class: SymbolClass::Function,
+    })
+}
+
+fn symbol_for_slot(elf: &Elf, slot: FileAddress) -> Option<usize> {
+    let tables = [".rela.plt", ".rela.dyn"].into_iter().filter_map(|name| elf.section_bytes(name));
+    let mut relocations =
+        tables.filter_map(|table| object::slice_from_all_bytes::<elf::Rela64<LE>>(table).ok()).flatten();
+    let relocation = relocations.find(|relocation| relocation.r_offset.get(LE) == slot.0)?;
+    Some(relocation.r_sym(LE, false) as usize)
+}

@@ -1,0 +1,285 @@
+//! A function as it lies in the file, with its tree of lexical blocks and inlined calls.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use gimli::UnitOffset;
+use wavebreak_api::SourceLine;
+
+use crate::dwarf::{Die, DieHandle};
+use crate::names::demangle;
+use crate::{Expression, FileAddress, Language, LocationList, Producer, Type, Variable};
+
+/// Scopes below this depth are left out, which bounds recursion on damaged information.
+const DEEPEST_SCOPE: usize = 200;
+/// How the host's stand-in for a kernel is named. It only launches the kernel.
+const KERNEL_STUB_PREFIX: &str = "__device_stub__";
+
+#[derive(Debug)]
+pub struct Function {
+    /// With its namespaces and template arguments but not its parameters, as a backtrace shows it.
+    pub name: String,
+    pub linkage_name: Option<String>,
+    pub entry: FileAddress,
+    pub ranges: Vec<Range<FileAddress>>,
+    pub declaration: Option<SourceLine>,
+    /// A function type.
+    pub ty: Type,
+    /// Void when it returns nothing.
+    pub return_type: Type,
+    pub frame_base: LocationList,
+    pub language: Language,
+    pub producer: Producer,
+    /// The outermost scope, which holds the parameters.
+    pub body: Scope,
+    call_sites: OnceLock<Vec<CallSite>>,
+}
+
+/// A function's body, a lexical block or an inlined call.
+pub struct Scope {
+    pub ranges: Vec<Range<FileAddress>>,
+    pub inlined: Option<InlinedCall>,
+    pub children: Vec<Scope>,
+    die: DieHandle,
+    variables: OnceLock<Vec<Variable>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InlinedCall {
+    /// Spelt as [`Function::name`] is.
+    pub name: String,
+    pub call_site: Option<SourceLine>,
+    pub entry: FileAddress,
+    pub ranges: Vec<Range<FileAddress>>,
+}
+
+/// A call that a function makes, from which the values of the callee's parameters on entry follow.
+#[derive(Clone, Debug)]
+pub struct CallSite {
+    pub return_address: FileAddress,
+    /// The linkage name of the callee, or its plain name, when the call is direct.
+    pub callee: Option<String>,
+    /// Computes the callee's address, when the call is indirect.
+    pub target: Option<Expression>,
+    pub is_tail_call: bool,
+    pub arguments: Vec<CallArgument>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallArgument {
+    /// Where the callee finds it: mostly a register.
+    pub location: Expression,
+    /// Its value, to be evaluated in the caller's frame.
+    pub value: Expression,
+}
+
+pub(crate) fn is_kernel_stub(name: &str) -> bool {
+    name.contains(KERNEL_STUB_PREFIX)
+}
+
+impl Function {
+    pub(crate) fn read(die: &Die) -> Option<Function> {
+        let lineage = die.lineage();
+        let body = Scope::read_tree(die);
+        Some(Function {
+            name: function_name(die),
+            linkage_name: lineage.linkage_name(),
+            entry: die.entry(&body.ranges)?,
+            ranges: body.ranges.clone(),
+            declaration: lineage.declaration(),
+            ty: Type::of(die),
+            return_type: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
+            frame_base: LocationList::of(die, gimli::DW_AT_frame_base),
+            language: die.source_language(),
+            producer: die.unit.producer().clone(),
+            body,
+            call_sites: OnceLock::new(),
+        })
+    }
+
+    pub fn contains(&self, pc: FileAddress) -> bool {
+        self.body.contains(pc)
+    }
+
+    /// Whether this is the host function that launches the kernel of the same name.
+    pub fn is_kernel_stub(&self) -> bool {
+        is_kernel_stub(&self.name)
+    }
+
+    /// The scopes around `pc`, innermost first. The last is always the body.
+    pub fn scopes_at(&self, pc: FileAddress) -> Vec<&Scope> {
+        let mut scopes: Vec<_> =
+            std::iter::successors(Some(&self.body), |scope| scope.child_at(pc)).collect();
+        scopes.reverse();
+        scopes
+    }
+
+    /// The scopes of one frame at `pc`, innermost first; the last holds the parameters.
+    /// An `inline_depth` of 0 is this function itself, 1 a call inlined into it, and so on.
+    pub fn frame_scopes(&self, pc: FileAddress, inline_depth: usize) -> Vec<&Scope> {
+        let scopes = self.scopes_at(pc);
+        let frames = scopes.split_inclusive(|scope| scope.inlined.is_some());
+        frames.rev().nth(inline_depth).unwrap_or_default().to_vec()
+    }
+
+    /// The inlined calls around `pc`, innermost first.
+    pub fn inlined_at(&self, pc: FileAddress) -> Vec<&InlinedCall> {
+        self.scopes_at(pc).into_iter().filter_map(|scope| scope.inlined.as_ref()).collect()
+    }
+
+    pub fn call_sites(&self) -> &[CallSite] {
+        self.call_sites.get_or_init(|| {
+            let Some(die) = self.body.die.get() else { return Vec::new() };
+            let is_call = |tag| matches!(tag, gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site);
+            die.descendants(is_call).filter_map(|(_, call)| CallSite::read(&call)).collect()
+        })
+    }
+}
+
+/// The name of the function of which `die` is an instance, with its namespaces.
+pub(crate) fn function_name(die: &Die) -> String {
+    let from_linkage = || Some(demangle::without_parameters(&die.lineage().linkage_name()?));
+    die.qualified_name().or_else(from_linkage).unwrap_or_else(|| "??".to_owned())
+}
+
+impl Scope {
+    fn new(die: &Die) -> Scope {
+        let ranges = die.ranges();
+        let entry = die.entry(&ranges).filter(|_| die.tag() == gimli::DW_TAG_inlined_subroutine);
+        let inlined = entry.map(|entry| InlinedCall {
+            name: function_name(die),
+            call_site: die.source_line(gimli::DW_AT_call_file, gimli::DW_AT_call_line),
+            entry,
+            ranges: ranges.clone(),
+        });
+        Scope { ranges, inlined, children: Vec::new(), die: die.handle(), variables: OnceLock::new() }
+    }
+
+    fn read_tree(function: &Die) -> Scope {
+        let is_scope = |tag| matches!(tag, gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine);
+        let mut body = Scope::new(function);
+        let mut open: Vec<(usize, Scope)> = Vec::new();
+        let mut close_down_to = |open: &mut Vec<(usize, Scope)>, depth: usize| {
+            while let Some((_, scope)) = open.pop_if(|(open_depth, _)| *open_depth >= depth) {
+                let parent = open.last_mut().map_or(&mut body, |(_, parent)| parent);
+                match scope.ranges.is_empty() {
+                    true => parent.children.extend(scope.children),
+                    false => parent.children.push(scope),
+                }
+            }
+        };
+        for (depth, die) in function.descendants(is_scope).filter(|(depth, _)| *depth < DEEPEST_SCOPE) {
+            close_down_to(&mut open, depth);
+            open.push((depth, Scope::new(&die)));
+        }
+        close_down_to(&mut open, 0);
+        body
+    }
+
+    pub fn contains(&self, pc: FileAddress) -> bool {
+        self.ranges.iter().any(|range| range.contains(&pc))
+    }
+
+    fn child_at(&self, pc: FileAddress) -> Option<&Scope> {
+        self.children.iter().find(|child| child.contains(pc))
+    }
+
+    /// Parameters and locals in the order of their declaration, those optimised away included.
+    pub fn variables(&self) -> &[Variable] {
+        self.variables.get_or_init(|| {
+            let Some(die) = self.die.get() else { return Vec::new() };
+            let variables = variable_dies(&die).into_iter().map(|die| Variable::read(&die));
+            variables.filter(|variable| variable.is_parameter || !variable.name.is_empty()).collect()
+        })
+    }
+
+    /// A type that is declared in this scope.
+    pub fn local_type(&self, name: &str) -> Option<Type> {
+        let die = self.die.get()?;
+        let mut children =
+            die.lineage().dies().iter().flat_map(Die::children).collect::<Vec<_>>().into_iter();
+        let is_wanted = |child: &Die| child.is_named_type() && child.name().as_deref() == Some(name);
+        children.find(is_wanted).map(|child| Type::of(&child))
+    }
+
+    /// The namespaces that `using namespace` opens in this scope.
+    pub fn used_namespaces(&self) -> Vec<String> {
+        let Some(die) = self.die.get() else { return Vec::new() };
+        die.children().filter_map(|child| child.imported_namespace()).collect()
+    }
+
+    /// Of the function that it is the body or an inlined copy of.
+    pub fn declaration(&self) -> Option<SourceLine> {
+        self.die.get()?.declaration()
+    }
+
+    pub(crate) fn offset(&self) -> UnitOffset {
+        self.die.offset()
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Scope").field("ranges", &self.ranges).finish_non_exhaustive()
+    }
+}
+
+/// An optimised instance may drop or reorder the variables of the abstract function that it stems from.
+fn variable_dies<'a>(scope: &Die<'a>) -> Vec<Die<'a>> {
+    let mut concrete = declared_in(scope, 0);
+    let Some(origin) = scope.reference(gimli::DW_AT_abstract_origin) else { return concrete };
+    let mut origins: Vec<_> =
+        concrete.iter().map(|die| die.reference(gimli::DW_AT_abstract_origin).map(|die| die.id())).collect();
+    let mut ordered = Vec::new();
+    for declared in declared_in(&origin, 0) {
+        let instance = origins.iter().position(|origin| *origin == Some(declared.id()));
+        ordered.push(instance.map_or(declared, |index| {
+            origins.remove(index);
+            concrete.remove(index)
+        }));
+    }
+    ordered.append(&mut concrete);
+    ordered
+}
+
+fn declared_in<'a>(scope: &Die<'a>, depth: usize) -> Vec<Die<'a>> {
+    let mut variables = Vec::new();
+    for child in scope.children() {
+        match child.tag() {
+            gimli::DW_TAG_formal_parameter | gimli::DW_TAG_variable | gimli::DW_TAG_constant => {
+                variables.push(child)
+            }
+            gimli::DW_TAG_GNU_formal_parameter_pack | gimli::DW_TAG_common_block if depth == 0 => {
+                variables.append(&mut declared_in(&child, depth + 1))
+            }
+            _ => {}
+        }
+    }
+    variables
+}
+
+impl CallSite {
+    fn read(call: &Die) -> Option<CallSite> {
+        let either =
+            |die: &Die, standard, gnu| Expression::of(die, standard).or_else(|| Expression::of(die, gnu));
+        let argument = |die: Die| {
+            let value = either(&die, gimli::DW_AT_call_value, gimli::DW_AT_GNU_call_site_value)?;
+            Some(CallArgument { location: Expression::of(&die, gimli::DW_AT_location)?, value })
+        };
+        let origin =
+            call.reference(gimli::DW_AT_call_origin).or_else(|| call.reference(gimli::DW_AT_abstract_origin));
+        Some(CallSite {
+            return_address: call
+                .address(gimli::DW_AT_call_return_pc)
+                .or_else(|| call.address(gimli::DW_AT_low_pc))?,
+            callee: origin.and_then(|origin| {
+                let lineage = origin.lineage();
+                lineage.linkage_name().or_else(|| lineage.string(gimli::DW_AT_name))
+            }),
+            target: either(call, gimli::DW_AT_call_target, gimli::DW_AT_GNU_call_site_target),
+            is_tail_call: call.flag(gimli::DW_AT_call_tail_call) || call.flag(gimli::DW_AT_GNU_tail_call),
+            arguments: call.children().filter_map(argument).collect(),
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! What lies at an address: the line, the function and the calls inlined there.
+
+use std::ops::Range;
+use std::sync::{Arc, PoisonError};
+
+use wavebreak_api::{SourceFile, SourceLine};
+
+use super::Module;
+use crate::dwarf::{Row, Unit};
+use crate::{FileAddress, Function, InlinedCall, Language, Producer};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LineRow {
+    /// The line is 0 for code that belongs to none.
+    pub source: SourceLine,
+    pub range: Range<FileAddress>,
+    pub is_statement: bool,
+}
+
+/// How some code was compiled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnitInfo {
+    pub directory: std::path::PathBuf,
+    pub language: Language,
+    pub producer: Producer,
+    pub dwarf_version: u16,
+}
+
+impl Module {
+    pub fn line_at(&self, address: FileAddress) -> Option<LineRow> {
+        self.units_at(address).find_map(|unit| {
+            let (row, end) = unit.lines().at(address)?;
+            Some(LineRow {
+                source: source_line(unit, row)?,
+                range: row.address..end,
+                is_statement: row.is_statement,
+            })
+        })
+    }
+
+    /// The line to show for an address. As in gdb, code of line 0 counts towards the line before it.
+    pub fn source_at(&self, address: FileAddress) -> Option<SourceLine> {
+        self.units_at(address).find_map(|unit| {
+            let row_at = |address| Some(unit.lines().at(address)?.0);
+            let earlier = |row: &&Row| row_at(FileAddress(row.address.0.checked_sub(1)?));
+            source_line(unit, std::iter::successors(row_at(address), earlier).find(|row| row.line != 0)?)
+        })
+    }
+
+    /// The rows that cover `range`, in order, up to the first code that has none.
+    pub fn line_rows(&self, range: Range<FileAddress>) -> Vec<LineRow> {
+        let row_at = |address| range.contains(&address).then(|| self.line_at(address))?;
+        std::iter::successors(row_at(range.start), |row| row_at(row.range.end)).collect()
+    }
+
+    /// The function whose machine code this is, whatever was inlined into it.
+    pub fn function_at(&self, address: FileAddress) -> Option<Arc<Function>> {
+        self.units_at(address).map(Unit::full).find_map(|unit| {
+            let offset = unit.function_at(address)?;
+            let mut cache = self.functions.lock().unwrap_or_else(PoisonError::into_inner);
+            let read = || Function::read(&unit.die(offset)?).map(Arc::new);
+            cache.entry(unit.die_id(offset)).or_insert_with(read).clone()
+        })
+    }
+
+    /// Innermost first.
+    pub fn inlined_at(&self, address: FileAddress) -> Vec<InlinedCall> {
+        let Some(function) = self.function_at(address) else { return Vec::new() };
+        function.inlined_at(address).into_iter().cloned().collect()
+    }
+
+    pub fn unit_at(&self, address: FileAddress) -> Option<UnitInfo> {
+        self.units_at(address).next().map(unit_info)
+    }
+
+    /// How a source file was compiled, by the first unit that uses it.
+    pub fn unit_of(&self, file: &SourceFile) -> Option<UnitInfo> {
+        Some(unit_info(self.units_using(&file.path.to_string_lossy()).first()?.0))
+    }
+
+    pub(super) fn units_at(&self, address: FileAddress) -> impl Iterator<Item = Unit<'_>> {
+        self.debug_info().into_iter().flat_map(move |info| info.units_at(address))
+    }
+}
+
+fn unit_info(unit: Unit) -> UnitInfo {
+    let unit = unit.full();
+    UnitInfo {
+        directory: unit.directory().to_owned(),
+        language: unit.language(),
+        producer: unit.producer().clone(),
+        dwarf_version: unit.encoding().version,
+    }
+}
+
+pub(super) fn source_line(unit: Unit, row: &Row) -> Option<SourceLine> {
+    Some(SourceLine { file: unit.source_file(row.file.into())?.clone(), line: row.line })
+}

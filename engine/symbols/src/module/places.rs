@@ -1,0 +1,250 @@
+//! Turns `function` and `file:line` into the addresses at which a breakpoint belongs.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use wavebreak_api::{SourceFile, SourceLine};
+
+use super::Module;
+use super::code::source_line;
+use crate::dwarf::{Die, EntryKind, FilePattern, Row, Unit};
+use crate::function::{function_name, is_kernel_stub};
+use crate::names::demangle;
+use crate::names::pattern::Name;
+use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CodeMatch {
+    pub address: FileAddress,
+    /// With its parameters, if it has a C++ name. For an inlined copy, the function that was inlined.
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+    /// The line asked for lies within this function's own lines, so nothing slid in from outside.
+    pub inside_function: bool,
+    /// How many inlined calls deep the function or line that was asked for is at this address.
+    pub inline_depth: usize,
+}
+
+impl Module {
+    /// Every overload, instantiation and inlined copy that `name` selects, after its prologue.
+    pub fn find_function(&self, name: &str, file: Option<&str>) -> Vec<CodeMatch> {
+        let wanted = Name::parse(name);
+        let pattern = file.map(FilePattern::new);
+        let is_in_file = |die: &Die| {
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| die.declaration().is_some_and(|line| pattern.matches(&line.file)))
+        };
+        let mut matches = Vec::new();
+        let mut entries = FxHashSet::default();
+        for (kind, die) in self.function_dies(&wanted).filter(|(_, die)| is_in_file(die)) {
+            let Some(entry) = die.entry(&die.ranges()) else { continue };
+            if kind == EntryKind::InlinedCall {
+                matches.push(self.inlined_match(&die, entry));
+            } else if entries.insert(entry) {
+                matches.push(self.function_match(entry, None));
+            }
+        }
+        if file.is_none() {
+            let symbols = self.function_symbols(name, &wanted).into_iter();
+            let new = symbols.filter(|symbol| entries.insert(symbol.address));
+            matches.extend(new.map(|symbol| self.function_match(symbol.address, Some(symbol))));
+        }
+        sorted(matches)
+    }
+
+    /// The code of `line`, or of the next line that has any: one address for each block or inlined copy.
+    ///
+    /// A kernel's stub on the host carries the kernel's lines but is not the kernel, so it never matches.
+    pub fn find_line(&self, file: &str, line: u32) -> Vec<CodeMatch> {
+        let units = self.units_using(file);
+        let rows = || {
+            units.iter().flat_map(|(unit, files)| {
+                let is_candidate =
+                    move |row: &&Row| row.is_statement && !row.is_end && files.contains(&row.file);
+                unit.lines()
+                    .rows()
+                    .iter()
+                    .filter(|row| row.line >= line.max(1))
+                    .filter(is_candidate)
+                    .map(|row| (*unit, row))
+            })
+        };
+        let Some(best) = rows().map(|(_, row)| row.line).min() else { return Vec::new() };
+        let mut blocks = FxHashSet::default();
+        let mut matches = Vec::new();
+        for (unit, row) in rows().filter(|(_, row)| row.line == best) {
+            let function = self.function_at(row.address);
+            if function.as_ref().is_none_or(|function| blocks.insert(block_at(function, row.address))) {
+                matches.extend(self.line_match(unit, row, function, line));
+            }
+        }
+        sorted(matches)
+    }
+
+    /// A file that the debug information names, by any tail of its path.
+    pub fn find_source_file(&self, tail: &str) -> Option<SourceFile> {
+        let (unit, files) = self.units_using(tail).into_iter().next()?;
+        unit.source_file(files[0].into()).cloned()
+    }
+
+    /// The text of a file, when the compiler put it into the debug information.
+    pub fn embedded_source(&self, file: &SourceFile) -> Option<String> {
+        let units = self.units_using(&file.path.to_string_lossy());
+        units.iter().find_map(|(unit, files)| files.iter().find_map(|index| unit.embedded_source(*index)))
+    }
+
+    /// The units whose line tables name a file, with their numbers for it.
+    pub(super) fn units_using(&self, file: &str) -> Vec<(Unit<'_>, Vec<u32>)> {
+        let pattern = FilePattern::new(file);
+        let Some(info) = self.debug_info() else { return Vec::new() };
+        info.map_compile_units(|unit| {
+            Some((unit, unit.files_matching(&pattern))).filter(|(_, files)| !files.is_empty())
+        })
+    }
+
+    fn function_dies<'a>(&'a self, wanted: &Name) -> impl Iterator<Item = (EntryKind, Die<'a>)> {
+        let candidates = self.debug_info().into_iter().flat_map(|info| info.candidates(wanted));
+        candidates.filter(|(kind, die)| {
+            matches!(kind, EntryKind::Function | EntryKind::InlinedCall) && selects(wanted, die)
+        })
+    }
+
+    fn function_symbols(&self, name: &str, wanted: &Name) -> Vec<Symbol> {
+        let Some(table) = self.symbols() else { return Vec::new() };
+        let identifier = wanted.identifier();
+        let mangled_part =
+            if identifier.is_empty() { String::new() } else { format!("{}{identifier}", identifier.len()) };
+        // A dot marks a piece or a clone that the compiler made, such as `f.cold`.
+        let could_match = |found: &[u8]| {
+            found == name.as_bytes()
+                || found.starts_with(b"_Z")
+                    && !found.contains(&b'.')
+                    && memchr::memmem::find(found, mangled_part.as_bytes()).is_some()
+        };
+        let mut symbols = table.containing(identifier, could_match);
+        symbols.retain(|symbol| {
+            symbol.class.is_code()
+                && (symbol.linkage_name == name || wanted.selects(&Name::parse(&symbol.name)))
+        });
+        symbols.retain(|symbol| !symbol.name.contains("thunk to "));
+        symbols
+    }
+
+    fn function_match(&self, entry: FileAddress, symbol: Option<Symbol>) -> CodeMatch {
+        let is_resolver = symbol.as_ref().is_some_and(|symbol| symbol.class == SymbolClass::IndirectFunction);
+        let address = if is_resolver { entry } else { self.after_prologue(entry) };
+        let function = self.function_at(address);
+        CodeMatch {
+            address,
+            source: self.outermost_source(function.as_deref(), address),
+            function: function.map(|function| function.full_name()).or(symbol.map(|symbol| symbol.name)),
+            inside_function: true,
+            inline_depth: 0,
+        }
+    }
+
+    fn inlined_match(&self, call: &Die, address: FileAddress) -> CodeMatch {
+        let name = function_name(call);
+        let calls = self.inlined_at(address);
+        let inner = calls.iter().position(|call| call.name == name).unwrap_or(0);
+        let inner_call_site = inner.checked_sub(1).and_then(|index| calls[index].call_site.clone());
+        CodeMatch {
+            address,
+            function: Some(
+                call.lineage().linkage_name().map_or(name, |name| demangle::with_parameters(&name)),
+            ),
+            source: inner_call_site.or_else(|| self.source_at(address)),
+            inside_function: true,
+            inline_depth: calls.len() - inner,
+        }
+    }
+
+    fn line_match(
+        &self,
+        unit: Unit,
+        row: &Row,
+        function: Option<Arc<Function>>,
+        asked: u32,
+    ) -> Option<CodeMatch> {
+        let mut found = CodeMatch {
+            address: row.address,
+            function: None,
+            source: source_line(unit, row),
+            inside_function: row.line == asked,
+            inline_depth: 0,
+        };
+        let Some(function) = function else {
+            return Some(CodeMatch {
+                function: self.symbol_at(row.address).map(|symbol| symbol.name),
+                ..found
+            });
+        };
+        // A row at the first address of an inlined call may be the line of the call itself.
+        let scopes = function.scopes_at(row.address);
+        let calls: Vec<_> =
+            scopes.iter().filter_map(|scope| Some((*scope, scope.inlined.as_ref()?))).collect();
+        let entered =
+            calls.iter().rposition(|(_, call)| call.call_site == found.source).map_or(0, |index| index + 1);
+        let owner = calls.get(entered);
+        if owner.map_or(function.is_kernel_stub(), |(_, call)| is_kernel_stub(&call.name)) {
+            return None;
+        }
+        let declaration =
+            owner.map_or_else(|| function.declaration.clone(), |(scope, _)| scope.declaration());
+        found.inside_function |= declaration.is_some_and(|declaration| declaration.line <= asked);
+        found.inline_depth = calls.len() - entered;
+        found.function = Some(owner.map_or_else(|| function.full_name(), |(_, call)| call.name.clone()));
+        let body = self.after_prologue(function.entry);
+        if (function.entry..body).contains(&row.address) {
+            (found.address, found.source, found.inline_depth) =
+                (body, self.outermost_source(Some(&function), body), 0);
+        }
+        Some(found)
+    }
+
+    /// The line of the function itself, though the code at `address` may have been inlined into it.
+    fn outermost_source(&self, function: Option<&Function>, address: FileAddress) -> Option<SourceLine> {
+        let call_site = function.and_then(|function| function.inlined_at(address).last()?.call_site.clone());
+        call_site.or_else(|| self.source_at(address))
+    }
+}
+
+impl Function {
+    /// With its parameters, if it has a C++ name.
+    pub fn full_name(&self) -> String {
+        match &self.linkage_name {
+            Some(linkage_name) if linkage_name.starts_with("_Z") => demangle::with_parameters(linkage_name),
+            _ if self.language == Language::Cpp => spelt_with_parameters(&self.name, &self.ty),
+            _ => self.name.clone(),
+        }
+    }
+}
+
+fn spelt_with_parameters(name: &str, ty: &Type) -> String {
+    format!("{name}({})", ty.parameter_list())
+}
+
+pub(super) fn selects(wanted: &Name, function: &Die) -> bool {
+    let name = function_name(function);
+    if !wanted.has_parameters() {
+        return wanted.selects(&Name::parse(&name));
+    }
+    // The user may write the parameters as the source does, or with every typedef resolved.
+    let resolved = function.lineage().linkage_name().map(|name| demangle::with_parameters(&name));
+    let mut spellings = resolved.into_iter().chain([spelt_with_parameters(&name, &Type::of(function))]);
+    spellings.any(|spelling| wanted.selects(&Name::parse(&spelling)))
+}
+
+/// Identifies the innermost inlined call, or block with variables, around an address.
+fn block_at(function: &Function, address: FileAddress) -> (FileAddress, usize) {
+    let scopes = function.scopes_at(address);
+    let block = scopes.iter().find(|scope| scope.inlined.is_some() || !scope.variables().is_empty());
+    (function.entry, block.unwrap_or(&&function.body).offset().0)
+}
+
+fn sorted(mut matches: Vec<CodeMatch>) -> Vec<CodeMatch> {
+    matches.sort_by_key(|found| (found.address, found.inline_depth));
+    matches.dedup_by_key(|found| found.address);
+    matches
+}

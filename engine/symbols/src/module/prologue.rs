@@ -1,0 +1,61 @@
+//! Where a function's own code begins: the first place at which its parameters can be read.
+
+use std::ops::Range;
+
+use super::Module;
+use crate::dwarf::{LineTable, Unit};
+use crate::{Compiler, FileAddress, Language};
+
+const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+/// `push %rbp; mov %rsp,%rbp`, in its two encodings.
+const FRAME_SETUPS: [&[u8]; 2] = [&[0x55, 0x48, 0x89, 0xe5], &[0x55, 0x48, 0x8b, 0xec]];
+
+impl Module {
+    /// Where `break function` goes for the function that is entered at `entry`.
+    pub fn after_prologue(&self, entry: FileAddress) -> FileAddress {
+        let unit = self.units_at(entry).find(|unit| unit.lines().at(entry).is_some());
+        let (Some(unit), Some(body)) = (unit, self.code_from(entry)) else {
+            return self.after_frame_setup(entry).unwrap_or(entry);
+        };
+        let lines = unit.lines();
+        let marked = || lines.rows_in(&body).find(|row| row.is_prologue_end).map(|row| row.address);
+        let address = match marked() {
+            _ if is_described_from_entry(unit.full()) => None,
+            Some(address) => Some(address),
+            None if self.gpu_architecture().is_some() => second_row(lines, &body),
+            // A function that aligns its stack first has no frame set-up at its start.
+            None => self.after_frame_setup(entry).map_or_else(
+                || second_row(lines, &body).filter(|_| unit.full().producer().compiler == Compiler::Gcc),
+                |address| Some(lines.rows_in(&(address..body.end)).next().map_or(address, |row| row.address)),
+            ),
+        };
+        address.unwrap_or(entry)
+    }
+
+    /// From `entry` to the end of its piece of the function.
+    fn code_from(&self, entry: FileAddress) -> Option<Range<FileAddress>> {
+        let end = match self.function_at(entry) {
+            Some(function) => function.ranges.iter().find(|range| range.contains(&entry))?.end,
+            None => self.symbol_at(entry).map(|symbol| symbol.address.plus(symbol.size))?,
+        };
+        Some(entry..end)
+    }
+
+    fn after_frame_setup(&self, entry: FileAddress) -> Option<FileAddress> {
+        let mut code = [0; 8];
+        self.read(entry, &mut code);
+        let rest = code.strip_prefix(END_BRANCH).unwrap_or(&code);
+        let rest = FRAME_SETUPS.iter().find_map(|setup| rest.strip_prefix(*setup))?;
+        self.gpu_architecture().is_none().then(|| entry.plus((code.len() - rest.len()) as u64))
+    }
+}
+
+/// Optimised code from gcc has true locations from its first instruction on, and assembly has no prologue.
+fn is_described_from_entry(unit: Unit) -> bool {
+    unit.language() == Language::Assembly
+        || (unit.producer().compiler == Compiler::Gcc && unit.outline().has_location_lists)
+}
+
+fn second_row(lines: &LineTable, body: &Range<FileAddress>) -> Option<FileAddress> {
+    lines.rows_in(body).filter(|row| row.is_statement && row.line != 0).nth(1).map(|row| row.address)
+}

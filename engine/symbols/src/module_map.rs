@@ -1,0 +1,114 @@
+//! The modules of one process, each at the address where it was loaded.
+
+use std::sync::Arc;
+
+use wavebreak_api::{CodeAddress, Place, SymbolOffset};
+
+use crate::{FileAddress, Global, Module, Type, TypeTag};
+
+#[derive(Clone, Debug)]
+pub struct LoadedModule {
+    pub module: Arc<Module>,
+    /// What loading added to every address in the file.
+    pub bias: u64,
+    pub name: String,
+}
+
+impl LoadedModule {
+    pub fn to_file(&self, address: CodeAddress) -> FileAddress {
+        FileAddress(address.0.wrapping_sub(self.bias))
+    }
+
+    pub fn to_run_time(&self, address: FileAddress) -> CodeAddress {
+        CodeAddress(address.0.wrapping_add(self.bias))
+    }
+
+    pub fn contains(&self, address: CodeAddress) -> bool {
+        self.module.contains(self.to_file(address))
+    }
+}
+
+/// In the order of loading, so the program comes first.
+#[derive(Clone, Debug, Default)]
+pub struct ModuleMap {
+    modules: Vec<LoadedModule>,
+}
+
+impl ModuleMap {
+    pub fn insert(&mut self, module: LoadedModule) {
+        self.modules.push(module);
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&LoadedModule) -> bool) {
+        self.modules.retain(keep);
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, LoadedModule> {
+        self.modules.iter()
+    }
+
+    pub fn at(&self, address: CodeAddress) -> Option<&LoadedModule> {
+        self.iter().find(|loaded| loaded.contains(address))
+    }
+
+    pub fn place(&self, address: CodeAddress) -> Place {
+        let loaded = self.at(address);
+        Place {
+            address,
+            symbol: self.symbol_offset(address.0),
+            source: loaded.and_then(|loaded| loaded.module.source_at(loaded.to_file(address))),
+            on_gpu: loaded.is_some_and(|loaded| loaded.module.gpu_architecture().is_some()),
+        }
+    }
+
+    /// The function or variable that holds an address.
+    pub fn symbol_offset(&self, address: u64) -> Option<SymbolOffset> {
+        let loaded = self.at(CodeAddress(address))?;
+        let address = loaded.to_file(CodeAddress(address));
+        let symbol = loaded.module.symbol_at(address)?;
+        Some(SymbolOffset { name: symbol.name, offset: address.0 - symbol.address.0 })
+    }
+
+    /// The variable, function or enumerator with this full name, as code at `pc` would see it: from its own
+    /// unit, its own module, the modules on its side (host or GPU), then the rest.
+    pub fn find_global(&self, name: &str, pc: Option<CodeAddress>) -> Option<(&LoadedModule, Global)> {
+        let mut without_type = None;
+        for (loaded, pc) in self.nearest_first(pc) {
+            match loaded.module.find_global(name, pc) {
+                Some(global) if global.is_complete() => return Some((loaded, global)),
+                Some(global) if without_type.is_none() => without_type = Some((loaded, global)),
+                _ => {}
+            }
+        }
+        without_type
+    }
+
+    /// The type with this full name, sought in the order of [`ModuleMap::find_global`].
+    pub fn find_type(&self, name: &str, tag: TypeTag, pc: Option<CodeAddress>) -> Option<Type> {
+        self.nearest_first(pc).find_map(|(loaded, pc)| loaded.module.find_type(name, tag, pc))
+    }
+
+    /// The type without typedefs and qualifiers, and its definition from any module in place of a declaration.
+    pub fn resolve(&self, ty: &Type) -> Type {
+        let ty = ty.stripped();
+        let definition = || {
+            let name = ty.name().filter(|_| ty.is_declaration())?;
+            ty.definition_in_module()
+                .or_else(|| self.iter().find_map(|loaded| loaded.module.find_definition(name)))
+        };
+        definition().unwrap_or_else(|| ty.clone())
+    }
+
+    fn nearest_first(
+        &self,
+        pc: Option<CodeAddress>,
+    ) -> impl Iterator<Item = (&LoadedModule, Option<FileAddress>)> {
+        let is_gpu = |loaded: &LoadedModule| loaded.module.gpu_architecture().is_some();
+        let from_gpu = pc.and_then(|pc| self.at(pc)).is_some_and(is_gpu);
+        let own_pc =
+            |loaded: &LoadedModule| pc.filter(|pc| loaded.contains(*pc)).map(|pc| loaded.to_file(pc));
+        let mut modules: Vec<_> = self.iter().map(|loaded| (loaded, own_pc(loaded))).collect();
+        modules.sort_by_key(|(loaded, pc)| (pc.is_none(), is_gpu(loaded) != from_gpu));
+        modules.into_iter()
+    }
+}
