@@ -100,8 +100,12 @@ fn open(chosen: Option<&Path>) -> Result<(PathBuf, SharedObject), LoadError> {
     }
 }
 
+/// As for `with-rocm`, an empty `ROCM_PATH` says to use no installed ROCm.
 fn installed() -> Option<PathBuf> {
-    let chosen = std::env::var_os("ROCM_PATH").filter(|root| !root.is_empty());
+    let chosen = std::env::var_os("ROCM_PATH");
+    if chosen.as_ref().is_some_and(|root| root.is_empty()) {
+        return None;
+    }
     let roots = chosen.map(PathBuf::from).into_iter().chain([USUAL_ROCM.into()]);
     roots.map(|root| root.join("lib").join(FILE_NAME)).find(|path| path.exists())
 }
