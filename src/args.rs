@@ -79,7 +79,12 @@ pub struct Args {
 }
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Subcommand {}
+pub enum Subcommand {
+    /// Debug a small HIP program that has a bug, on a simulated GPU if there is no real one
+    Demo(crate::demo::Args),
+    /// Run a command where hipcc and AMD's libraries are found, fetching them if need be
+    WithRocm(crate::rocm::Args),
+}
 
 impl Args {
     /// Prints the error and exits if they are wrong.

@@ -2,7 +2,9 @@
 
 mod args;
 mod command;
+mod demo;
 mod plain;
+mod rocm;
 mod shutdown;
 mod text;
 
@@ -12,7 +14,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use wavebreak_engine::{Config, Engine};
 
-use crate::args::Args;
+use crate::args::{Args, Subcommand};
 
 fn main() -> ExitCode {
     run(Args::from_words(std::env::args_os())).unwrap_or_else(|error| {
@@ -22,9 +24,13 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<ExitCode> {
+    if args.sim.is_some() {
+        rocm::enter_if_ready()?;
+    }
     match args.subcommand {
         None => debug(args),
-        Some(subcommand) => match subcommand {},
+        Some(Subcommand::Demo(args)) => demo::run(args),
+        Some(Subcommand::WithRocm(args)) => rocm::run(args),
     }
 }
 
