@@ -64,8 +64,9 @@ pub struct Queue {
     pub agent: AgentId,
     pub architecture: ArchitectureId,
     pub kind: QueueType,
-    pub state: QueueState,
-    pub errors: Exceptions,
+    /// This and `errors` are `None` where the library has not implemented them, as in 0.77.
+    pub state: Option<QueueState>,
+    pub errors: Option<Exceptions>,
     /// Of the ring of packets.
     pub address: u64,
     pub size: u64,
@@ -160,8 +161,8 @@ impl Process {
             agent: library.get(id, queue::AGENT)?,
             architecture: library.get(id, queue::ARCHITECTURE)?,
             kind: library.get(id, queue::TYPE)?,
-            state: library.get(id, queue::STATE)?,
-            errors: library.get(id, queue::ERROR_REASON)?,
+            state: none_if(Error::NotImplemented, library.get(id, queue::STATE))?,
+            errors: none_if(Error::NotImplemented, library.get(id, queue::ERROR_REASON))?,
             address: library.get(id, queue::ADDRESS)?,
             size: library.get(id, queue::SIZE)?,
             os_id: library.get(id, queue::OS_ID)?,
@@ -209,9 +210,11 @@ impl Process {
 
     pub fn work_group(&self, id: WorkGroupId) -> Result<WorkGroup> {
         let library = &self.library;
+        let dispatch = none_if(Error::NotAvailable, library.get(id, work_group::DISPATCH))?;
         Ok(WorkGroup {
             id,
-            dispatch: none_if(Error::NotAvailable, library.get(id, work_group::DISPATCH))?,
+            // The header promises an error for an unknown dispatch, but 0.77 gives the null handle.
+            dispatch: dispatch.filter(|&dispatch| dispatch != DispatchId::default()),
             queue: library.get(id, work_group::QUEUE)?,
             agent: library.get(id, work_group::AGENT)?,
             architecture: library.get(id, work_group::ARCHITECTURE)?,

@@ -2,7 +2,8 @@
 
 use crate::abi::Answer;
 use crate::abi::query::event;
-use crate::{BreakpointId, EventId, Process, QueueId, Result, WaveId};
+use crate::error::none_if;
+use crate::{BreakpointId, Error, EventId, Process, QueueId, Result, WaveId};
 
 enumeration! {
     pub(crate) enum RawEventKind = "EVENT_KIND" {
@@ -54,7 +55,8 @@ pub enum EventKind {
     },
     /// The runtime waits until this event is processed.
     Runtime(RuntimeState),
-    QueueError(QueueId),
+    /// The library may be unable to say which queue.
+    QueueError(Option<QueueId>),
 }
 
 impl Process {
@@ -74,7 +76,9 @@ impl Process {
                 thread: library.get(id, event::CLIENT_THREAD)? as i32,
             },
             RawEventKind::Runtime => EventKind::Runtime(library.get(id, event::RUNTIME_STATE)?),
-            RawEventKind::QueueError => EventKind::QueueError(library.get(id, event::QUEUE)?),
+            RawEventKind::QueueError => {
+                EventKind::QueueError(none_if(Error::NotImplemented, library.get(id, event::QUEUE))?)
+            }
         };
         Ok(Some(Event { id, kind }))
     }
