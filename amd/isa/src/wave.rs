@@ -1,8 +1,8 @@
 //! The registers of one wave.
 
-use std::ops::{Deref, DerefMut};
-
-use crate::Architecture;
+use crate::instruction::VectorRegister;
+pub use crate::lanes::MAX_LANES;
+use crate::{Architecture, Lanes};
 
 /// Places in [`Wave::sgprs`], the same on every architecture.
 pub mod sgpr {
@@ -34,25 +34,31 @@ pub mod mode {
     pub const SINGLE_STEP: u32 = 1 << 11;
     /// Bits 8:0 of TRAPSTS, shifted by this, are the bits that make those exceptions trap.
     pub const EXCEPTIONS_SHIFT: u32 = 12;
+    /// On gfx9, m0 is added to the numbers of vector registers.
+    pub(crate) const INDEXING: u32 = 1 << 27;
 }
 
 /// Bits of [`Wave::trapsts`].
 pub mod trapsts {
     /// Invalid, denormal input, division by zero, overflow, underflow, inexact, integer division by zero.
     pub const ARITHMETIC: u32 = 0x7f;
+    pub const INVALID: u32 = 1 << 0;
+    pub const DENORMAL_INPUT: u32 = 1 << 1;
+    pub const UNDERFLOW: u32 = 1 << 4;
+    pub const INEXACT: u32 = 1 << 5;
     pub const INTEGER_DIVISION_BY_ZERO: u32 = 1 << 6;
     /// One bit for each watchpoint.
     pub const WATCH: [u32; crate::WATCHPOINTS] = [1 << 7, 1 << 12, 1 << 13, 1 << 14];
     pub const MEMORY_VIOLATION: u32 = 1 << 8;
     pub const ILLEGAL_INSTRUCTION: u32 = 1 << 11;
-    /// A single step has ended (gfx1100 only).
+    /// A single step has ended, on gfx1100.
     pub const AFTER_INSTRUCTION: u32 = 1 << 20;
+    /// The same on gfx942.
+    pub const GFX942_AFTER_INSTRUCTION: u32 = 1 << 25;
     pub const PAGE_FAULT: u32 = 1 << 28;
 }
 
-pub const MAX_LANES: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaveSize {
     Wave32,
     Wave64,
@@ -74,31 +80,6 @@ impl WaveSize {
             Self::Wave32 => u32::MAX as u64,
             Self::Wave64 => u64::MAX,
         }
-    }
-}
-
-/// One vector register. A wave of 32 lanes uses the first half.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(align(32))]
-pub struct Lanes(pub [u32; MAX_LANES]);
-
-impl Lanes {
-    pub const ZERO: Lanes = Lanes([0; MAX_LANES]);
-}
-
-impl Deref for Lanes {
-    type Target = [u32; MAX_LANES];
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl DerefMut for Lanes {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
     }
 }
 
@@ -191,5 +172,34 @@ impl Wave {
     #[inline(always)]
     pub fn is_halted(&self) -> bool {
         self.status & (status::HALT | status::PRIV) == status::HALT
+    }
+
+    #[inline(always)]
+    pub(crate) fn scc(&self) -> bool {
+        self.status & status::SCC != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_status(&mut self, bit: u32, on: bool) {
+        self.status = self.status & !bit | if on { bit } else { 0 };
+    }
+
+    /// Brings the bits of STATUS that mirror other registers up to date.
+    #[inline(always)]
+    pub(crate) fn refresh_status(&mut self) {
+        self.set_status(status::EXECZ, self.exec() == 0);
+        self.set_status(status::VCCZ, self.vcc() == 0);
+    }
+
+    /// A register that the wave does not have reads as zero.
+    #[inline(always)]
+    pub(crate) fn vector(&self, register: VectorRegister) -> &Lanes {
+        self.vgprs.get(register.index(self.first_agpr)).unwrap_or(&Lanes::ZERO)
+    }
+
+    /// Hardware drops writes to a register that the wave does not have.
+    #[inline(always)]
+    pub(crate) fn vector_mut(&mut self, register: VectorRegister) -> Option<&mut Lanes> {
+        self.vgprs.get_mut(register.index(self.first_agpr))
     }
 }
