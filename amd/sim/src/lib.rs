@@ -1,1 +1,17 @@
 //! A simulated AMD GPU that stands in the place of the kernel driver.
+//!
+//! [`run`] starts a command under a seccomp filter. The `supervisor` catches its calls to `/dev/kfd`, the
+//! `driver` answers them as the real one would, each `queue` turns packets into waves, and `workers` run those.
+
+mod driver;
+mod hardware;
+mod memory;
+mod offload;
+mod queue;
+mod supervisor;
+mod topology;
+mod workers;
+
+pub use hardware::{DEFAULT_COMPUTE_UNITS, Options};
+pub use supervisor::{LABEL_VARIABLE, run};
+pub use wavebreak_isa::Architecture;

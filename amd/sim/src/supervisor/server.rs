@@ -1,0 +1,108 @@
+//! The server's loop: system calls, doorbells, and the life of the command.
+
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use anyhow::{Result, bail};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::unistd::{Pid, setpgid};
+
+use super::command::Launch;
+use super::intercept::Interceptor;
+use super::system;
+use crate::driver::Driver;
+use crate::hardware::Hardware;
+use crate::topology::Topology;
+use crate::workers::Workers;
+
+/// Starts the command, and serves it and its descendants until it ends.
+pub fn serve(
+    hardware: Hardware,
+    launch: &Launch,
+    topology: &Topology,
+    front: Pid,
+    link: &UnixStream,
+) -> Result<ExitStatus> {
+    prctl::set_child_subreaper(true)?;
+    let child_signal = SigSet::from(Signal::SIGCHLD);
+    child_signal.thread_block()?;
+    let children = SignalFd::with_flags(&child_signal, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
+    let (command, listener) = launch.start()?;
+    // In a group of its own the server outlives a SIGKILL of the job, and clears up.
+    setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+    exit_on_any_panic();
+
+    let workers = Workers::start(Driver::new(hardware))?;
+    let mut interceptor = Interceptor::new(&listener, topology);
+    let mut timeout = None;
+    loop {
+        let mut sources = [listener.as_fd(), workers.bell().as_fd(), children.as_fd(), link.as_fd()]
+            .map(|source| PollFd::new(source, PollFlags::POLLIN));
+        match ppoll(&mut sources, timeout, None) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let [call, bell, child, message] = sources.map(|source| source.revents().unwrap_or(PollFlags::empty()));
+        if !message.is_empty() {
+            pass_signal_on(link, command)?;
+        }
+        if !child.is_empty() {
+            children.read_signal()?;
+            if let Some(status) = follow_command(command, front) {
+                return Ok(status);
+            }
+        }
+        if !bell.is_empty() {
+            workers.bell().read()?;
+        }
+
+        let mut driver = workers.lock_driver();
+        if call.contains(PollFlags::POLLIN) {
+            interceptor.serve_next(&mut driver);
+        }
+        driver.advance();
+        driver = workers.get_going(driver);
+        let next_retry = interceptor.retry_held(&mut driver);
+        timeout = [driver.next_look(), next_retry].into_iter().flatten().min().map(Into::into);
+    }
+}
+
+/// A worker that died would leave its waves running for ever. The front clears up.
+fn exit_on_any_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(1);
+    }));
+}
+
+fn pass_signal_on(mut link: &UnixStream, command: Pid) -> Result<()> {
+    let mut signal = [0];
+    if link.read(&mut signal)? == 0 {
+        bail!("the supervisor was killed");
+    }
+    Ok(kill(command, Signal::try_from(i32::from(signal[0]))?)?)
+}
+
+/// Reaps children, and stops and continues the front along with the command, so that the shell sees the job do so.
+fn follow_command(command: Pid, front: Pid) -> Option<ExitStatus> {
+    while let Ok(Some((child, status))) = system::changed_child() {
+        if child != command {
+            continue;
+        }
+        // If the front is dead, the loop hears of it next.
+        let _ = match status.stopped_signal() {
+            Some(_) => kill(front, Signal::SIGSTOP),
+            None if status.continued() => kill(front, Signal::SIGCONT),
+            None => return Some(status),
+        };
+    }
+    None
+}
