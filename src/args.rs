@@ -82,6 +82,8 @@ pub struct Args {
 pub enum Subcommand {
     /// Debug a small HIP program that has a bug, on a simulated GPU if there is no real one
     Demo(crate::demo::Args),
+    /// Run a command on a simulated GPU
+    Sim(crate::sim::Args),
     /// Run a command where hipcc and AMD's libraries are found, fetching them if need be
     WithRocm(crate::rocm::Args),
 }

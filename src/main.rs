@@ -6,6 +6,7 @@ mod demo;
 mod plain;
 mod rocm;
 mod shutdown;
+mod sim;
 mod text;
 
 use std::io::{Write, stderr};
@@ -24,12 +25,13 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<ExitCode> {
-    if args.sim.is_some() {
-        rocm::enter_if_ready()?;
+    if let Some(architecture) = &args.sim {
+        return sim::rerun(architecture.as_deref());
     }
     match args.subcommand {
         None => debug(args),
         Some(Subcommand::Demo(args)) => demo::run(args),
+        Some(Subcommand::Sim(args)) => sim::run(args),
         Some(Subcommand::WithRocm(args)) => rocm::run(args),
     }
 }

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, ensure};
 use nix::time::{ClockId, clock_gettime};
 use wavebreak_isa::{Architecture, WATCHPOINTS};
 
-pub const DEFAULT_COMPUTE_UNITS: u32 = 8;
 /// As many as an MI300X has.
 const MAX_COMPUTE_UNITS: u32 = 304;
 const MAX_GPUS: u32 = 8;
@@ -34,6 +33,12 @@ pub struct Options {
     pub unkind: bool,
     /// Shuffles the order in which waves run.
     pub seed: Option<u64>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { architecture: Architecture::Gfx90a, gpus: 1, compute_units: 8, unkind: false, seed: None }
+    }
 }
 
 /// Options that have been checked. All GPUs are alike.
@@ -72,7 +77,8 @@ const MI210: Model = Model {
     precise_memory: true,
     lowest_watch_bit: 6,
 };
-const MI300X: Model = Model { target_version: 90402, device_id: 0x74a1, revision: 0, lowest_watch_bit: 7, ..MI210 };
+const MI300X: Model =
+    Model { target_version: 90402, device_id: 0x74a1, revision: 0, lowest_watch_bit: 7, ..MI210 };
 const RX7900: Model = Model {
     target_version: 110000,
     device_id: 0x744c,
@@ -145,9 +151,11 @@ impl Hardware {
         const TRAP_OVERRIDE: u32 = 0x1_0000;
         const LAUNCH_MODE: u32 = 0x2_0000;
         const PRECISE_MEMORY: u32 = 0x4_0000;
+        const SRAM_ECC: u32 = 0x400_0000;
         const DEBUG_FIRMWARE: u32 = 0x2000_0000;
         let precise_memory = if self.model().precise_memory { PRECISE_MEMORY } else { 0 };
-        WATCH | AQL_DOORBELLS | DEBUG | TRAP_OVERRIDE | LAUNCH_MODE | DEBUG_FIRMWARE | precise_memory
+        let ecc = if self.architecture.is_gfx9() { SRAM_ECC } else { 0 };
+        WATCH | AQL_DOORBELLS | DEBUG | TRAP_OVERRIDE | LAUNCH_MODE | DEBUG_FIRMWARE | precise_memory | ecc
     }
 
     /// The `HSA_DBG_*` bits of `kfd_sysfs.h`.

@@ -12,6 +12,6 @@ mod supervisor;
 mod topology;
 mod workers;
 
-pub use hardware::{DEFAULT_COMPUTE_UNITS, Options};
+pub use hardware::Options;
 pub use supervisor::{LABEL_VARIABLE, run};
 pub use wavebreak_isa::Architecture;

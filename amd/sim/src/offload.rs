@@ -23,7 +23,10 @@ pub fn mismatch(program: &Path, simulated: Architecture) -> Option<String> {
         Some(built) => format!("use `sim --arch {built}` or --sim={built}, or {rebuild}"),
         None => rebuild,
     };
-    Some(format!("this program is built for {}, but the simulated GPU is a {simulated}; {way_out}", targets.join(", ")))
+    Some(format!(
+        "this program is built for {}, but the simulated GPU is a {simulated}; {way_out}",
+        targets.join(", ")
+    ))
 }
 
 /// Generic targets and SPIR-V serve several architectures.

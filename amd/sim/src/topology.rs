@@ -28,7 +28,10 @@ impl Topology {
         let topology = Topology { directory: TempDir::with_prefix("wavebreak-sim-")? };
         topology.write("initstate", "live\n")?;
         topology.write("generation_id", "1\n")?;
-        topology.write_table("system_properties", &[("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)])?;
+        topology.write_table(
+            "system_properties",
+            &[("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)],
+        )?;
         topology.write_cpu(hardware)?;
         for gpu in 0..hardware.gpus {
             topology.write_gpu(hardware, gpu)?;
@@ -73,7 +76,12 @@ impl Topology {
         for (index, kilobytes) in [(0, 16), (1, 8192)] {
             self.write_table(
                 &format!("nodes/{node}/caches/{index}/properties"),
-                &[("level", index + 1), ("size", kilobytes), ("cache_line_size", 64), ("type", GPU_DATA_CACHE)],
+                &[
+                    ("level", index + 1),
+                    ("size", kilobytes),
+                    ("cache_line_size", 64),
+                    ("type", GPU_DATA_CACHE),
+                ],
             )?;
         }
         self.write_link(node, 0, CPU_NODE)
@@ -89,7 +97,13 @@ impl Topology {
     fn write_link(&self, from: usize, index: usize, to: usize) -> io::Result<()> {
         self.write_table(
             &format!("nodes/{from}/io_links/{index}/properties"),
-            &[("type", PCI_EXPRESS), ("node_from", from as u64), ("node_to", to as u64), ("weight", 20), ("flags", 1)],
+            &[
+                ("type", PCI_EXPRESS),
+                ("node_from", from as u64),
+                ("node_to", to as u64),
+                ("weight", 20),
+                ("flags", 1),
+            ],
         )
     }
 

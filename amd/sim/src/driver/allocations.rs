@@ -46,20 +46,25 @@ impl Allocations {
 
     /// VRAM that is not public, which the runtime maps without access.
     pub fn hidden_at(&self, address: u64) -> Option<&Allocation> {
-        let is_hidden = |entry: &&Entry| entry.flags & (memory_flag::VRAM | memory_flag::PUBLIC) == memory_flag::VRAM;
+        let is_hidden =
+            |entry: &&Entry| entry.flags & (memory_flag::VRAM | memory_flag::PUBLIC) == memory_flag::VRAM;
         let mut hidden = self.by_handle.values().filter(is_hidden).map(|entry| &*entry.allocation);
         hidden.find(|allocation| allocation.holds(address, 1))
     }
 
     fn free_vram(&self, gpu: usize) -> u64 {
-        let in_vram = self.by_handle.values().filter(|entry| entry.gpu == gpu && entry.flags & memory_flag::VRAM != 0);
+        let in_vram =
+            self.by_handle.values().filter(|entry| entry.gpu == gpu && entry.flags & memory_flag::VRAM != 0);
         VRAM_BYTES.saturating_sub(in_vram.map(|entry| entry.allocation.size).sum())
     }
 }
 
 impl Process {
     pub fn available_memory(&self, request: AvailableMemory) -> Outcome<AvailableMemory> {
-        Ok(AvailableMemory { bytes: self.allocations.free_vram(self.gpu_with_id(request.gpu_id)?), ..request })
+        Ok(AvailableMemory {
+            bytes: self.allocations.free_vram(self.gpu_with_id(request.gpu_id)?),
+            ..request
+        })
     }
 
     pub fn allocate(&mut self, request: AllocateMemory) -> Outcome<AllocateMemory> {
@@ -74,7 +79,8 @@ impl Process {
             Storage::Shared(pages) => pages.offset,
             Storage::Pinned(..) => request.offset,
         };
-        let allocation = Arc::new(Allocation { address, size, writable: flags & memory_flag::WRITABLE != 0, storage });
+        let allocation =
+            Arc::new(Allocation { address, size, writable: flags & memory_flag::WRITABLE != 0, storage });
         self.allocations.last_handle += 1;
         let handle = self.allocations.last_handle;
         self.allocations.by_handle.insert(handle, Entry { allocation, gpu, flags });
@@ -104,7 +110,11 @@ impl Process {
         Ok(())
     }
 
-    pub fn change_mappings(&self, arguments: Arguments, change: fn(&AddressSpace, &Arc<Allocation>)) -> Outcome {
+    pub fn change_mappings(
+        &self,
+        arguments: Arguments,
+        change: fn(&AddressSpace, &Arc<Allocation>),
+    ) -> Outcome {
         const MOST_GPUS: u32 = 64;
         let request: MapMemory = arguments.get()?;
         let allocation = self.allocations.with_handle(request.handle)?;

@@ -36,7 +36,9 @@ pub struct Call {
 pub enum Unfinished {
     Failed(Errno),
     /// Make the same call again when the driver has news, or after this time.
-    Blocked { at_most: Duration },
+    Blocked {
+        at_most: Duration,
+    },
 }
 
 impl From<Errno> for Unfinished {
@@ -79,7 +81,8 @@ pub struct Arguments<'a> {
 impl Arguments<'_> {
     pub fn get<T: Pod>(&self) -> Result<T, Errno> {
         let mut value = T::zeroed();
-        self.memory.read(self.address, &mut bytemuck::bytes_of_mut(&mut value)[..self.size.min(size_of::<T>())])?;
+        self.memory
+            .read(self.address, &mut bytemuck::bytes_of_mut(&mut value)[..self.size.min(size_of::<T>())])?;
         Ok(value)
     }
 

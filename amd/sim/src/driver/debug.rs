@@ -120,7 +120,8 @@ impl Process {
             return Err(Errno::EALREADY.into());
         }
         let request: abi::DebugEnable = arguments.get()?;
-        let notifier = Notifier::open(&self.hardware, debugger, request.notifier).map_err(|_| Errno::EBADF)?;
+        let notifier =
+            Notifier::open(&self.hardware, debugger, request.notifier).map_err(|_| Errno::EBADF)?;
         arguments.memory.write_within(request.runtime_info, &self.runtime, request.runtime_info_size)?;
         self.fill_gpus();
         self.debugging = Some(Debugging {
@@ -213,7 +214,8 @@ impl Process {
         if which & !SUPPORTED_TRAPS != 0 {
             return Err(Errno::EACCES.into());
         }
-        let previous = self.change_settings(|settings| settings.traps = settings.traps & !which | traps & which)?;
+        let previous =
+            self.change_settings(|settings| settings.traps = settings.traps & !which | traps & which)?;
         Ok(abi::LaunchOverride { mode, traps: previous.traps, which: SUPPORTED_TRAPS })
     }
 
@@ -233,7 +235,8 @@ impl Process {
         if flags & !supported != 0 {
             return Err(Errno::EACCES.into());
         }
-        let previous = self.change_settings(|settings| settings.precise_memory = flags & PRECISE_MEMORY != 0)?;
+        let previous =
+            self.change_settings(|settings| settings.precise_memory = flags & PRECISE_MEMORY != 0)?;
         Ok(previous.precise_memory.into())
     }
 
@@ -243,7 +246,8 @@ impl Process {
     }
 
     fn set_watch(&mut self, request: abi::SetWatch) -> Outcome<abi::SetWatch> {
-        const MODES: [WatchMode; 4] = [WatchMode::Read, WatchMode::NonRead, WatchMode::Atomic, WatchMode::All];
+        const MODES: [WatchMode; 4] =
+            [WatchMode::Read, WatchMode::NonRead, WatchMode::Atomic, WatchMode::All];
         let mode = *MODES.get(request.mode as usize).ok_or(Errno::EINVAL)?;
         let slots = self.watchpoints(request.gpu_id)?;
         let id = slots.iter().position(Option::is_none).ok_or(Errno::ENOMEM)?;

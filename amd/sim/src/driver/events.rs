@@ -43,7 +43,8 @@ pub struct Events {
 
 impl Events {
     pub fn use_page(&mut self, page: Arc<Allocation>) -> Outcome {
-        page.write(page.address, bytemuck::cast_slice(&[EMPTY_SLOT; SLOTS as usize])).map_err(|_| Errno::EINVAL)?;
+        page.write(page.address, bytemuck::cast_slice(&[EMPTY_SLOT; SLOTS as usize]))
+            .map_err(|_| Errno::EINVAL)?;
         self.page = Some(page);
         Ok(())
     }
@@ -52,7 +53,10 @@ impl Events {
         let has_slot = matches!(request.kind, SIGNAL | DEBUG);
         let mut ids = if has_slot { 1..SLOTS } else { FIRST_OTHER_ID..FIRST_OTHER_ID + SLOTS };
         let id = ids.find(|id| !self.by_id.contains_key(id)).ok_or(Errno::ENOSPC)?;
-        self.by_id.insert(id, Event { kind: request.kind, auto_reset: request.auto_reset != 0, is_set: false, age: 1 });
+        self.by_id.insert(
+            id,
+            Event { kind: request.kind, auto_reset: request.auto_reset != 0, is_set: false, age: 1 },
+        );
         // The runtime has the page already, and only looks whether this offset is zero.
         Ok(CreateEvent { page: u64::from(has_slot) << 16, trigger_data: id, id, slot: id, ..request })
     }
@@ -103,7 +107,8 @@ impl Events {
 
     pub fn wait(&mut self, call: &Call, arguments: Arguments) -> Outcome {
         let request: WaitEvents = arguments.get()?;
-        let mut entries: Vec<WaitEntry> = arguments.memory.read_array(request.entries, request.count, 2 * SLOTS)?;
+        let mut entries: Vec<WaitEntry> =
+            arguments.memory.read_array(request.entries, request.count, 2 * SLOTS)?;
         let ready: Vec<bool> = entries.iter().map(|entry| self.is_ready(entry)).collect::<Result<_, _>>()?;
         if if request.for_all != 0 { !ready.contains(&false) } else { ready.contains(&true) } {
             for (entry, _) in entries.iter_mut().zip(ready).filter(|&(_, ready)| ready) {
@@ -120,7 +125,10 @@ impl Events {
             return arguments.put(WaitEvents { result: TIMED_OUT, ..request });
         }
         if call.interrupted {
-            arguments.put(WaitEvents { timeout_milliseconds: left.as_micros().div_ceil(1000) as u32, ..request })?;
+            arguments.put(WaitEvents {
+                timeout_milliseconds: left.as_micros().div_ceil(1000) as u32,
+                ..request
+            })?;
         }
         call.wait(left)
     }

@@ -83,7 +83,8 @@ impl Driver {
     pub fn ioctl(&mut self, call: &Call) -> Outcome<u32> {
         let process = self.processes.iter_mut().find(|process| process.file == call.file);
         // The descriptor is of no use to a forked child.
-        let process = process.filter(|process| system::is_thread_of(call.thread, process.pid)).ok_or(Errno::EBADF)?;
+        let process =
+            process.filter(|process| system::is_thread_of(call.thread, process.pid)).ok_or(Errno::EBADF)?;
         let memory = process.memory.clone();
         let arguments = call.arguments(&memory);
         let outcome = match (call.kind(), call.number()) {
@@ -102,7 +103,9 @@ impl Driver {
 
     /// Memory at `address` that the process it belongs to has mapped without access.
     pub fn hidden_allocations_at(&self, address: u64) -> impl Iterator<Item = (Pid, &Allocation)> {
-        self.processes.iter().filter_map(move |process| Some((process.pid, process.allocations.hidden_at(address)?)))
+        self.processes
+            .iter()
+            .filter_map(move |process| Some((process.pid, process.allocations.hidden_at(address)?)))
     }
 
     /// Does everything that needs no wave to run.
@@ -151,7 +154,10 @@ impl Driver {
     /// Takes work from the queue that has waited longest. Bring it back to [`Driver::finish_turn`].
     pub fn take_turn(&mut self) -> Option<Turn> {
         let waiting = self.processes.iter().enumerate().flat_map(|(index, process)| {
-            process.queues().filter(|queue| queue.has_work()).map(move |queue| (queue.last_turn, index, queue.id))
+            process
+                .queues()
+                .filter(|queue| queue.has_work())
+                .map(move |queue| (queue.last_turn, index, queue.id))
         });
         let (_, index, id) = waiting.min()?;
         self.turns_taken += 1;

@@ -130,7 +130,8 @@ impl Process {
 
     fn get_apertures(&self, arguments: Arguments) -> Outcome {
         let request: abi::GetApertures = arguments.get()?;
-        let entry = |gpu| abi::DeviceApertures { apertures: APERTURES, gpu_id: hardware::gpu_id(gpu), padding: 0 };
+        let entry =
+            |gpu| abi::DeviceApertures { apertures: APERTURES, gpu_id: hardware::gpu_id(gpu), padding: 0 };
         let entries: Vec<_> = (0..self.gpus.len()).map(entry).take(request.count as usize).collect();
         arguments.memory.write_array(request.entries, &entries)?;
         let count = if request.count == 0 { self.gpus.len() } else { entries.len() };

@@ -35,7 +35,8 @@ impl Process {
         let index = self.gpu_with_id(request.gpu_id)?;
         let gpu = &self.gpus[index];
         let id = (0..MAX_QUEUES).find(|id| !self.queues.contains_key(id)).ok_or(Errno::ENOMEM)?;
-        let request = CreateQueue { id, doorbell_offset: gpu.doorbells.offset + 8 * u64::from(id), ..request };
+        let request =
+            CreateQueue { id, doorbell_offset: gpu.doorbells.offset + 8 * u64::from(id), ..request };
         let queue = Queue::new(self.hardware, index, gpu.space.clone(), gpu.doorbells.clone(), request);
         self.queues.insert(id, queue.map_err(|_| Errno::EINVAL)?);
         self.tell_debugger(Source::Queue(id), exception::QUEUE_NEW);
@@ -61,7 +62,8 @@ impl Process {
     }
 
     pub fn needs_polling(&self) -> bool {
-        !self.queues.is_empty() || self.debugging.as_ref().is_some_and(|debugging| debugging.notifier.is_due_later())
+        !self.queues.is_empty()
+            || self.debugging.as_ref().is_some_and(|debugging| debugging.notifier.is_due_later())
     }
 
     /// Processes packets and delivers interrupts. Tells whether a packet was started or finished.
@@ -100,7 +102,9 @@ impl Process {
         let conditions = Conditions {
             trap_handler: self.gpus[queue.gpu].trap_handler,
             debugged: debug.is_some(),
-            records_coordinates: !self.hardware.unkind || debug.is_some() || self.runtime.wants_coordinates != 0,
+            records_coordinates: !self.hardware.unkind
+                || debug.is_some()
+                || self.runtime.wants_coordinates != 0,
             debug: debug.unwrap_or_default(),
         };
         Some((queue, conditions))

@@ -98,7 +98,11 @@ fn write_snapshot<Item, Entry: Pod>(
         let address = request.entries.wrapping_add(index * u64::from(request.entry_size));
         arguments.memory.write_within(address, &describe(item, request.clear), request.entry_size)?;
     }
-    arguments.put(Snapshot { count, entry_size: request.entry_size.min(size_of::<Entry>() as u32), ..request })
+    arguments.put(Snapshot {
+        count,
+        entry_size: request.entry_size.min(size_of::<Entry>() as u32),
+        ..request
+    })
 }
 
 fn device_entry(hardware: &Hardware, gpu: usize, exceptions: u64) -> DeviceEntry {

@@ -73,7 +73,9 @@ impl Dispatch {
         if !self.launch.has_groups_left() {
             return None;
         }
-        self.vacant.pop().or_else(|| Some(WorkGroup { place: self.unused_places.next()?, ..WorkGroup::default() }))
+        self.vacant
+            .pop()
+            .or_else(|| Some(WorkGroup { place: self.unused_places.next()?, ..WorkGroup::default() }))
     }
 
     /// A work-group to run or a place to launch one in, and what the turn may choose at random with.
@@ -120,7 +122,9 @@ impl Dispatch {
         }
         let is_news = match interrupt {
             Interrupt::Complaint(_) => !std::mem::replace(&mut self.has_complained, true),
-            Interrupt::PageFault(_) => self.held.iter().all(|held| discriminant(held) != discriminant(&interrupt)),
+            Interrupt::PageFault(_) => {
+                self.held.iter().all(|held| discriminant(held) != discriminant(&interrupt))
+            }
             _ => !self.held.contains(&interrupt),
         };
         if is_news {

@@ -44,8 +44,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn read(space: &AddressSpace, architecture: Architecture, packet: DispatchPacket) -> Result<Kernel, Interrupt> {
-        let require = |holds: bool, exception| if holds { Ok(()) } else { Err(Interrupt::Exceptions(exception)) };
+    pub fn read(
+        space: &AddressSpace,
+        architecture: Architecture,
+        packet: DispatchPacket,
+    ) -> Result<Kernel, Interrupt> {
+        let require =
+            |holds: bool, exception| if holds { Ok(()) } else { Err(Interrupt::Exceptions(exception)) };
         let group_size = packet.group_size.into_iter().map(u64::from).product();
         require(packet.dimensions & 3 != 0, exception::BAD_DIMENSIONS)?;
         require((1..=MAX_WORK_GROUP_SIZE).contains(&group_size), exception::BAD_WORK_GROUP_SIZE)?;
@@ -57,7 +62,8 @@ impl Kernel {
         let wave_size = if is_wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let granule = if architecture.is_gfx9() || is_wave32 { 8 } else { 4 };
         let vgprs = (bits(descriptor.rsrc1, 0, 6) as usize + 1) * granule;
-        let first_agpr = if architecture.is_gfx9() { (bits(descriptor.rsrc3, 0, 6) as usize + 1) * 4 } else { vgprs };
+        let first_agpr =
+            if architecture.is_gfx9() { (bits(descriptor.rsrc3, 0, 6) as usize + 1) * 4 } else { vgprs };
         require(first_agpr <= vgprs, exception::BAD_REGISTER_COUNT)?;
         Ok(Kernel { packet, wave_size, vgprs, first_agpr, descriptor })
     }
@@ -146,7 +152,13 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn new(hardware: Hardware, space: Arc<AddressSpace>, kernel: Kernel, scratch: Scratch, origin: Origin) -> Launch {
+    pub fn new(
+        hardware: Hardware,
+        space: Arc<AddressSpace>,
+        kernel: Kernel,
+        scratch: Scratch,
+        origin: Origin,
+    ) -> Launch {
         let shape = kernel.group_shape();
         Launch {
             groups: std::array::from_fn(|axis| kernel.packet.grid_size[axis].div_ceil(shape[axis]).into()),
@@ -169,13 +181,15 @@ impl Launch {
     /// How many work-groups fit on the GPU at once. This also keeps them within the runtime's save area.
     pub fn places(&self) -> u32 {
         let units = self.hardware.compute_units_per_die();
-        let by_registers = units * self.hardware.model().vgpr_bytes_per_compute_unit / self.kernel.vgpr_bytes() as u32;
+        let by_registers =
+            units * self.hardware.model().vgpr_bytes_per_compute_unit / self.kernel.vgpr_bytes() as u32;
         let by_scratch = match self.scratch.slots_per_engine {
             0 => u32::MAX,
             slots => slots * self.hardware.engines_per_die(),
         };
         let waves = (units * WAVES_PER_COMPUTE_UNIT).min(by_registers).min(by_scratch);
-        let by_lds = LDS_BYTES.checked_div(self.kernel.lds_bytes() as u32).map_or(u32::MAX, |groups| groups * units);
+        let by_lds =
+            LDS_BYTES.checked_div(self.kernel.lds_bytes() as u32).map_or(u32::MAX, |groups| groups * units);
         (waves / self.waves_per_group()).min(by_lds).max(1) * self.hardware.dies
     }
 
@@ -206,9 +220,12 @@ impl Launch {
             self.allocate(group);
         }
         let [across, down, _] = self.groups;
-        let id = [group.index % across, group.index / across % down, group.index / across / down].map(|id| id as u32);
+        let id = [group.index % across, group.index / across % down, group.index / across / down]
+            .map(|id| id as u32);
         let whole = self.kernel.group_shape();
-        let shape = std::array::from_fn(|axis| whole[axis].min(self.kernel.packet.grid_size[axis] - id[axis] * whole[axis]));
+        let shape = std::array::from_fn(|axis| {
+            whole[axis].min(self.kernel.packet.grid_size[axis] - id[axis] * whole[axis])
+        });
         let work_items = if shape == whole { &self.whole_group } else { &self.kernel.work_items(shape) };
 
         let die = self.die_of(group);
@@ -219,7 +236,12 @@ impl Launch {
             wave.set_sgpr_pair(sgpr::EXEC, *exec);
             wave.vgprs[0] = *v0;
             let scratch_offset = self.scratch.offset_of(die, self.slot_of(group.place, number));
-            self.set_system_sgprs(wave, id, u32::from(number == 0) << 31 | work_items.len() as u32, scratch_offset);
+            self.set_system_sgprs(
+                wave,
+                id,
+                u32::from(number == 0) << 31 | work_items.len() as u32,
+                scratch_offset,
+            );
             if conditions.records_coordinates {
                 self.record_coordinates(wave, id, number as u32);
             }
@@ -233,7 +255,9 @@ impl Launch {
         wave.vgprs.fill(Lanes([u32::from_ne_bytes([filling; 4]); MAX_LANES]));
         wave.first_agpr = self.kernel.first_agpr;
         wave.hardware_id = self.hardware_id(group.place);
-        group.members.resize_with(self.whole_group.len(), || Member { wave: wave.clone(), progress: Progress::Ended });
+        group
+            .members
+            .resize_with(self.whole_group.len(), || Member { wave: wave.clone(), progress: Progress::Ended });
         group.lds = vec![filling; self.kernel.lds_bytes()];
     }
 
@@ -242,7 +266,11 @@ impl Launch {
         let unit = place / self.hardware.dies % self.hardware.compute_units_per_die();
         let engines = self.hardware.engines_per_die();
         let (engine, unit) = (unit % engines, unit / engines);
-        if self.hardware.architecture.is_gfx9() { engine << 13 | unit << 8 } else { engine << 18 | (unit / 2) << 10 }
+        if self.hardware.architecture.is_gfx9() {
+            engine << 13 | unit << 8
+        } else {
+            engine << 18 | (unit / 2) << 10
+        }
     }
 
     fn reset(&self, wave: &mut Wave, conditions: &Conditions) {

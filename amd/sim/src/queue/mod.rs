@@ -165,13 +165,16 @@ impl Queue {
             index: self.read_index,
             place_in_ring: self.place_in_ring() as u32,
         };
-        self.dispatch = Some(Dispatch::new(Launch::new(self.hardware, self.space.clone(), kernel, scratch, origin)));
+        self.dispatch =
+            Some(Dispatch::new(Launch::new(self.hardware, self.space.clone(), kernel, scratch, origin)));
         self.forget_code();
         Ok(true)
     }
 
     fn finish_dispatch(&mut self) -> Result<bool, Interrupt> {
-        let Some(mut dispatch) = self.dispatch.take_if(|dispatch| dispatch.is_finished()) else { return Ok(false) };
+        let Some(mut dispatch) = self.dispatch.take_if(|dispatch| dispatch.is_finished()) else {
+            return Ok(false);
+        };
         self.interrupts.extend(dispatch.release_interrupts());
         let packet = dispatch.launch.kernel.packet;
         if packet.private_bytes > 0 {

@@ -130,11 +130,18 @@ impl SaveArea {
         let boundary = self.request.control_stack_size;
         let stack_bytes = size_of_val(stack) as u32;
         let waves_end = u64::from(boundary) + waves_bytes;
-        if stack_bytes + size_of::<Header>() as u32 > boundary || waves_end > self.request.save_area_size.into() {
+        if stack_bytes + size_of::<Header>() as u32 > boundary
+            || waves_end > self.request.save_area_size.into()
+        {
             return Err(Unmapped(start));
         }
         let stack_offset = boundary - stack_bytes;
-        let extent = Extent { stack_offset, stack_bytes, waves_end_offset: waves_end as u32, waves_bytes: waves_bytes as u32 };
+        let extent = Extent {
+            stack_offset,
+            stack_bytes,
+            waves_end_offset: waves_end as u32,
+            waves_bytes: waves_bytes as u32,
+        };
         self.memory.write(start + u64::from(stack_offset), cast_slice(stack))?;
         self.memory.write(start, bytes_of(&extent))
     }
@@ -194,7 +201,9 @@ fn list_on_stack(launch: &Launch, group: &WorkGroup, stack: &mut Vec<u32>) {
     let state = IS_STATE | kernel.vgpr_blocks_less_one();
     let lds = (kernel.lds_bytes() / LDS_GRANULE) as u32;
     if is_gfx9 {
-        stack.push(state | GFX9_SGPR_BLOCKS_LESS_ONE << 6 | lds << 9 | (kernel.first_agpr as u32 / 4 - 1) << 24);
+        stack.push(
+            state | GFX9_SGPR_BLOCKS_LESS_ONE << 6 | lds << 9 | (kernel.first_agpr as u32 / 4 - 1) << 24,
+        );
     } else {
         stack.extend([state | lds << 10 | u32::from(kernel.wave_size == WaveSize::Wave32) << 24, 0]);
     }
@@ -249,7 +258,9 @@ fn set_control_registers(wave: &mut Wave, registers: &ControlRegisters) {
         wave.mode = registers.by_family[GFX9_MODE];
     } else {
         wave.mode = registers.by_family[GFX11_MODE];
-        wave.set_flat_scratch(bytemuck::pod_read_unaligned(cast_slice(&registers.by_family[GFX11_FLAT_SCRATCH..][..2])));
+        wave.set_flat_scratch(bytemuck::pod_read_unaligned(cast_slice(
+            &registers.by_family[GFX11_FLAT_SCRATCH..][..2],
+        )));
     }
     wave.step_pending &= wave.mode & mode::SINGLE_STEP != 0;
 }

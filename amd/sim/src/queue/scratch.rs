@@ -53,7 +53,11 @@ impl Descriptor {
     pub fn read(space: &AddressSpace, read_index: u64) -> Result<Descriptor, Unmapped> {
         let signal = Signal::at(space, space.get::<Fields>(read_index)?.inactive_signal);
         let is_stable = signal.map_or(Ok(0), |signal| signal.value())? == 0;
-        Ok(Descriptor { address: read_index.wrapping_sub(READ_INDEX_OFFSET), is_stable, fields: space.get(read_index)? })
+        Ok(Descriptor {
+            address: read_index.wrapping_sub(READ_INDEX_OFFSET),
+            is_stable,
+            fields: space.get(read_index)?,
+        })
     }
 
     /// The queue's scratch, if there is enough for this many bytes in each lane.
@@ -65,11 +69,22 @@ impl Descriptor {
         } else {
             (slots, u64::from(ring_size >> 12 & 0x7fff) * 256)
         };
-        let is_enough = slots_per_engine > 0 && bytes_per_wave >= u64::from(bytes_per_lane) * size.lanes() as u64;
-        (self.is_stable && is_enough).then_some(Scratch { resource, base, bytes_per_die, bytes_per_wave, slots_per_engine })
+        let is_enough =
+            slots_per_engine > 0 && bytes_per_wave >= u64::from(bytes_per_lane) * size.lanes() as u64;
+        (self.is_stable && is_enough).then_some(Scratch {
+            resource,
+            base,
+            bytes_per_die,
+            bytes_per_wave,
+            slots_per_engine,
+        })
     }
 
-    pub fn ask_for_scratch(&self, space: &AddressSpace, size: WaveSize) -> Result<Option<Interrupt>, Unmapped> {
+    pub fn ask_for_scratch(
+        &self,
+        space: &AddressSpace,
+        size: WaveSize,
+    ) -> Result<Option<Interrupt>, Unmapped> {
         let request = if size == WaveSize::Wave32 { NEEDS_SCRATCH | FOR_WAVE32 } else { NEEDS_SCRATCH };
         if self.is_stable { self.tell_runtime(space, request) } else { Ok(None) }
     }

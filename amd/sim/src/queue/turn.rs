@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 
 use fastrand::Rng;
 use wavebreak_isa::wave::{mode, sgpr, status, trapsts};
-use wavebreak_isa::{Access, Architecture, CodeCache, Environment, Exit, Fault, FaultKind, Interpreter, Wave};
+use wavebreak_isa::{
+    Access, Architecture, CodeCache, Environment, Exit, Fault, FaultKind, Interpreter, Wave,
+};
 
 use super::Interrupt;
 use super::conditions::Conditions;
@@ -49,7 +51,17 @@ impl Turn {
         code: CodeCache,
         code_version: u64,
     ) -> Turn {
-        Turn { executed: 0, dozed: false, launch, group, code, code_version, interrupts: Vec::new(), conditions, random }
+        Turn {
+            executed: 0,
+            dozed: false,
+            launch,
+            group,
+            code,
+            code_version,
+            interrupts: Vec::new(),
+            conditions,
+            random,
+        }
     }
 
     /// Runs the work-group, and if it ends in time, those that follow it in its place.
@@ -182,7 +194,8 @@ impl Runner<'_> {
         wave.set_sgpr_pair(sgpr::TTMP, wave.pc & ((1 << 48) - 1) | u64::from(id) << 48);
         wave.sgprs[sgpr::TTMP + 12] = wave.status;
         wave.set_sgpr_pair(sgpr::TTMP + 14, handler.data);
-        let flags = &mut wave.sgprs[sgpr::TTMP + if wave.architecture == Architecture::Gfx942 { 13 } else { 11 }];
+        let flags =
+            &mut wave.sgprs[sgpr::TTMP + if wave.architecture == Architecture::Gfx942 { 13 } else { 11 }];
         *flags = *flags & !DEBUGGER_ATTACHED | if self.conditions.debugged { DEBUGGER_ATTACHED } else { 0 };
         wave.status |= status::PRIV;
         wave.pc = handler.code;

@@ -27,7 +27,8 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn start(&self) -> Result<(Pid, Listener)> {
-        let (program, arguments) = self.command.split_first().context("no command to run; name one after `--`")?;
+        let (program, arguments) =
+            self.command.split_first().context("no command to run; name one after `--`")?;
         let mut command = Command::new(program);
         command.args(arguments).env(LABEL_VARIABLE, self.architecture.name());
         // Makes the runtime take host memory from the driver, so that both sides can use atomics on it.
@@ -62,7 +63,9 @@ fn explain_refused_filter(error: io::Error) -> Error {
             "another simulator or a sandbox already answers system calls here through seccomp, and the kernel \
              allows only one; run outside it"
         ),
-        _ => Error::new(error).context("cannot install the simulator's seccomp filter; is it forbidden here?"),
+        _ => {
+            Error::new(error).context("cannot install the simulator's seccomp filter; is it forbidden here?")
+        }
     }
 }
 

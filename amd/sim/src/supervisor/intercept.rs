@@ -65,7 +65,8 @@ impl<'a> Interceptor<'a> {
     pub fn retry_held(&mut self, driver: &mut Driver) -> Option<Duration> {
         let anything_happened = driver.take_news();
         let now = Instant::now();
-        let due: Vec<_> = self.held.extract_if(.., |held| anything_happened || held.retry_at <= now).collect();
+        let due: Vec<_> =
+            self.held.extract_if(.., |held| anything_happened || held.retry_at <= now).collect();
         for held in due {
             self.attempt(driver, held, now);
         }
@@ -89,7 +90,9 @@ impl<'a> Interceptor<'a> {
 
     fn ioctl(&mut self, driver: &mut Driver, caught: Caught) {
         let file = fs::metadata(descriptor_path(&caught)).map(|metadata| FileId::of(&metadata));
-        let Some(file) = file.ok().filter(|&file| driver.owns(file)) else { return self.listener.pass(&caught) };
+        let Some(file) = file.ok().filter(|&file| driver.owns(file)) else {
+            return self.listener.pass(&caught);
+        };
         let now = Instant::now();
         let interrupt_at = now + (now - self.last_stop_request).clamp(SHORTEST_HOLD, LONGEST_HOLD);
         self.attempt(driver, Held { caught, file, since: now, retry_at: now, interrupt_at }, now);

@@ -35,7 +35,10 @@ pub const LABEL_VARIABLE: &str = "WAVEBREAK_SIMULATED_GPU";
 /// Signals that are meant for the command. Neither the front nor the server acts on them.
 const RELAYED: [Signal; 12] = {
     use Signal::*;
-    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH]
+    [
+        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
+        SIGWINCH,
+    ]
 };
 
 /// The first byte of the server's only message to the front.
@@ -49,7 +52,10 @@ pub fn run(options: Options, command: &[OsString]) -> Result<ExitCode> {
     let hardware = Hardware::new(options)?;
     if let Some(outer) = std::env::var_os(LABEL_VARIABLE) {
         let outer = outer.to_string_lossy();
-        bail!("already on a simulated {}, and simulators do not nest; leave out `sim` or --sim", outer.escape_debug());
+        bail!(
+            "already on a simulated {}, and simulators do not nest; leave out `sim` or --sim",
+            outer.escape_debug()
+        );
     }
     let signal_mask = SigSet::from_iter(RELAYED).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     let status = supervise(hardware, &Launch { command, architecture: hardware.architecture, signal_mask })?;
@@ -75,7 +81,13 @@ fn supervise(hardware: Hardware, launch: &Launch) -> Result<ExitStatus> {
     ending
 }
 
-fn be_the_server(hardware: Hardware, launch: &Launch, topology: Topology, front: Pid, mut link: UnixStream) -> ! {
+fn be_the_server(
+    hardware: Hardware,
+    launch: &Launch,
+    topology: Topology,
+    front: Pid,
+    mut link: UnixStream,
+) -> ! {
     let ending = server::serve(hardware, launch, &topology, front, &link);
     system::end_descendants();
     drop(topology);
@@ -94,7 +106,8 @@ fn be_the_server(hardware: Hardware, launch: &Launch, topology: Topology, front:
 fn relay_signals(mut link: &UnixStream, server: Pid) -> Result<()> {
     let signals = SignalFd::with_flags(&SigSet::from_iter(RELAYED), SfdFlags::SFD_NONBLOCK)?;
     loop {
-        let mut sources = [link.as_fd(), signals.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
+        let mut sources =
+            [link.as_fd(), signals.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
         match poll(&mut sources, PollTimeout::NONE) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),

@@ -75,7 +75,10 @@ fn compile(rules: Vec<Vec<Condition>>) -> Vec<sock_filter> {
             program.extend([
                 step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, condition.offset as u32),
                 step(libc::BPF_ALU | libc::BPF_AND, condition.mask),
-                sock_filter { jf: to_next_rule as u8, ..step(libc::BPF_JMP | condition.comparison, condition.value) },
+                sock_filter {
+                    jf: to_next_rule as u8,
+                    ..step(libc::BPF_JMP | condition.comparison, condition.value)
+                },
             ]);
         }
         program.push(step(libc::BPF_RET, libc::SECCOMP_RET_USER_NOTIF));
@@ -90,7 +93,8 @@ pub fn install_filter() -> nix::Result<OwnedFd> {
     let mut steps = compile(rules());
     let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
     // The filter is no sandbox, so it need not slow the program with defences against speculation.
-    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW | WAIT_KILLABLE_RECV;
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW | WAIT_KILLABLE_RECV;
     // SAFETY: `program` outlives the call, which returns a new descriptor.
     unsafe {
         let descriptor = libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program);

@@ -49,7 +49,8 @@ pub fn serve(
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let [call, bell, child, message] = sources.map(|source| source.revents().unwrap_or(PollFlags::empty()));
+        let [call, bell, child, message] =
+            sources.map(|source| source.revents().unwrap_or(PollFlags::empty()));
         if !message.is_empty() {
             pass_signal_on(link, command)?;
         }
