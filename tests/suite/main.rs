@@ -2,4 +2,5 @@
 
 mod dbgapi;
 mod support;
+mod symbols;
 mod with_rocm;
