@@ -79,13 +79,17 @@ pub(crate) fn is_kernel_stub(name: &str) -> bool {
 }
 
 impl Function {
-    pub(crate) fn read(die: &Die) -> Option<Function> {
+    /// `symbol_name` gives the linkage name at an address, for a function whose own name is lost.
+    pub(crate) fn read(die: &Die, symbol_name: impl Fn(FileAddress) -> Option<String>) -> Option<Function> {
         let lineage = die.lineage();
         let body = Scope::read_tree(die);
+        let entry = die.entry(&body.ranges)?;
+        let name = die.qualified_name();
+        let linkage_name = lineage.linkage_name().or_else(|| name.is_none().then(|| symbol_name(entry))?);
         Some(Function {
-            name: function_name(die),
-            linkage_name: lineage.linkage_name(),
-            entry: die.entry(&body.ranges)?,
+            name: name.unwrap_or_else(|| name_from_linkage(linkage_name.as_deref())),
+            linkage_name,
+            entry,
             ranges: body.ranges.clone(),
             declaration: lineage.declaration(),
             ty: Type::of(die),
@@ -139,8 +143,11 @@ impl Function {
 
 /// The name of the function of which `die` is an instance, with its namespaces.
 pub(crate) fn function_name(die: &Die) -> String {
-    let from_linkage = || Some(demangle::without_parameters(&die.lineage().linkage_name()?));
-    die.qualified_name().or_else(from_linkage).unwrap_or_else(|| "??".to_owned())
+    die.qualified_name().unwrap_or_else(|| name_from_linkage(die.lineage().linkage_name().as_deref()))
+}
+
+fn name_from_linkage(linkage_name: Option<&str>) -> String {
+    linkage_name.map_or_else(|| "??".to_owned(), demangle::without_parameters)
 }
 
 impl Scope {

@@ -45,7 +45,10 @@ fn damage_is_reported_once_and_what_precedes_it_is_used() {
     assert!(survey(&module).contains("Flags Some(16)"));
     assert_eq!(module.find_function("total", None)[0].source, intact.find_function("total", None)[0].source);
     let warnings = module.take_warnings();
-    assert!(matches!(&warnings[..], [only] if only.starts_with("damaged: damaged debug information")), "{warnings:?}");
+    assert!(
+        matches!(&warnings[..], [only] if only.starts_with("damaged: damaged debug information")),
+        "{warnings:?}"
+    );
     survey(&module);
     assert_eq!(module.take_warnings(), [""; 0]);
 }
@@ -60,8 +63,21 @@ fn seeded_corruption_never_panics_or_hangs() {
     };
     for compiler in ["g++", "clang++"] {
         let intact = open(&Program::build(compiler, "symbols.cpp", &["-g", "-O2"]));
-        let names = ["info", "info", "info", "abbrev", "line", "str", "str_offsets", "addr", "rnglists", "loclists", "aranges"];
-        let mut targets: Vec<_> = names.iter().filter_map(|name| span(&intact, &format!(".debug_{name}"))).collect();
+        let names = [
+            "info",
+            "info",
+            "info",
+            "abbrev",
+            "line",
+            "str",
+            "str_offsets",
+            "addr",
+            "rnglists",
+            "loclists",
+            "aranges",
+        ];
+        let mut targets: Vec<_> =
+            names.iter().filter_map(|name| span(&intact, &format!(".debug_{name}"))).collect();
         let size = intact.bytes().len();
         targets.extend([0..1024, size - 2500..size, span(&intact, ".symtab").unwrap()]);
         let (expected, mut changed) = (survey(&intact), 0);
@@ -69,9 +85,13 @@ fn seeded_corruption_never_panics_or_hangs() {
             let mut bytes = intact.bytes().to_vec();
             let target = &targets[random(targets.len())];
             for _ in 0..1 + random(24) {
-                bytes[target.start + random(target.len())] = [0, 0xff, random(256) as u8, random(8) as u8][random(4)];
+                bytes[target.start + random(target.len())] =
+                    [0, 0xff, random(256) as u8, random(8) as u8][random(4)];
             }
-            changed += usize::from(Module::from_bytes("corrupt", bytes).map(|module| survey(&module)).ok().as_ref() != Some(&expected));
+            changed += usize::from(
+                Module::from_bytes("corrupt", bytes).map(|module| survey(&module)).ok().as_ref()
+                    != Some(&expected),
+            );
         }
         assert!(changed > rounds / 4, "only {changed} corruptions were noticed");
     }

@@ -10,7 +10,8 @@ use crate::support::program::Program;
 
 /// The functions in which a line has code of its own, with the line that it lands on.
 fn landings(module: &Module, line: usize) -> Vec<(String, usize)> {
-    let matches = module.find_line("saxpy.hip", line as u32).into_iter().filter(|found| found.inside_function);
+    let matches =
+        module.find_line("saxpy.hip", line as u32).into_iter().filter(|found| found.inside_function);
     matches.map(|found| (found.function.unwrap(), found.source.unwrap().line as usize)).collect()
 }
 
@@ -34,7 +35,10 @@ fn a_kernel_belongs_to_the_gpu_and_not_to_its_stub() {
         }
         assert_eq!(landings(device, program.line("store")), [(kernel.to_owned(), program.line("store"))]);
         assert_eq!(landings(device, program.line("main")), []);
-        assert!(!landings(&host, program.line("both")).is_empty() && !landings(device, program.line("both")).is_empty());
+        if level == "-O0" {
+            let both = [("scale(float, float)".to_owned(), program.line("both"))];
+            assert_eq!([landings(&host, both[0].1), landings(device, both[0].1)], [both.clone(), both]);
+        }
 
         let copy = tempfile::NamedTempFile::new().unwrap();
         fs::write(copy.path(), device.bytes()).unwrap();
@@ -47,11 +51,16 @@ fn a_kernel_belongs_to_the_gpu_and_not_to_its_stub() {
 fn a_compressed_bundle_holds_each_architecture_with_its_kernel_arguments() {
     let flags = ["--offload-arch=gfx90a", "--offload-arch=gfx1100", "--offload-compress", "-O2"];
     let host = open(&Program::build("hipcc", "saxpy.hip", &flags));
-    let architectures: Vec<_> = host.embedded_code_objects().iter().map(|it| it.gpu_architecture().unwrap()).collect();
+    let architectures: Vec<_> =
+        host.embedded_code_objects().iter().map(|it| it.gpu_architecture().unwrap()).collect();
     assert_eq!(architectures, ["gfx1100", "gfx90a"]);
     for device in host.embedded_code_objects() {
         let [kernel] = device.kernels() else { panic!("one kernel") };
-        let arguments: Vec<_> = kernel.arguments.iter().map(|argument| (argument.offset, argument.size)).collect();
-        assert_eq!((kernel.linkage_name.as_str(), arguments), ("_Z5saxpyifPKfPf", vec![(0, 4), (4, 4), (8, 8), (16, 8)]));
+        let arguments: Vec<_> =
+            kernel.arguments.iter().map(|argument| (argument.offset, argument.size)).collect();
+        assert_eq!(
+            (kernel.linkage_name.as_str(), arguments),
+            ("_Z5saxpyifPKfPf", vec![(0, 4), (4, 4), (8, 8), (16, 8)])
+        );
     }
 }

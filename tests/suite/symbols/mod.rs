@@ -54,8 +54,12 @@ fn survey(module: &Module) -> String {
 
 fn layout(ty: &Type) -> String {
     let parts = match ty.kind() {
-        TypeKind::Struct(structure) => structure.members.iter().map(|it| (it.name.clone(), it.bit_offset.into())).collect(),
-        TypeKind::Enum(enumeration) => enumeration.enumerators.iter().map(|it| (Some(it.name.clone()), it.value)).collect(),
+        TypeKind::Struct(structure) => {
+            structure.members.iter().map(|it| (it.name.clone(), it.bit_offset.into())).collect()
+        }
+        TypeKind::Enum(enumeration) => {
+            enumeration.enumerators.iter().map(|it| (Some(it.name.clone()), it.value)).collect()
+        }
         _ => Vec::new(),
     };
     format!("{ty} {:?} {parts:?}", ty.size())

@@ -56,7 +56,11 @@ fn compressed_sections() {
 
 #[test]
 fn type_units_and_64_bit_dwarf() {
-    for (compiler, flags) in [("g++", ["-gdwarf-4", "-fdebug-types-section"]), ("clang++", ["-gdwarf-5", "-fdebug-types-section"]), ("g++", ["-g", "-gdwarf64"])] {
+    for (compiler, flags) in [
+        ("g++", ["-gdwarf-4", "-fdebug-types-section"]),
+        ("clang++", ["-gdwarf-5", "-fdebug-types-section"]),
+        ("g++", ["-g", "-gdwarf64"]),
+    ] {
         check_module(compiler, &open(&Program::build(compiler, "symbols.cpp", &[flags[0], flags[1], "-O2"])));
     }
 }
@@ -79,7 +83,8 @@ fn a_separate_file_by_debug_link() {
 fn a_separate_file_by_build_id() {
     let scratch = scratch("g++");
     let directory = scratch.path();
-    let id: String = open(&plain("g++")).build_id().unwrap().iter().map(|byte| format!("{byte:02x}")).collect();
+    let id: String =
+        open(&plain("g++")).build_id().unwrap().iter().map(|byte| format!("{byte:02x}")).collect();
     let store = format!("debug/.build-id/{}", &id[..2]);
     fs::create_dir_all(directory.join(&store)).unwrap();
     tool(directory, "objcopy", &["--only-keep-debug", "program", &format!("{store}/{}.debug", &id[2..])]);
@@ -103,7 +108,9 @@ fn split_dwarf_in_objects_and_in_a_package() {
         check(compiler, directory);
 
         fs::remove_file(directory.join("program.dwp")).unwrap();
-        assert!(warning(directory).ends_with("symbols.dwo is missing, so its code has lines but no variables."));
+        assert!(
+            warning(directory).ends_with("symbols.dwo is missing, so its code has lines but no variables.")
+        );
     }
 }
 

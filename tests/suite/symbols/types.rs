@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use wavebreak_symbols::{Access, BaseOffset, Bound, Extent, Global, LoadedModule, Module, ModuleMap, Struct, Type, TypeKind, TypeTag};
+use wavebreak_symbols::{
+    Access, BaseOffset, Bound, Extent, Global, LoadedModule, Module, ModuleMap, Struct, Type, TypeKind,
+    TypeTag,
+};
 
 use super::{open, variable};
 use crate::support::program::Program;
@@ -50,7 +53,9 @@ fn variables_have_their_declared_types_and_sizes() {
             assert!(found.has_storage(), "{name}");
         }
         assert!(variable(module, "grid").ty.to_string().ends_with(" [2][3]"));
-        assert!(matches!(variable(module, "quad").ty.stripped().kind(), TypeKind::Array(array) if array.is_vector));
+        assert!(
+            matches!(variable(module, "quad").ty.stripped().kind(), TypeKind::Array(array) if array.is_vector)
+        );
         assert!(module.find_global("made", None).is_none());
     });
 }
@@ -59,8 +64,20 @@ fn variables_have_their_declared_types_and_sizes() {
 fn bit_fields_lie_where_the_abi_puts_them() {
     for_each_compiler(|module| {
         let flags = named(module, "Flags");
-        let members: Vec<_> = structure(&flags).members.iter().map(|it| (it.name.as_deref(), it.bit_offset, it.bit_size)).collect();
-        assert_eq!(members, [(Some("low"), 0, Some(3)), (Some("middle"), 3, Some(7)), (Some("high"), 10, Some(40)), (None, 64, None)]);
+        let members: Vec<_> = structure(&flags)
+            .members
+            .iter()
+            .map(|it| (it.name.as_deref(), it.bit_offset, it.bit_size))
+            .collect();
+        assert_eq!(
+            members,
+            [
+                (Some("low"), 0, Some(3)),
+                (Some("middle"), 3, Some(7)),
+                (Some("high"), 10, Some(40)),
+                (None, 64, None)
+            ]
+        );
     });
 }
 
@@ -73,10 +90,13 @@ fn classes_have_bases_methods_and_template_arguments() {
         assert!(matches!(right.offset, BaseOffset::Bytes(16)));
         let shared = &structure(&left.ty).bases[0];
         assert!(shared.is_virtual && matches!(shared.offset, BaseOffset::Computed(_)));
-        assert!(diamond.methods().iter().any(|method| method.name == "sides" && method.vtable_slot == Some(0)));
+        assert!(
+            diamond.methods().iter().any(|method| method.name == "sides" && method.vtable_slot == Some(0))
+        );
 
         let row = named(module, "shapes::Row<double,3>");
-        let arguments: Vec<_> = structure(&row).template_arguments.iter().map(|it| (it.ty.to_string(), it.value)).collect();
+        let arguments: Vec<_> =
+            structure(&row).template_arguments.iter().map(|it| (it.ty.to_string(), it.value)).collect();
         assert_eq!(arguments, [("double".to_owned(), None), ("int".to_owned(), Some(3))]);
         assert_eq!(module.find_overloads("twice").len(), 2);
         assert!(module.has_namespace("shapes") && !module.has_namespace("Flags"));
@@ -102,10 +122,16 @@ fn a_variable_length_array_has_a_run_time_bound() {
         let function = module.find_overloads("total").remove(0);
         let steps = function.body.variables().iter().find(|variable| variable.name == "steps").unwrap();
         let TypeKind::Array(array) = steps.ty.kind() else { panic!("{}", steps.ty) };
-        assert!(matches!(array.dimensions[0].extent, Extent::Upper(Bound::Expression(_)) | Extent::Count(Bound::Variable(_))));
+        assert!(matches!(
+            array.dimensions[0].extent,
+            Extent::Upper(Bound::Expression(_)) | Extent::Count(Bound::Variable(_))
+        ));
         assert_eq!(steps.ty.size(), None);
         assert_eq!(module.find_type("point", TypeTag::Struct, None).unwrap().to_string(), "struct point");
-        assert_eq!(module.find_type("point", TypeTag::Any, Some(function.entry)).unwrap().to_string(), "point");
+        assert_eq!(
+            module.find_type("point", TypeTag::Any, Some(function.entry)).unwrap().to_string(),
+            "point"
+        );
     }
 }
 
@@ -113,7 +139,9 @@ fn a_variable_length_array_has_a_run_time_bound() {
 fn a_declared_struct_is_completed_from_another_module() {
     let declaring = open(&Program::build("gcc", "symbols.c", &["-g", "-O0"]));
     let defining = open(&Program::build("g++", "symbols.cpp", &["-g", "-O0"]));
-    let TypeKind::Pointer(pointer) = variable(&declaring, "unseen").ty.kind().clone() else { panic!("a pointer") };
+    let TypeKind::Pointer(pointer) = variable(&declaring, "unseen").ty.kind().clone() else {
+        panic!("a pointer")
+    };
     assert!(pointer.target.is_declaration() && pointer.target.size().is_none());
     let mut modules = ModuleMap::default();
     for (module, bias) in [(declaring, 0), (defining, 1 << 32)] {

@@ -58,7 +58,8 @@ impl Module {
         self.units_at(address).map(Unit::full).find_map(|unit| {
             let offset = unit.function_at(address)?;
             let mut cache = self.functions.lock().unwrap_or_else(PoisonError::into_inner);
-            let read = || Function::read(&unit.die(offset)?).map(Arc::new);
+            let symbol_name = |entry| Some(self.symbol_at(entry)?.linkage_name);
+            let read = || Function::read(&unit.die(offset)?, symbol_name).map(Arc::new);
             cache.entry(unit.die_id(offset)).or_insert_with(read).clone()
         })
     }
