@@ -5,6 +5,7 @@
 
 mod address;
 mod bytes;
+pub mod cfi;
 mod compression;
 mod dwarf;
 mod elf;

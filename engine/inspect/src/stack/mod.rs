@@ -1,7 +1,19 @@
 //! Call stacks of threads and waves, and where each frame keeps its registers and variables.
 
+mod activation;
+mod call_stack;
+mod code;
+mod entry_value;
+mod frame;
 mod id;
+mod registers;
+mod site;
+mod thread_local;
 mod view;
 
+pub use call_stack::CallStack;
+pub use frame::StackFrame;
 pub use id::FrameId;
+pub use registers::read_registers;
+pub use site::Site;
 pub use view::LaneView;

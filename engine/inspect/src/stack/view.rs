@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use wavebreak_api::{Address, Lane};
+use wavebreak_symbols::location::amdgpu::WaveShape;
 use wavebreak_symbols::location::{Contents, RegisterId};
 
 use crate::Machine;
@@ -43,4 +44,8 @@ impl Contents for LaneView<'_> {
         self.check_within(register, offset, bytes.len())?;
         self.machine.write_register(register, offset, bytes)
     }
+}
+
+pub(super) fn wave_shape(machine: &dyn Machine) -> Option<WaveShape> {
+    machine.wave().map(|wave| WaveShape::new(&wave.architecture, wave.info.size))
 }

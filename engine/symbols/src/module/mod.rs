@@ -22,6 +22,7 @@ pub use self::code::{LineRow, UnitInfo};
 pub use self::globals::{Global, TypeTag};
 pub use self::places::CodeMatch;
 use crate::bytes::{self, Reader};
+use crate::cfi::FrameCache;
 use crate::dwarf::{DebugInfo, DieId};
 use crate::elf::symbols::SymbolTable;
 use crate::elf::{Elf, plt};
@@ -44,6 +45,7 @@ pub struct Module {
     functions: Mutex<FxHashMap<DieId, Option<Arc<Function>>>>,
     code_objects: OnceLock<Vec<Arc<Module>>>,
     kernels: OnceLock<Vec<Kernel>>,
+    pub(crate) frames: FrameCache,
 }
 
 impl Module {
@@ -89,6 +91,7 @@ impl Module {
             functions: Mutex::default(),
             code_objects: OnceLock::new(),
             kernels: OnceLock::new(),
+            frames: FrameCache::default(),
         }))
     }
 

@@ -1,0 +1,79 @@
+//! Finds a thread's block of a module's thread-local storage, from glibc's own tables.
+
+use anyhow::{Context as _, Result, bail};
+use wavebreak_api::Address;
+use wavebreak_symbols::location::Location;
+use wavebreak_symbols::{LoadedModule, ModuleMap};
+
+use super::LaneView;
+use crate::Machine;
+
+/// In `struct r_debug`.
+const FIRST_LINK: u64 = 8;
+/// In `struct link_map`.
+const LINK_DYNAMIC_SECTION: u64 = 16;
+const LINK_NEXT: u64 = 24;
+const MOST_LINKS: usize = 1 << 16;
+
+/// In the thread's control block: the vector of its blocks, whose length lies just before it.
+const BLOCK_VECTOR: u64 = 8;
+const VECTOR_ENTRY_SIZE: u64 = 16;
+const UNALLOCATED: u64 = u64::MAX;
+
+/// glibc describes each private field for debuggers in three words, of which this is its offset.
+const DESCRIBED_OFFSET: u64 = 8;
+
+pub(super) fn block(machine: &dyn Machine, modules: &ModuleMap, module: &LoadedModule) -> Result<Address> {
+    let tables = Tables { view: LaneView { machine, lane: None }, modules };
+    let register = machine.register_named("fs_base").context("Thread-local storage needs a host thread.")?;
+    let thread = Location::register(register).read_unsigned(&tables.view, 8)?;
+    if thread == 0 {
+        bail!("The thread has no thread-local storage yet.");
+    }
+    // What was loaded at the start lies just below the control block, in every thread.
+    if let Some(distance) = tables.field(module, "l_tls_offset").filter(|distance| *distance as i64 > 0) {
+        return Ok(Address::global(thread.wrapping_sub(distance)));
+    }
+    let is_program = modules.iter().next().is_some_and(|program| program.name == module.name);
+    let number = if is_program { Some(1) } else { tables.field(module, "l_tls_modid") };
+    let number = number.context("The C library does not say where a library's thread-local storage is.")?;
+    let vector = tables.word(thread.wrapping_add(BLOCK_VECTOR))?;
+    let entry = |number: u64| tables.word(vector.wrapping_add(number.wrapping_mul(VECTOR_ENTRY_SIZE)));
+    match if number <= entry(u64::MAX)? { entry(number)? } else { UNALLOCATED } {
+        0 | UNALLOCATED => bail!("This thread has not yet used the thread-local storage of {}.", module.name),
+        block => Ok(Address::global(block)),
+    }
+}
+
+struct Tables<'a> {
+    view: LaneView<'a>,
+    modules: &'a ModuleMap,
+}
+
+impl Tables<'_> {
+    /// A private field of the loader's record of a module.
+    fn field(&self, module: &LoadedModule, name: &str) -> Option<u64> {
+        let description = self.symbol(&format!("_thread_db_link_map_{name}"))?;
+        let offset = self.word(description.wrapping_add(DESCRIBED_OFFSET)).ok()? as u32;
+        self.word(self.link(module)?.wrapping_add(offset.into())).ok()
+    }
+
+    fn link(&self, module: &LoadedModule) -> Option<u64> {
+        let dynamic_section = module.to_run_time(module.module.dynamic_section()?.start).0;
+        let at =
+            |address: u64, offset| self.word(address.wrapping_add(offset)).ok().filter(|word| *word != 0);
+        let links =
+            std::iter::successors(at(self.symbol("_r_debug")?, FIRST_LINK), |link| at(*link, LINK_NEXT));
+        links.take(MOST_LINKS).find(|link| at(*link, LINK_DYNAMIC_SECTION) == Some(dynamic_section))
+    }
+
+    fn symbol(&self, name: &str) -> Option<u64> {
+        self.modules
+            .iter()
+            .find_map(|loaded| Some(loaded.to_run_time(loaded.module.symbol_named(name)?.address).0))
+    }
+
+    fn word(&self, address: u64) -> Result<u64> {
+        Location::memory(Address::global(address)).read_unsigned(&self.view, 8)
+    }
+}
