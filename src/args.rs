@@ -101,6 +101,7 @@ impl Args {
     fn startup(&self, matches: &ArgMatches) -> Startup {
         let directories = self.directory.iter().map(|directory| format!("directory {directory}"));
         Startup {
+            batch: self.batch,
             banner: !self.quiet && !self.batch,
             read_init_files: !self.nx,
             early_commands: directories.chain(in_given_order(matches, "iex", "ix")).collect(),

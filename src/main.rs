@@ -3,11 +3,15 @@
 mod args;
 mod command;
 mod demo;
+mod history;
 mod plain;
+mod program_terminal;
+mod registers;
 mod rocm;
 mod shutdown;
 mod sim;
 mod text;
+mod user_files;
 
 use std::io::{Write, stderr};
 use std::process::ExitCode;
@@ -16,6 +20,7 @@ use anyhow::Result;
 use wavebreak_engine::{Config, Engine};
 
 use crate::args::{Args, Subcommand};
+use crate::plain::Report;
 
 fn main() -> ExitCode {
     run(Args::from_words(std::env::args_os())).unwrap_or_else(|error| {
@@ -39,7 +44,14 @@ fn run(args: Args) -> Result<ExitCode> {
 fn debug(args: Args) -> Result<ExitCode> {
     let engine = Engine::start(Config { dbgapi: args.dbgapi })?;
     shutdown::guard(&engine)?;
-    let status = plain::run_batch(engine.clone(), &args.startup);
+    let status = match args.batch {
+        true => plain::run_batch(
+            engine.clone(),
+            &args.startup,
+            if args.json { Report::Json } else { Report::Text },
+        ),
+        false => plain::run_prompt(engine.clone(), &args.startup),
+    };
     engine.shut_down();
     status.map(ExitCode::from)
 }

@@ -1,6 +1,19 @@
-//! Completes a command line.
+//! Completes a command line: commands, files, symbols, members and registers.
 
-use super::table;
+use std::fs;
+
+use wavebreak_api::request::{ListChildren, ListVariables, ReadRegisters, SearchSymbols};
+use wavebreak_api::{PrintOptions, SymbolKind, Value, VariableKind, Window};
+use wavebreak_engine::Engine;
+
+use super::arguments::parse_path;
+use super::definitions::Definitions;
+use super::entry::Completion;
+use super::{Selection, table};
+use crate::text::clean;
+
+const MOST_CANDIDATES: usize = 200;
+const DEEPEST_BASE_CLASS: usize = 8;
 
 /// Each candidate replaces the line from byte `start` on.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -11,12 +24,150 @@ pub struct Completions {
 
 /// For use from any thread. It may wait for the engine.
 #[derive(Clone)]
-pub struct Completer {}
+pub struct Completer {
+    engine: Engine,
+    selection: Selection,
+    definitions: Definitions,
+}
 
 impl Completer {
+    pub(super) fn new(engine: Engine, selection: Selection, definitions: Definitions) -> Completer {
+        Completer { engine, selection, definitions }
+    }
+
     /// `line` is the text before the cursor.
     pub fn complete(&self, line: &str) -> Completions {
-        let names = table::children("").map(|command| command.name).filter(|name| name.starts_with(line));
-        Completions { start: 0, candidates: names.map(String::from).collect() }
+        let (stem, mut candidates) = self.in_command(line);
+        candidates.retain(|candidate| {
+            candidate.starts_with(stem) && clean(candidate) == *candidate && !candidate.contains('\n')
+        });
+        candidates.sort();
+        candidates.dedup();
+        candidates.truncate(MOST_CANDIDATES);
+        Completions { start: line.len() - stem.len(), candidates }
     }
+
+    /// This and the others below give the end of `line` that is being completed, and what it may become.
+    fn in_command<'a>(&self, line: &'a str) -> (&'a str, Vec<String>) {
+        let word = last_part(line, |c| !c.is_whitespace());
+        let before = &line[..line.len() - word.len()];
+        let sub_commands = |parent| table::children(parent).map(|command| command.split_name().1.to_string());
+        if before.trim().is_empty() {
+            return (word, sub_commands("").chain(self.definitions.names()).collect());
+        }
+        let expanded = self.definitions.expand_alias(before);
+        let Ok((command, arguments)) = table::find(&expanded) else { return (word, Vec::new()) };
+        let named: Vec<_> = sub_commands(command.name).filter(|name| name.starts_with(word)).collect();
+        match command.completion {
+            _ if arguments.is_empty() && !named.is_empty() => (word, named),
+            Completion::Nothing => (word, Vec::new()),
+            Completion::Command => {
+                self.in_command(line.trim_start().trim_start_matches(|c: char| !c.is_whitespace()))
+            }
+            Completion::Words(words) => (word, words.iter().map(|word| word.to_string()).collect()),
+            Completion::Path => in_path(word),
+            Completion::Place if !word.starts_with('*') && !before.contains(" if ") => self.in_place(word),
+            Completion::Place | Completion::Expression => self.in_expression(word),
+        }
+    }
+
+    fn in_place<'a>(&self, word: &'a str) -> (&'a str, Vec<String>) {
+        let in_file = word.split_once(':').filter(|(file, _)| file.contains('.'));
+        let stem = in_file.map_or(word, |(_, function)| function);
+        let mut names =
+            self.symbols(&[SymbolKind::Function, SymbolKind::Kernel], &format!("^{}", regex::escape(stem)));
+        if in_file.is_none() {
+            for file in self.symbols(&[SymbolKind::SourceFile], &format!("(^|/){}", regex::escape(stem))) {
+                names.extend(file.rsplit('/').next().map(String::from).into_iter().chain([file.clone()]));
+            }
+        }
+        (stem, names)
+    }
+
+    fn in_expression<'a>(&self, word: &'a str) -> (&'a str, Vec<String>) {
+        let stem = last_part(word, |c| c.is_alphanumeric() || "_:".contains(c));
+        let before = &word[..word.len() - stem.len()];
+        let names = match (before.strip_suffix('.'), before.strip_suffix("->")) {
+            (Some(owner), _) => self.members(last_operand(owner), DEEPEST_BASE_CLASS),
+            (_, Some(pointer)) => self.members(&format!("*{}", last_operand(pointer)), DEEPEST_BASE_CLASS),
+            _ if before.ends_with('$') => self.registers(),
+            _ if stem.is_empty() => self.locals(),
+            _ => {
+                let kinds = [SymbolKind::Variable, SymbolKind::Function];
+                [self.locals(), self.symbols(&kinds, &format!("^{}", regex::escape(stem)))].concat()
+            }
+        };
+        (stem, names)
+    }
+
+    fn symbols(&self, kinds: &[SymbolKind], pattern: &str) -> Vec<String> {
+        let search =
+            |&kind| self.engine.call(SearchSymbols { kind, pattern: pattern.into(), limit: MOST_CANDIDATES });
+        kinds.iter().flat_map(search).flatten().map(|symbol| symbol.name).collect()
+    }
+
+    fn locals(&self) -> Vec<String> {
+        let Some(focus) = self.selection.focus() else { return Vec::new() };
+        let list = |kind| self.engine.call(ListVariables { focus, kind, options: brief() });
+        [VariableKind::Locals, VariableKind::Arguments]
+            .into_iter()
+            .flat_map(list)
+            .flatten()
+            .map(|local| local.name)
+            .collect()
+    }
+
+    fn registers(&self) -> Vec<String> {
+        let registers =
+            self.selection.focus().and_then(|focus| self.engine.call(ReadRegisters { focus }).ok());
+        registers.into_iter().flatten().map(|register| register.name).collect()
+    }
+
+    /// Those of base classes and anonymous unions included, down to `depth`.
+    fn members(&self, expression: &str, depth: usize) -> Vec<String> {
+        let (focus, window) = (self.selection.focus(), Window { first: 0, limit: MOST_CANDIDATES });
+        let request = ListChildren { focus, expression: expression.into(), window, options: brief() };
+        let names = |child: Value| match child.name.chars().next() {
+            None | Some('<') if depth > 0 => self.members(&child.expression, depth - 1),
+            Some(first) if first.is_alphabetic() || first == '_' => vec![child.name],
+            _ => Vec::new(),
+        };
+        self.engine.call(request).into_iter().flatten().flat_map(names).collect()
+    }
+}
+
+fn brief() -> PrintOptions {
+    PrintOptions { max_elements: Some(1), ..PrintOptions::default() }
+}
+
+fn in_path(word: &str) -> (&str, Vec<String>) {
+    let stem = last_part(word, |c| c != '/');
+    let directory = parse_path(&word[..word.len() - stem.len()]).unwrap_or(".".into());
+    let names = fs::read_dir(directory).into_iter().flatten().flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        // `shell` and `run` hand the line to a shell, to which a file's name must stay a name.
+        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-+,@%=".contains(c));
+        let is_hidden = name.starts_with('.') && stem.is_empty();
+        (is_plain && !is_hidden).then(|| if entry.path().is_dir() { name + "/" } else { name })
+    });
+    (stem, names.collect())
+}
+
+/// The longest end of `text` whose characters all belong.
+fn last_part(text: &str, belongs: impl FnMut(char) -> bool) -> &str {
+    &text[text.trim_end_matches(belongs).len()..]
+}
+
+/// `a[i].b->c` of `1+a[i].b->c`.
+fn last_operand(text: &str) -> &str {
+    let (mut depth, mut following) = (0usize, ' ');
+    last_part(text, |character| {
+        let in_arrow = std::mem::replace(&mut following, character) == '>' && character == '-';
+        match character {
+            ']' | ')' => depth += 1,
+            '[' | '(' if depth > 0 => depth -= 1,
+            _ => return depth > 0 || in_arrow || character.is_alphanumeric() || "_.:$>".contains(character),
+        }
+        true
+    })
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use anyhow::Result;
+use wavebreak_api::Progress;
 
 use crate::text::Text;
 
@@ -28,6 +29,9 @@ pub trait Console: Send {
 
     /// The program has stopped or ended. Its output so far should be shown before this returns.
     fn program_stopped(&mut self) {}
+
+    /// Long work is under way, or with `None` has ended.
+    fn progress(&mut self, _progress: Option<&Progress>) {}
 
     /// Runs a `shell` command. Whatever output this captures, the interpreter prints.
     fn run_shell(&mut self, command: &mut Command) -> std::io::Result<Output> {

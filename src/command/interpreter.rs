@@ -1,16 +1,21 @@
 //! Runs command lines against the engine, and prints what comes of them on a console.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use serde::Serialize;
 use wavebreak_api::request::Interrupt;
-use wavebreak_api::{Event, Query};
+use wavebreak_api::{Event, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
 use wavebreak_engine::Engine;
 
-use super::entry::Action;
-use super::{Completer, Console, Selection, Startup, UiCommand, table};
+use super::entry::{Action, Command, Repeat};
+use super::{Completer, Console, Selection, UiCommand};
+use super::{
+    definitions, display, gdb_only, help, memory, output, script, settings, source, table, text_views,
+};
 use crate::text::{Role, Text};
 
 /// How a command line ended.
@@ -24,33 +29,73 @@ pub enum Outcome {
 }
 
 pub struct Interpreter {
+    /// Ask it directly for what only supports a command's output; see [`Interpreter::call`].
     pub(super) engine: Engine,
     pub(super) selection: Selection,
     pub(super) console: Box<dyn Console>,
     pub(super) events: Receiver<Event>,
-    interrupted: Arc<AtomicBool>,
+    pub(super) interrupted: Arc<AtomicBool>,
     pub(super) quit: Option<u8>,
+    pub(super) batch: bool,
+    /// The line has failed in a way that does not end a script.
+    pub(super) complained: bool,
+    /// What an empty line runs.
+    repeat: Option<String>,
+
+    pub(super) definitions: definitions::Definitions,
+    pub(super) displays: display::Displays,
+    pub(super) examining: memory::Examining,
+    /// The lane last chosen in each wave since the program stopped.
+    pub(super) lanes: HashMap<TaskNumber, Lane>,
+    pub(super) launch: LaunchSpec,
+    pub(super) listing: source::Listing,
+    pub(super) output: output::Output,
+    pub(super) preferences: settings::Preferences,
+    pub(super) scripts: script::Scripts,
 }
 
 impl Interpreter {
     pub fn new(engine: Engine, selection: Selection, console: Box<dyn Console>) -> Interpreter {
-        let events = engine.subscribe();
-        Interpreter { engine, selection, console, events, interrupted: Arc::default(), quit: None }
-    }
-
-    /// Prints the banner, loads the program and runs the start-up commands.
-    pub fn start(&mut self, startup: &Startup) -> Outcome {
-        startup.commands.iter().fold(Outcome::Done, |_, line| self.execute(line))
+        Interpreter {
+            events: engine.subscribe(),
+            engine,
+            selection,
+            console,
+            interrupted: Arc::default(),
+            quit: None,
+            batch: false,
+            complained: false,
+            repeat: None,
+            definitions: Default::default(),
+            displays: Default::default(),
+            examining: Default::default(),
+            lanes: Default::default(),
+            launch: Default::default(),
+            listing: Default::default(),
+            output: Default::default(),
+            preferences: Default::default(),
+            scripts: Default::default(),
+        }
     }
 
     /// Runs a line that the user typed, and returns when it is done: for `continue`, once the stop
     /// has been printed. An empty line repeats the last command.
     pub fn execute(&mut self, line: &str) -> Outcome {
-        let result = self.run(line);
-        if let Err(error) = &result {
-            self.say(Text::styled(Role::Error, format!("{error:#}")));
-        }
-        self.quit.map_or(if result.is_ok() { Outcome::Done } else { Outcome::Failed }, Outcome::Quit)
+        let line = match line.trim() {
+            "" => self.repeat.clone().unwrap_or_default(),
+            line => line.to_string(),
+        };
+        self.repeat = self.repetition_of(&line);
+        self.attempt(|interpreter| interpreter.run_line(&line))
+    }
+
+    /// Prints what has happened since the last command, without waiting.
+    pub fn poll_events(&mut self) {
+        self.take_events();
+    }
+
+    pub fn prompt(&self) -> &str {
+        &self.preferences.prompt
     }
 
     pub fn interrupter(&self) -> Interrupter {
@@ -58,30 +103,142 @@ impl Interpreter {
     }
 
     pub fn completer(&self) -> Completer {
-        Completer {}
+        Completer::new(self.engine.clone(), self.selection.clone(), self.definitions.clone())
+    }
+
+    /// Does outermost work, and reports its failure.
+    pub(super) fn attempt(&mut self, work: impl FnOnce(&mut Interpreter) -> Result<()>) -> Outcome {
+        self.interrupted.store(false, Ordering::SeqCst);
+        self.complained = false;
+        if let Err(error) = work(self) {
+            self.complain(format!("{error:#}"));
+        }
+        self.quit.map_or(if self.complained { Outcome::Failed } else { Outcome::Done }, Outcome::Quit)
+    }
+
+    /// Runs a line of its own, typed or in a script, and then the commands of a breakpoint it hit.
+    pub(super) fn run_line(&mut self, line: &str) -> Result<()> {
+        let line = line.trim();
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(());
+        }
+        if self.preferences.trace_commands {
+            self.say(format!("+{line}"));
+        }
+        self.recorded(line, |interpreter| {
+            interpreter.take_events();
+            let result = interpreter.run(line);
+            interpreter.take_events();
+            result
+        })?;
+        self.run_stop_commands()
     }
 
     /// Runs a command as part of another.
     pub(super) fn run(&mut self, line: &str) -> Result<()> {
-        let (command, arguments) = table::find(line)?;
+        self.check_interrupt()?;
+        self.nested(|interpreter| {
+            let line = interpreter.definitions.expand_alias(line);
+            if let Some(body) = interpreter.definitions.body_for(&line) {
+                return interpreter.run_block(body);
+            }
+            match table::find(&line) {
+                Ok((command, _)) if command.name == "set" && gdb_only::knows(&line) => {
+                    gdb_only::answer(interpreter, &line)
+                }
+                Ok((command, arguments)) => interpreter.perform(command, arguments),
+                Err(error) if error.is::<table::Undefined>() && gdb_only::knows(&line) => {
+                    gdb_only::answer(interpreter, &line)
+                }
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn perform(&mut self, command: &Command, arguments: &str) -> Result<()> {
+        if command.usage.is_empty() && !arguments.is_empty() {
+            bail!("\"{}\" takes no arguments.", command.name);
+        }
+        self.run_hook(&format!("hook-{}", command.name))?;
         match command.action {
-            Action::Run(handler) => handler(self, arguments),
-            Action::Show(setting) => (setting.show)(self).map(|sentence| self.say(sentence)),
-            Action::Prefix => anyhow::bail!("\"{}\" must be followed by a sub-command.", command.name),
+            Action::Run(handler) => handler(self, arguments)?,
+            Action::Show(setting) => (setting.show)(self).map(|sentence| self.say(sentence))?,
+            Action::Prefix => help::list_sub_commands(self, command.name),
+        }
+        self.run_hook(&format!("hookpost-{}", command.name))
+    }
+
+    fn repetition_of(&self, line: &str) -> Option<String> {
+        let line = self.definitions.expand_alias(line);
+        if self.definitions.body_for(&line).is_some() {
+            return Some(line);
+        }
+        let (command, arguments) = table::find(&line).ok()?;
+        match command.repeat {
+            Repeat::Nothing => None,
+            // `list -` goes on backwards.
+            Repeat::WithoutArguments if arguments != "-" => Some(command.name.into()),
+            Repeat::Same | Repeat::WithoutArguments => Some(line),
         }
     }
 
-    pub(super) fn call<Q: Query>(&mut self, request: Q) -> Result<Q::Answer> {
-        Ok(self.engine.call(request)?)
+    /// Asks the engine for what a command is about: `--json` reports the reply.
+    pub(super) fn call<Q>(&mut self, request: Q) -> Result<Q::Answer>
+    where
+        Q: Query + Clone,
+        Q::Answer: Serialize,
+    {
+        let answer = self.engine.call(request.clone())?;
+        self.record_reply(request.into(), &answer);
+        Ok(answer)
+    }
+
+    /// The selected thread, lane and frame; `otherwise` is gdb's complaint when there is no process.
+    pub(super) fn focus_or(&self, otherwise: &'static str) -> Result<Focus> {
+        self.selection.focus().ok_or_else(|| anyhow::anyhow!(otherwise))
+    }
+
+    pub(super) fn check_interrupt(&self) -> Result<()> {
+        match self.interrupted.load(Ordering::SeqCst) {
+            true => Err(Failure::Cancelled.into()),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether a person has just typed the command. gdb says more to them than to a script.
+    pub(super) fn is_typed(&self) -> bool {
+        !self.batch && !self.scripts.is_running()
+    }
+
+    /// Fails if the user declines. A script is not asked.
+    pub(super) fn confirm(&mut self, question: &str) -> Result<()> {
+        if self.is_typed() && self.preferences.confirm && self.console.confirm(question) == Some(false) {
+            bail!("Not confirmed.");
+        }
+        Ok(())
     }
 
     /// Prints `text` and a newline.
     pub(super) fn say(&mut self, text: impl Into<Text>) {
-        self.console.print(&text.into().plain("\n"));
+        self.print(text.into().plain("\n"));
+    }
+
+    pub(super) fn warn(&mut self, warning: impl std::fmt::Display) {
+        self.say(Text::styled(Role::Warning, format!("warning: {warning}")));
+    }
+
+    /// Reports a failure, after which a script carries on.
+    pub(super) fn complain(&mut self, message: String) {
+        self.complained = true;
+        self.record_error(&message);
+        self.say(Text::styled(Role::Error, message));
     }
 
     pub(super) fn ui(&mut self, command: UiCommand) -> Result<()> {
-        self.console.ui(command)
+        match self.console.has_panes() {
+            true => self.console.ui(command),
+            false => text_views::show(self, command),
+        }
     }
 }
 

@@ -3,15 +3,40 @@
 //! A command is an entry in one area's table. To add an area, give it a file with an `AREA`, and
 //! list that in [`AREAS`]: lookup, completion, `help` and the reference follow from the entries.
 
+mod apply;
+mod arguments;
+mod breakpoint_list;
+mod breakpoints;
+mod command_file;
 mod completion;
 mod console;
+mod data;
+mod definitions;
+mod describe;
+mod disassembly;
+mod display;
 mod entry;
+mod gdb_only;
+mod gpu;
+mod help;
 mod interpreter;
 mod layout;
+mod memory;
+mod output;
+mod place;
+mod program;
+mod running;
+mod script;
 mod selection;
+mod settings;
+mod source;
+mod stack;
 mod startup;
+mod stops;
 mod support;
 mod table;
+mod text_views;
+mod threads;
 
 pub use completion::{Completer, Completions};
 pub use console::{Console, UiCommand};
@@ -19,4 +44,17 @@ pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use selection::{Selected, Selection};
 pub use startup::Startup;
 
-const AREAS: &[entry::Area] = &[layout::AREA, support::AREA];
+const AREAS: &[entry::Area] = &[
+    program::AREA,
+    running::AREA,
+    breakpoints::AREA,
+    stack::AREA,
+    data::AREA,
+    source::AREA,
+    threads::AREA,
+    gpu::AREA,
+    layout::AREA,
+    script::AREA,
+    output::AREA,
+    support::AREA,
+];

@@ -1,12 +1,13 @@
 //! The table of all commands, and finding the one that a line names.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 use super::AREAS;
-use super::entry::{Action, Command, Completion, Setting};
+use super::entry::{Action, Area, Command, Completion, Setting};
 
 static TABLE: LazyLock<BTreeMap<&str, Command>> = LazyLock::new(|| {
     let commands = AREAS.iter().flat_map(|area| area.commands).copied();
@@ -35,6 +36,13 @@ pub fn all() -> impl Iterator<Item = &'static Command> {
     TABLE.values()
 }
 
+/// The `set` commands of an area's settings stand for their `show` too.
+pub fn in_area(area: &Area) -> impl Iterator<Item = &'static Command> {
+    let commands = area.commands.iter().map(|command| command.name.to_string());
+    let settings = area.settings.iter().map(|setting| format!("set {}", setting.name));
+    commands.chain(settings).map(|name| &TABLE[name.as_str()])
+}
+
 /// The sub-commands of `parent`; the top-level commands for `""`.
 pub fn children(parent: &str) -> impl Iterator<Item = &'static Command> {
     all().filter(move |command| command.split_name().0 == parent)
@@ -59,7 +67,7 @@ pub fn find(line: &str) -> Result<(&'static Command, &str)> {
             }
             [child] => (command, rest) = (child, after),
             [] if !is_prefix => return Ok((command, rest)),
-            _ => bail!(no_single_match(command.name, rest, &candidates)),
+            _ => return Err(no_single_match(command.name, rest, &candidates)),
         }
     }
 }
@@ -92,8 +100,37 @@ fn matches(parent: &str, word: &str) -> Vec<&'static Command> {
     }
 }
 
-fn no_single_match(parent: &str, typed: &str, candidates: &[&Command]) -> anyhow::Error {
+fn no_single_match(parent: &'static str, typed: &str, candidates: &[&Command]) -> anyhow::Error {
+    if candidates.is_empty() {
+        let word = typed.split_whitespace().next().unwrap_or_default();
+        return Undefined { parent, word: word.into() }.into();
+    }
     let kind = format!("{parent} command");
     let names: Vec<_> = candidates.iter().map(|command| command.split_name().1).collect();
-    anyhow::anyhow!("Ambiguous {} \"{typed}\": {}.", kind.trim(), names.join(", "))
+    anyhow!("Ambiguous {} \"{typed}\": {}.", kind.trim(), names.join(", "))
 }
+
+/// No sub-command of `parent` begins with `word`.
+#[derive(Debug)]
+pub struct Undefined {
+    parent: &'static str,
+    word: String,
+}
+
+impl fmt::Display for Undefined {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Undefined { parent, word } = self;
+        let (kind, help) = (format!("{parent} command"), format!("help {parent}"));
+        write!(formatter, "Undefined {}: \"{word}\".  Try \"{}\".", kind.trim(), help.trim())?;
+        let distances =
+            children(parent).map(|child| (strsim::osa_distance(word, child.split_name().1), child.name));
+        match distances.min() {
+            Some((distance, name)) if distance <= word.len().div_ceil(4) && word.len() > 2 => {
+                write!(formatter, "  Did you mean \"{name}\"?")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Undefined {}

@@ -137,8 +137,9 @@ impl<'a> RegisterFile<'a> {
         let is_upper_half =
             |upper: &Register| live(upper).iter().all(|bits| POINTER_UPPER_HALVES.contains(bits));
         let is_float = |&bits: &u64| LIKELY_FLOATS.contains(&f32::from_bits(bits as u32).abs());
-        let is_either =
-            |&bits: &u64| bits == 0 || (bits != u32::MAX.into() && !f32::from_bits(bits as u32).is_finite());
+        let is_either = |&bits: &u64| {
+            bits == 0 || (bits != u64::from(u32::MAX) && !f32::from_bits(bits as u32).is_finite())
+        };
         let values = live(&self.registers[index]);
         if self.upper_half(index).is_some_and(is_upper_half) {
             Reading::Pointer

@@ -1,5 +1,6 @@
 //! Tests of the real binary on real programs. One module for each area.
 
+mod cli;
 mod dbgapi;
 mod support;
 mod symbols;

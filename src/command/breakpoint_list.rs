@@ -1,0 +1,161 @@
+//! Breakpoints as text: the announcement of a new one, the list, and a script that sets them again.
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::request::ListBreakpoints;
+use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, SourceLine, Trigger};
+
+use super::arguments::parse_path;
+use super::describe::{self, Table};
+use super::{Interpreter, script};
+use crate::text::{Role, Text};
+
+const WAITING: &str = "waiting for device code";
+
+pub fn announcement(breakpoint: &Breakpoint) -> Text {
+    let Trigger::At(place) = &breakpoint.spec.trigger;
+    let kind = if breakpoint.spec.temporary { "Temporary breakpoint" } else { "Breakpoint" };
+    let text = Text::from(format!("{kind} {}", breakpoint.id));
+    let awaited = breakpoint.awaits_device_code.as_ref();
+    let Some(first) = breakpoint.locations.first() else {
+        return match awaited {
+            Some(code) => {
+                text.plain(format!(" ({place}) {WAITING}")).then(file_and_line(code.source.as_ref()))
+            }
+            None => text.plain(format!(" ({place}) pending.")),
+        };
+    };
+    let text = text.plain(" at ").with(Role::Address, first.place.address);
+    let text = match breakpoint.locations.len() {
+        1 => text.then(file_and_line(first.place.source.as_ref())),
+        count => text.plain(format!(": {place}. ({count} locations)")),
+    };
+    if awaited.is_some() { text.with(Role::Note, format!(" (also {WAITING})")) } else { text }
+}
+
+fn file_and_line(source: Option<&SourceLine>) -> Text {
+    source.map_or_else(Text::default, |source| {
+        Text::from(": file ").with(Role::File, &source.file.name).plain(format!(", line {}.", source.line))
+    })
+}
+
+pub fn list(interpreter: &mut Interpreter, list: &str) -> Result<()> {
+    let ids = interpreter.ids(list)?;
+    let mut table = Table::new(&["Num    ", "Type          ", "Disp", "Enb", "Address           ", "What"]);
+    for breakpoint in interpreter.call(ListBreakpoints {})?.iter().filter(|listed| ids.contains(listed.id.0))
+    {
+        add_rows(&mut table, breakpoint);
+    }
+    match (table.is_empty(), list.is_empty()) {
+        (true, true) => interpreter.say("No breakpoints or watchpoints."),
+        (true, false) => interpreter.say(format!("No breakpoint or watchpoint matching '{list}'.")),
+        (false, _) => interpreter.say(table),
+    }
+    Ok(())
+}
+
+fn add_rows(table: &mut Table, breakpoint: &Breakpoint) {
+    let Breakpoint { id, spec, locations, awaits_device_code, .. } = breakpoint;
+    let Trigger::At(place) = &spec.trigger;
+    let yes_no = |enabled| Text::from(if enabled { "y" } else { "n" });
+    let (address, what, is_split) = match (&locations[..], awaits_device_code) {
+        ([], None) => ("<PENDING>".into(), place.to_string().into(), false),
+        ([], Some(code)) => ("<PENDING>".into(), awaited_text(code), false),
+        ([only], None) if only.enabled => {
+            (describe::padded_address(only.place.address), location_text(only), false)
+        }
+        _ => ("<MULTIPLE>".into(), Text::default(), true),
+    };
+    let disposition = if spec.temporary { "del" } else { "keep" };
+    table.row([
+        id.to_string().into(),
+        "breakpoint".into(),
+        disposition.into(),
+        yes_no(spec.enabled),
+        address,
+        what,
+    ]);
+    remarks(breakpoint).into_iter().for_each(|remark| table.row([remark]));
+    if !is_split {
+        return;
+    }
+    let mut sub_row = |number: String, enabled, address, what| {
+        table.row([number.into(), Text::default(), Text::default(), yes_no(enabled), address, what]);
+    };
+    for (location, number) in locations.iter().zip(1..) {
+        let address = describe::padded_address(location.place.address);
+        sub_row(format!("{id}.{number}"), location.enabled, address, location_text(location));
+    }
+    if let Some(code) = awaits_device_code {
+        sub_row(String::new(), spec.enabled, "<PENDING>".into(), awaited_text(code));
+    }
+}
+
+fn remarks(Breakpoint { spec, hits, .. }: &Breakpoint) -> Vec<String> {
+    let remarks = [
+        spec.condition.as_ref().map(|condition| format!("\tstop only if {condition}")),
+        spec.task.map(|task| format!("\tstop only in thread {task}")),
+        (*hits > 0).then(|| format!("\tbreakpoint already hit {}", describe::counted(*hits, "time"))),
+        (spec.ignore_count > 0).then(|| format!("\tignore next {} hits", spec.ignore_count)),
+    ];
+    remarks.into_iter().flatten().chain(script::indented(&spec.commands, 8)).collect()
+}
+
+fn location_text(location: &BreakpointLocation) -> Text {
+    match (&location.place.source, &location.place.symbol) {
+        (None, Some(symbol)) => Text::from(describe::symbol(Some(symbol)).to_string().trim()),
+        (source, _) => function_and_line(location.function.as_deref(), source.as_ref()),
+    }
+}
+
+fn awaited_text(code: &AwaitedCode) -> Text {
+    function_and_line(code.function.as_deref(), code.source.as_ref())
+        .with(Role::Note, format!(" ({WAITING})"))
+}
+
+fn function_and_line(function: Option<&str>, source: Option<&SourceLine>) -> Text {
+    let function = function.map(|function| Text::from("in ").with(Role::Function, function));
+    match (function, source.map(describe::source_line)) {
+        (Some(function), Some(line)) => function.plain(" at ").then(line),
+        (function, line) => function.or(line).unwrap_or_default(),
+    }
+}
+
+pub fn save(interpreter: &mut Interpreter, file: &str) -> Result<()> {
+    let path = parse_path(file)?;
+    let breakpoints = interpreter.call(ListBreakpoints {})?;
+    ensure!(!breakpoints.is_empty(), "Nothing to save.");
+    // A name from the program's files must not be able to add a command of its own.
+    let script: String = breakpoints
+        .iter()
+        .flat_map(setting_commands)
+        .map(|line| line.replace(['\n', '\r'], " ") + "\n")
+        .collect();
+    fs::write(&path, script).with_context(|| format!("Cannot write {}", path.display()))?;
+    if interpreter.is_typed() {
+        interpreter.say(format!("Saved to file '{}'.", path.display()));
+    }
+    Ok(())
+}
+
+fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<String> {
+    let Trigger::At(place) = &spec.trigger;
+    let thread = spec.task.map(|task| format!(" thread {task}")).unwrap_or_default();
+    let mut lines = vec![format!("{} {place}{thread}", if spec.temporary { "tbreak" } else { "break" })];
+    lines.extend(spec.condition.iter().map(|condition| format!("  condition $bpnum {condition}")));
+    if spec.ignore_count > 0 {
+        lines.push(format!("  ignore $bpnum {}", spec.ignore_count));
+    }
+    if !spec.commands.is_empty() {
+        lines.push("  commands".into());
+        lines.extend(script::indented(&spec.commands, 4));
+        lines.push("  end".into());
+    }
+    if !spec.enabled {
+        lines.push("disable $bpnum".into());
+    }
+    let disabled = locations.iter().zip(1..).filter(|(location, _)| !location.enabled);
+    lines.extend(disabled.map(|(_, number)| format!("disable $bpnum.{number}")));
+    lines
+}

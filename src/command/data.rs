@@ -1,0 +1,192 @@
+//! Printing and changing values and registers.
+
+use anyhow::{Result, bail, ensure};
+use wavebreak_api::request::{Evaluate, ReadRegisters};
+use wavebreak_api::{PrintOptions, Purpose, Value};
+
+use super::arguments::{limit_text, on_off, parse_limit, parse_switch, required, split_first, split_format};
+use super::entry::{Area, Command, Completion, Setting};
+use super::{Interpreter, describe, display, memory};
+use crate::registers::{self, Extent};
+use crate::text::Text;
+
+pub const AREA: Area =
+    Area { name: "data", title: "Values, memory and registers", commands: COMMANDS, settings: SETTINGS };
+
+const COMMANDS: &[Command] = &[
+    Command::new("print", "[OPTION... --] [/FORMAT] [EXPRESSION]", print)
+        .aliases(&["p", "inspect"])
+        .completes(Completion::Expression)
+        .repeats()
+        .help(
+            "Print a value, and keep it as `$N`.\n\
+             The formats are x (hex), d, u, o, t (binary), z (padded hex), c, f, a (address) and s. The options \
+             `-pretty`, `-elements N` and `-repeats N` stand for `set print` once. On a wave the value is the \
+             selected lane's.",
+        ),
+    Command::new("output", "[/FORMAT] EXPRESSION", output)
+        .completes(Completion::Expression)
+        .help("Print a value alone: no `$N`, no newline."),
+    Command::new("call", "EXPRESSION", call).completes(Completion::Expression).help("Like `print`, but silent about `void`."),
+    Command::new("set", "SETTING [VALUE]|ASSIGNMENT", assign)
+        .completes(Completion::Expression)
+        .help("Change a setting, or evaluate an assignment such as `set $i = 0`."),
+    Command::new("set variable", "ASSIGNMENT", assign)
+        .aliases(&["var"])
+        .completes(Completion::Expression)
+        .help("Evaluate an assignment, even to a variable that is named like a setting."),
+    Command::new("display", "[/FORMAT] [EXPRESSION]", display::add).completes(Completion::Expression).help(
+        "Print a value at every stop where it has one, or all such values now.\n\
+         With `i`, `s`, a count or a size, it is shown as `x` would: `display/i $pc`.",
+    ),
+    Command::new("undisplay", "[N...]", display::delete).help("Stop displaying some values, or all."),
+    Command::new("delete display", "[N...]", display::delete).help("The same as `undisplay`."),
+    Command::new("enable display", "[N...]", |interpreter, list| display::set_enabled(interpreter, list, true))
+        .help("Display values again."),
+    Command::new("disable display", "[N...]", |interpreter, list| display::set_enabled(interpreter, list, false))
+        .help("Keep displays, but do not show them."),
+    Command::new("info display", "", display::list).help("List the values that are displayed at every stop."),
+    Command::new("x", "[/COUNT FORMAT SIZE] [ADDRESS]", memory::examine)
+        .completes(Completion::Expression)
+        .repeats_without_arguments()
+        .help(
+            "Examine memory, as in `x/4xw buffer`.\n\
+             The formats are those of `print`, and i (instructions). The sizes are b, h, w and g: 1, 2, 4 and 8 \
+             bytes. A negative count goes backwards. A GPU's other address spaces are written `local#0x40`.",
+        ),
+    Command::new("dump binary memory", "FILE START END", memory::dump)
+        .completes(Completion::Path)
+        .help("Write the bytes from START up to END to a file."),
+    Command::new("dump memory", "FILE START END", memory::dump)
+        .completes(Completion::Path)
+        .help("The same as `dump binary memory`."),
+    Command::new("info registers", "[NAME|GROUP...]", |interpreter, names| list_registers(interpreter, names, Extent::Brief))
+        .aliases(&["r"])
+        .repeats()
+        .help(
+            "Print the everyday registers, or those named.\n\
+             A wave's vector registers are folded to a line each; name one to see every lane.",
+        ),
+    Command::new("info all-registers", "[NAME|GROUP...]", |interpreter, names| {
+        list_registers(interpreter, names, Extent::Everything)
+    })
+    .help("Print every register in full."),
+];
+
+const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "print pretty",
+        usage: "on|off",
+        help: "Print each member of a structure on a line of its own.",
+        set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.print.pretty = on),
+        show: |interpreter| {
+            Ok(format!(
+                "Pretty formatting of structures is {}.",
+                on_off(interpreter.preferences.print.pretty)
+            ))
+        },
+    },
+    Setting {
+        name: "print elements",
+        usage: "N|unlimited",
+        help: "The most elements of an array or string to print; 200 at first.",
+        set: |interpreter, value| {
+            parse_limit(value).map(|limit| interpreter.preferences.print.max_elements = limit)
+        },
+        show: |interpreter| {
+            let limit = limit_text(interpreter.preferences.print.max_elements);
+            Ok(format!("Limit on string chars or array elements to print is {limit}."))
+        },
+    },
+    Setting {
+        name: "print repeats",
+        usage: "N|unlimited",
+        help: "How many equal elements in a row are written as one; 10 at first.",
+        set: |interpreter, value| {
+            parse_limit(value).map(|limit| interpreter.preferences.print.repeat_threshold = limit)
+        },
+        show: |interpreter| {
+            let limit = limit_text(interpreter.preferences.print.repeat_threshold);
+            Ok(format!("Threshold for repeated print elements is {limit}."))
+        },
+    },
+];
+
+impl Interpreter {
+    /// Evaluates `[OPTION... --] [/FORMAT] EXPRESSION` at the selected focus.
+    pub(super) fn evaluate(&mut self, text: &str, purpose: Purpose) -> Result<Value> {
+        let mut options = self.preferences.print.clone();
+        let (format, expression) = split_format(take_print_options(text, &mut options)?);
+        options.format = print_format(format)?;
+        let expression = if expression.is_empty() { "$" } else { expression }.into();
+        self.call(Evaluate { focus: self.selection.focus(), expression, options, purpose })
+    }
+}
+
+/// As in gdb, options count as such only before a `--`: `print -pretty` negates a variable.
+fn take_print_options<'a>(text: &'a str, options: &mut PrintOptions) -> Result<&'a str> {
+    if let ("--", expression) = split_first(text) {
+        return Ok(expression);
+    }
+    let Some((given, expression)) = text.strip_prefix('-').and_then(|text| text.split_once(" -- ")) else {
+        return Ok(text);
+    };
+    for (name, value) in given.split(" -").map(split_first) {
+        match name {
+            _ if "pretty".starts_with(name) => options.pretty = parse_switch(value)?,
+            _ if "elements".starts_with(name) => options.max_elements = parse_limit(value)?,
+            _ if "repeats".starts_with(name) => options.repeat_threshold = parse_limit(value)?,
+            _ => bail!("Unrecognized option \"-{name}\"; there are -pretty, -elements and -repeats."),
+        }
+    }
+    Ok(expression.trim_start())
+}
+
+fn print_format(letters: &str) -> Result<Option<char>> {
+    ensure!(
+        !letters.contains(char::is_numeric),
+        "Item count other than 1 is meaningless in \"print\" command."
+    );
+    ensure!(!letters.contains(['b', 'h', 'w', 'g']), "Size letters are meaningless in \"print\" command.");
+    ensure!(!letters.contains('i'), "Format letter \"i\" is meaningless in \"print\" command.");
+    Ok(letters.chars().last())
+}
+
+fn print(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    interpreter.evaluate(text, Purpose::Print).map(|value| show(interpreter, &value))
+}
+
+fn show(interpreter: &mut Interpreter, value: &Value) {
+    let name = value.history.map(|number| format!("${number} = ")).unwrap_or_default();
+    interpreter.say(Text::from(name).then(describe::value(value)));
+}
+
+fn output(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let value = interpreter.evaluate(required(text, "expression to compute")?, Purpose::Execute)?;
+    interpreter.print(describe::value(&value));
+    Ok(())
+}
+
+fn call(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let value = interpreter.evaluate(required(text, "expression to compute")?, Purpose::Print)?;
+    if value.type_name != "void" {
+        show(interpreter, &value);
+    }
+    Ok(())
+}
+
+fn assign(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let text = required(text, "expression to compute")?;
+    let is_words = text.contains(' ') && text.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
+    match interpreter.evaluate(text, Purpose::Execute) {
+        Err(_) if is_words => bail!("Undefined set command: \"{}\".  Try \"help set\".", split_first(text).0),
+        result => result.map(drop),
+    }
+}
+
+fn list_registers(interpreter: &mut Interpreter, names: &str, extent: Extent) -> Result<()> {
+    let focus = interpreter.focus_or("The program has no registers now.")?;
+    let all = interpreter.call(ReadRegisters { focus })?;
+    registers::listing(&all, focus.lane, names, extent)?.into_iter().for_each(|line| interpreter.say(line));
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! The commands and aliases that the user has defined.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use super::arguments::{required, take_flag};
+use super::{Interpreter, script, table};
+
+/// Clones share one set, so that a completer sees new names.
+#[derive(Clone, Default)]
+pub struct Definitions(Arc<Mutex<Defined>>);
+
+#[derive(Default)]
+struct Defined {
+    commands: BTreeMap<String, UserCommand>,
+    aliases: BTreeMap<String, String>,
+    /// A hook does not trigger itself.
+    running_hooks: HashSet<String>,
+}
+
+#[derive(Clone, Default)]
+struct UserCommand {
+    body: Vec<String>,
+    help: Vec<String>,
+}
+
+impl Definitions {
+    fn lock(&self) -> MutexGuard<'_, Defined> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let defined = self.lock();
+        defined.commands.keys().chain(defined.aliases.keys()).cloned().collect()
+    }
+
+    pub fn help(&self, name: &str) -> Option<String> {
+        let defined = self.lock();
+        let documented = |command: &UserCommand| match command.help.is_empty() {
+            true => "User-defined.".into(),
+            false => command.help.join("\n"),
+        };
+        let aliased = || defined.aliases.get(name).map(|command| format!("An alias of `{command}`."));
+        defined.commands.get(name).map(documented).or_else(aliased)
+    }
+
+    pub fn expand_alias(&self, line: &str) -> String {
+        let (word, rest) = table::split_word(line);
+        self.lock().aliases.get(word).map_or(line.into(), |command| format!("{command} {rest}"))
+    }
+
+    /// If `line` calls a user's command, its lines with the arguments filled in.
+    pub fn body_for(&self, line: &str) -> Option<Vec<String>> {
+        let (word, rest) = table::split_word(line);
+        let commands = &self.lock().commands;
+        let abbreviated: Vec<_> = commands.iter().filter(|(name, _)| name.starts_with(word)).collect();
+        let command = match (commands.get(word), &abbreviated[..]) {
+            (Some(command), _) => command,
+            (None, &[(_, command)]) if !word.is_empty() && table::find(word).is_err() => command,
+            _ => return None,
+        };
+        let arguments = split_arguments(rest);
+        Some(command.body.iter().map(|line| with_arguments(line, &arguments)).collect())
+    }
+}
+
+/// Words, of which quoted or bracketed parts may hold spaces. The quotes stay, for C's strings.
+fn split_arguments(text: &str) -> Vec<&str> {
+    let (mut quote, mut escaped, mut depth) = (None, false, 0usize);
+    let separates = |character: char| {
+        match character {
+            _ if std::mem::take(&mut escaped) => return false,
+            '\\' => escaped = true,
+            '"' | '\'' if quote.is_none() => quote = Some(character),
+            _ if quote.is_some() => quote = quote.filter(|&quote| quote != character),
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ => return depth == 0 && character.is_whitespace(),
+        }
+        false
+    };
+    text.split(separates).filter(|word| !word.is_empty()).collect()
+}
+
+/// An argument that was not given stays as written: its line may be in a branch that is not taken.
+fn with_arguments(line: &str, arguments: &[&str]) -> String {
+    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$arg(c|\d+)\b").unwrap());
+    let fill = |found: &regex::Captures| match found[1].parse::<usize>() {
+        Ok(index) => arguments.get(index).unwrap_or(&&found[0]).to_string(),
+        Err(_) => arguments.len().to_string(),
+    };
+    PARAMETER.replace_all(line, fill).into()
+}
+
+impl Interpreter {
+    /// Runs the user's command `name`, if there is one.
+    pub(super) fn run_hook(&mut self, name: &str) -> Result<()> {
+        let Some(hook) = self.definitions.lock().commands.get(name).cloned() else { return Ok(()) };
+        if !self.definitions.lock().running_hooks.insert(name.into()) {
+            return Ok(());
+        }
+        let result = self.run_block(hook.body);
+        self.definitions.lock().running_hooks.remove(name);
+        result
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let is_word = table::split_word(required(name, "a name")?).0 == name && !name.starts_with(['!', '|']);
+    ensure!(is_word, "\"{name}\" cannot be a command's name; use letters, digits, - and _.");
+    ensure!(table::children("").all(|command| command.name != name), "Command \"{name}\" is built-in.");
+    Ok(())
+}
+
+pub fn define(interpreter: &mut Interpreter, name: &str) -> Result<()> {
+    check_name(name)?;
+    if interpreter.definitions.help(name).is_some() {
+        interpreter.confirm(&format!("Redefine command \"{name}\"?"))?;
+    }
+    let body = interpreter.read_block(&format!("Type commands for definition of \"{name}\"."))?;
+    let mut defined = interpreter.definitions.lock();
+    defined.aliases.remove(name);
+    defined.commands.entry(name.into()).or_default().body = body;
+    Ok(())
+}
+
+pub fn document(interpreter: &mut Interpreter, name: &str) -> Result<()> {
+    let known = interpreter.definitions.lock().commands.get(required(name, "a name")?).cloned();
+    let command = known.with_context(|| format!("\"{name}\" is not a command that you defined."))?;
+    let help = interpreter.read_text_block(&format!("Type documentation for \"{name}\"."))?;
+    interpreter.definitions.lock().commands.insert(name.into(), UserCommand { help, ..command });
+    Ok(())
+}
+
+pub fn show(interpreter: &mut Interpreter, wanted: &str) -> Result<()> {
+    let mut commands = interpreter.definitions.lock().commands.clone();
+    commands.retain(|name, _| wanted.is_empty() || name == wanted);
+    ensure!(wanted.is_empty() || !commands.is_empty(), "\"{wanted}\" is not a command that you defined.");
+    for (name, command) in commands {
+        let body: String = script::indented(&command.body, 2).map(|line| line + "\n").collect();
+        interpreter.say(format!("User command \"{name}\":\n{body}"));
+    }
+    Ok(())
+}
+
+pub fn alias(interpreter: &mut Interpreter, mut text: &str) -> Result<()> {
+    take_flag(&mut text, "-a");
+    take_flag(&mut text, "--");
+    let (name, command) = text.split_once('=').context("Usage: alias NAME = COMMAND [ARGUMENTS]")?;
+    let (name, command) = (name.trim(), interpreter.definitions.expand_alias(command.trim()));
+    check_name(name)?;
+    ensure!(interpreter.definitions.help(name).is_none(), "Alias already exists: {name}");
+    let exists = interpreter.definitions.body_for(&command).is_some() || table::find(&command).is_ok();
+    ensure!(exists, "Invalid command to alias to: {command}");
+    interpreter.definitions.lock().aliases.insert(name.into(), command.trim().into());
+    Ok(())
+}

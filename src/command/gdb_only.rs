@@ -1,0 +1,211 @@
+//! gdb's commands that are not in our table: settings that change nothing here, and the ones we lack.
+//!
+//! The table is searched first, so an entry here loses its force once the command is added there.
+
+use anyhow::{Result, bail};
+
+use super::Interpreter;
+
+/// Accepted with any value, and so is whatever is below them, such as `set history save`.
+#[rustfmt::skip]
+const WITHOUT_EFFECT: &[&str] = &[
+    "auto-load", "auto-solib-add", "backtrace limit", "backtrace past-entry", "backtrace past-main",
+    "breakpoint always-inserted", "breakpoint auto-hw", "charset", "complaints", "debug", "demangle-style",
+    "disassemble-next-line", "displaced-stepping", "editing", "exec-done-display", "extended-prompt",
+    "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
+    "libthread-db-search-path", "logging debugredirect", "max-completions", "max-user-call-depth",
+    "max-value-size", "mi-async", "overload-resolution", "pagination", "print address", "print array",
+    "print array-indexes", "print asm-demangle", "print demangle", "print entry-values",
+    "print frame-arguments", "print inferior-events", "print max-depth", "print null-stop", "print object",
+    "print sevenbit-strings", "print static-members", "print symbol", "print symbol-filename",
+    "print symbol-loading", "print union", "print vtbl", "python", "remotetimeout", "style", "target-async",
+    "target-charset", "tui", "unwindonsignal", "verbose", "width",
+];
+
+/// Accepted with the values that describe what we do anyway.
+const FIXED: &[(&str, &[&str])] = &[
+    ("amdgpu precise-alu-exceptions", &["off"]),
+    ("amdgpu precise-memory", &["off"]),
+    ("architecture", &["auto"]),
+    ("debuginfod enabled", &["off"]),
+    ("detach-on-fork", &["on"]),
+    ("disable-randomization", &["on"]),
+    ("follow-exec-mode", &["same"]),
+    ("follow-fork-mode", &["parent"]),
+    ("language", &["auto", "c", "c++", "hip"]),
+    ("non-stop", &["off"]),
+    ("output-radix", &["10"]),
+    ("radix", &["10"]),
+    ("startup-with-shell", &["on"]),
+    ("step-mode", &["off"]),
+];
+
+/// Each with the nearest command that we have.
+const LACKING: &[(&str, &str)] = &[
+    ("add-auto-load-safe-path", "source"),
+    ("add-inferior", "file"),
+    ("add-symbol-file", "file"),
+    ("append", "dump binary memory"),
+    ("attach", "run"),
+    ("awatch", "break"),
+    ("catch", "break"),
+    ("checkpoint", "run"),
+    ("compile", "print"),
+    ("core-file", "file"),
+    ("demangle", "print"),
+    ("detach", "kill"),
+    ("disconnect", "kill"),
+    ("down-silently", "select-frame"),
+    ("dprintf", "commands"),
+    ("dump binary value", "dump binary memory"),
+    ("dump value", "dump binary memory"),
+    ("edit", "shell"),
+    ("enable count", "ignore"),
+    ("enable once", "enable delete"),
+    ("eval", "define"),
+    ("exec-file", "file"),
+    ("explore", "print"),
+    ("find", "x"),
+    ("gcore", "dump binary memory"),
+    ("generate-core-file", "dump binary memory"),
+    ("guile", "define"),
+    ("handle", "signal"),
+    ("hbreak", "break"),
+    ("inferior", "info inferiors"),
+    ("info address", "print"),
+    ("info auxv", "shell"),
+    ("info files", "info sharedlibrary"),
+    ("info float", "info all-registers"),
+    ("info functions", "complete"),
+    ("info line", "list"),
+    ("info macro", "print"),
+    ("info proc", "info inferiors"),
+    ("info scope", "info locals"),
+    ("info signals", "signal"),
+    ("info source", "list"),
+    ("info sources", "list"),
+    ("info symbol", "x"),
+    ("info target", "info sharedlibrary"),
+    ("info types", "print"),
+    ("info variables", "complete"),
+    ("info vector", "info all-registers"),
+    ("info vtbl", "print"),
+    ("info watchpoints", "info breakpoints"),
+    ("init-if-undefined", "set variable"),
+    ("interpreter-exec", "source"),
+    ("interrupt", "kill"),
+    ("jump", "advance"),
+    ("macro", "define"),
+    ("maintenance", "info"),
+    ("path", "set environment"),
+    ("printf", "output"),
+    ("ptype", "print"),
+    ("python", "define"),
+    ("record", "run"),
+    ("restore", "set variable"),
+    ("return", "finish"),
+    ("reverse-continue", "run"),
+    ("reverse-finish", "up"),
+    ("reverse-next", "run"),
+    ("reverse-step", "run"),
+    ("reverse-stepi", "run"),
+    ("rwatch", "break"),
+    ("set can-use-hw-watchpoints", "break"),
+    ("set debug-file-directory", "file"),
+    ("set exec-wrapper", "set environment"),
+    ("set solib-search-path", "set environment"),
+    ("set sysroot", "set substitute-path"),
+    ("sharedlibrary", "info sharedlibrary"),
+    ("show commands", "help"),
+    ("show convenience", "print"),
+    ("show values", "print"),
+    ("skip", "finish"),
+    ("symbol-file", "file"),
+    ("target", "run"),
+    ("tcatch", "tbreak"),
+    ("thbreak", "tbreak"),
+    ("trace", "commands"),
+    ("up-silently", "select-frame"),
+    ("watch", "break"),
+    ("whatis", "print"),
+    ("with", "set"),
+];
+
+enum Known<'a> {
+    /// With the values that it may have, unless any will do.
+    Setting {
+        name: &'static str,
+        only: Option<&'static [&'static str]>,
+        new_value: Option<&'a str>,
+    },
+    Lacking {
+        name: &'static str,
+        nearest: &'static str,
+    },
+}
+
+pub fn knows(line: &str) -> bool {
+    recognise(line).is_some()
+}
+
+/// Does nothing unless [`knows`] holds.
+pub fn answer(interpreter: &mut Interpreter, line: &str) -> Result<()> {
+    match recognise(line) {
+        Some(Known::Lacking { name, nearest }) => {
+            bail!("gdb's \"{name}\" is not in wavebreak.  The nearest command is \"{nearest}\".")
+        }
+        Some(Known::Setting { name, only: Some(values), new_value: Some(value) })
+            if !values.contains(&value) =>
+        {
+            bail!("wavebreak cannot set {name} to \"{value}\"; it is always {}.", values[0])
+        }
+        Some(Known::Setting { name, new_value: Some(value), .. }) => {
+            interpreter.preferences.without_effect.insert(name.into(), value.into());
+        }
+        Some(Known::Setting { name, only: Some(values), .. }) => {
+            interpreter.say(format!("\"{name}\" is always {}.", values[0]))
+        }
+        Some(Known::Setting { name, .. }) => {
+            let value = interpreter.preferences.without_effect.get(name).map_or("not set", String::as_str);
+            interpreter.say(format!("\"{name}\" is {value}, and has no effect in wavebreak."));
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+fn recognise(line: &str) -> Option<Known<'_>> {
+    let any_value = WITHOUT_EFFECT.iter().map(|&name| (name, None));
+    let mut settings = any_value.chain(FIXED.iter().map(|&(name, values)| (name, Some(values))));
+    let setting = settings.find_map(|(name, only)| {
+        // `set width = 3` is about the program's variable.
+        let set = after_words(line, &format!("set {name}")).filter(|value| !value.starts_with('=')).map(Some);
+        let new_value = set.or(after_words(line, &format!("show {name}")).map(|_| None))?;
+        Some(Known::Setting { name, only, new_value })
+    });
+    let lacking =
+        LACKING.iter().find(|(name, _)| after_words(line, name).is_some_and(|rest| !rest.starts_with('=')));
+    setting.or(lacking.map(|&(name, nearest)| Known::Lacking { name, nearest }))
+}
+
+/// What follows in `line`, if its first words are those of `name` or abbreviate them.
+fn after_words<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    name.split(' ').try_fold(line.trim(), |rest, word| {
+        let (typed, rest) = rest.split_at(rest.find([' ', '\t', '/']).unwrap_or(rest.len()));
+        let abbreviates = word.starts_with(typed) && (typed.len() > 1 || typed == "i");
+        abbreviates.then_some(rest.trim_start())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::command::table;
+
+    #[test]
+    fn each_nearest_command_exists() {
+        for (_, nearest) in LACKING {
+            assert_eq!(table::find(nearest).unwrap().0.name, *nearest);
+        }
+    }
+}

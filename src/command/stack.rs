@@ -1,0 +1,247 @@
+//! The call stack, its frames and their variables.
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::request::{Backtrace, ListVariables};
+use wavebreak_api::{Focus, Frame, FrameIndex, FrameKind, Stack, StackEnd, VariableKind, Window};
+
+use super::apply::ApplyFlags;
+use super::arguments::{parse_regex, required, split_first, split_ids, take_flag};
+use super::entry::{Area, Command, Completion};
+use super::{Interpreter, describe};
+use crate::text::{Role, Text};
+
+pub const AREA: Area = Area { name: "stack", title: "The stack", commands: COMMANDS, settings: &[] };
+
+const COMMANDS: &[Command] = &[
+    Command::new("backtrace", "[full] [N|-N]", backtrace).aliases(&["bt", "where"]).repeats().help(
+        "Print the call stack.\nN keeps the innermost frames and -N the outermost. `full` adds each frame's locals.",
+    ),
+    Command::new("info stack", "[full] [N|-N]", backtrace).aliases(&["s"]).help("The same as `backtrace`."),
+    Command::new("frame", "[N]", frame).aliases(&["f"]).help("Select a frame, or print the selected one."),
+    Command::new("frame level", "N", frame).help("The same as `frame N`."),
+    Command::new("frame function", "NAME", frame_of_function)
+        .completes(Completion::Place)
+        .help("Select the innermost frame of a function."),
+    Command::new("frame apply", "all|COUNT|-COUNT|level N... [-q|-c|-s] COMMAND", apply)
+        .help("Run a command in several frames.\nThe flags are those of `thread apply`."),
+    Command::new("faas", "COMMAND", |interpreter, command| apply(interpreter, &format!("all -s {command}")))
+        .help("Short for `frame apply all -s`."),
+    Command::new("select-frame", "N", |interpreter, level| select_level(interpreter, level).map(drop))
+        .help("Select a frame without printing it."),
+    Command::new("up", "[N]", |interpreter, count| move_and_show(interpreter, count, 1))
+        .repeats()
+        .help("Select the frame that called this one."),
+    Command::new("down", "[N]", |interpreter, count| move_and_show(interpreter, count, -1))
+        .aliases(&["dow", "dwn"])
+        .repeats()
+        .help("Select the frame that this one called."),
+    Command::new("info frame", "[N]", describe_frame).aliases(&["f"]).help("Describe a frame in detail."),
+    Command::new("info locals", "[-q] [REGEX]", |interpreter, text| variables(interpreter, VariableKind::Locals, text))
+        .repeats()
+        .help("Print the selected frame's local variables."),
+    Command::new("info args", "[-q] [REGEX]", |interpreter, text| variables(interpreter, VariableKind::Arguments, text))
+        .repeats()
+        .help("Print the selected frame's arguments."),
+];
+
+const NO_STACK: &str = "No stack.";
+
+/// A runaway recursion's stack is printed in parts of this many frames, so that Ctrl-C can end it.
+const FRAMES_AT_ONCE: usize = 256;
+
+impl Interpreter {
+    pub(super) fn selected_frame(&mut self) -> Result<Frame> {
+        self.frame_at(self.focus_or(NO_STACK)?)
+    }
+
+    pub(super) fn frame_at(&mut self, focus: Focus) -> Result<Frame> {
+        let window = Window { first: focus.frame.0 as usize, limit: 1 };
+        let mut stack = self.engine.call(Backtrace { focus, window, with_arguments: true })?;
+        stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))
+    }
+
+    /// Makes `focus` the selected one, and returns its frame.
+    pub(super) fn select(&mut self, focus: Focus) -> Result<Frame> {
+        let window = Window { first: focus.frame.0 as usize, limit: 1 };
+        let mut stack = self.call(Backtrace { focus, window, with_arguments: true })?;
+        let frame = stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))?;
+        self.selection.update(|selected| selected.focus = Some(focus));
+        self.point_at(frame.source.as_ref());
+        Ok(frame)
+    }
+
+    /// Prints a frame with its level, and its source line.
+    pub(super) fn show_frame(&mut self, frame: &Frame) {
+        self.say(describe::numbered_frame(frame));
+        if let Some(source) = &frame.source {
+            self.show_source_line(source);
+        }
+    }
+
+    /// The innermost frames, without their arguments.
+    fn outline(&mut self, limit: usize) -> Result<Vec<Frame>> {
+        let (focus, window) = (self.focus_or(NO_STACK)?, Window { first: 0, limit });
+        Ok(self.engine.call(Backtrace { focus, window, with_arguments: false })?.frames)
+    }
+
+    /// The innermost `count` frames, or if it is negative the outermost.
+    fn frame_window(&mut self, count: &str) -> Result<Window> {
+        let count: isize = self.integer_or(count, isize::MAX)?;
+        let limit = count.unsigned_abs();
+        let first = if count < 0 { self.outline(usize::MAX)?.len().saturating_sub(limit) } else { 0 };
+        Ok(Window { first, limit })
+    }
+}
+
+fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let focus = interpreter.focus_or(NO_STACK)?;
+    let is_full = |word: &&str| matches!(*word, "full" | "-full" | "ful" | "fu" | "f");
+    let (full, count): (Vec<_>, Vec<_>) = text.split_whitespace().partition(is_full);
+    let mut rest = interpreter.frame_window(&count.join(" "))?;
+    loop {
+        let window = Window { first: rest.first, limit: rest.limit.min(FRAMES_AT_ONCE) };
+        let Stack { frames, end } = interpreter.call(Backtrace { focus, window, with_arguments: true })?;
+        for frame in &frames {
+            interpreter.check_interrupt()?;
+            interpreter.say(describe::numbered_frame(frame));
+            if !full.is_empty() {
+                show_locals_indented(interpreter, focus, frame)?;
+            }
+        }
+        rest = Window { first: rest.first + window.limit, limit: rest.limit - window.limit };
+        match end {
+            StackEnd::More if rest.limit > 0 => continue,
+            StackEnd::More if interpreter.is_typed() => interpreter.say("(More stack frames follow...)"),
+            StackEnd::Stopped(reason) => interpreter.say(format!("Backtrace stopped: {reason}")),
+            StackEnd::More | StackEnd::Outermost => {}
+        }
+        return Ok(());
+    }
+}
+
+fn show_locals_indented(interpreter: &mut Interpreter, focus: Focus, frame: &Frame) -> Result<()> {
+    if frame.source.is_none() {
+        interpreter.say("No symbol table info available.");
+        return Ok(());
+    }
+    let (focus, options) = (Focus { frame: frame.index, ..focus }, interpreter.preferences.print.clone());
+    let locals = interpreter.call(ListVariables { focus, kind: VariableKind::Locals, options })?;
+    if locals.is_empty() {
+        interpreter.say("No locals.");
+    }
+    for local in locals {
+        interpreter.say(Text::from("        ").then(assignment(&local)));
+    }
+    Ok(())
+}
+
+fn assignment(variable: &wavebreak_api::Value) -> Text {
+    Text::styled(Role::Variable, &variable.name).plain(" = ").then(describe::value(variable))
+}
+
+fn variables(interpreter: &mut Interpreter, kind: VariableKind, mut pattern: &str) -> Result<()> {
+    let focus = interpreter.focus_or("No frame selected.")?;
+    let quiet = take_flag(&mut pattern, "-q");
+    let regex = parse_regex(pattern)?;
+    let mut variables =
+        interpreter.call(ListVariables { focus, kind, options: interpreter.preferences.print.clone() })?;
+    variables.retain(|variable| regex.is_match(&variable.name));
+    variables.iter().for_each(|variable| interpreter.say(assignment(variable)));
+    if variables.is_empty() && !quiet {
+        let matching = if pattern.is_empty() { "" } else { "matching " };
+        let message = match kind {
+            _ if interpreter.selected_frame()?.source.is_none() => "No symbol table info available.".into(),
+            VariableKind::Locals => format!("No {matching}locals."),
+            VariableKind::Arguments => format!("No {matching}arguments."),
+        };
+        interpreter.say(message);
+    }
+    Ok(())
+}
+
+fn focus_at_level(interpreter: &mut Interpreter, level: &str) -> Result<Focus> {
+    let focus = interpreter.focus_or(NO_STACK)?;
+    Ok(Focus { frame: FrameIndex(interpreter.integer_or(level, focus.frame.0)?), ..focus })
+}
+
+fn select_level(interpreter: &mut Interpreter, level: &str) -> Result<Frame> {
+    let focus = focus_at_level(interpreter, level)?;
+    interpreter.select(focus)
+}
+
+fn frame(interpreter: &mut Interpreter, level: &str) -> Result<()> {
+    select_level(interpreter, level).map(|frame| interpreter.show_frame(&frame))
+}
+
+fn frame_of_function(interpreter: &mut Interpreter, name: &str) -> Result<()> {
+    let name = required(name, "a function name")?;
+    let is_named = |function: &str| {
+        function.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+    };
+    let found = interpreter
+        .outline(usize::MAX)?
+        .into_iter()
+        .find(|frame| frame.function.as_deref().is_some_and(is_named));
+    frame(
+        interpreter,
+        &found.with_context(|| format!("No frame for function \"{name}\"."))?.index.to_string(),
+    )
+}
+
+/// As in gdb, going past the end is an error only when no count was given.
+fn move_and_show(interpreter: &mut Interpreter, count: &str, direction: i64) -> Result<()> {
+    let current = i64::from(interpreter.focus_or(NO_STACK)?.frame.0);
+    let wanted = current + direction * i64::from(interpreter.integer_or(count, 1i32)?);
+    let level = interpreter.outline(wanted.max(0) as usize + 1)?.last().context(NO_STACK)?.index;
+    if count.is_empty() {
+        ensure!(wanted >= 0, "Bottom (innermost) frame selected; you can't go down.");
+        ensure!(wanted == i64::from(level.0), "Initial frame selected; you can't go up.");
+    }
+    frame(interpreter, &level.to_string())
+}
+
+fn apply(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let focus = interpreter.focus_or(NO_STACK)?;
+    let (which, rest) = split_first(required(text, "all, a count or levels")?);
+    let (levels, rest) = if which == "level" { split_ids(rest) } else { ("", rest) };
+    let window = interpreter.frame_window(if matches!(which, "all" | "level") { "" } else { which })?;
+    let levels = interpreter.ids(levels)?;
+    let (flags, command) = ApplyFlags::split(rest)?;
+    let frames = interpreter.engine.call(Backtrace { focus, window, with_arguments: true })?.frames;
+    let frames = frames.iter().filter(|frame| levels.contains(frame.index.0));
+    let targets =
+        frames.map(|frame| (Focus { frame: frame.index, ..focus }, describe::numbered_frame(frame)));
+    interpreter.apply(targets, flags, command)
+}
+
+fn describe_frame(interpreter: &mut Interpreter, level: &str) -> Result<()> {
+    let focus = focus_at_level(interpreter, level)?;
+    let frame = interpreter.frame_at(focus)?;
+    let window = Window { first: focus.frame.0 as usize, limit: 2 };
+    let caller =
+        interpreter.call(Backtrace { focus, window, with_arguments: false })?.frames.into_iter().nth(1);
+    interpreter.say(format!("Stack level {}:", frame.index));
+
+    let pc = if focus.task.is_wave() { "pc" } else { "rip" };
+    let mut position = Text::from(format!(" {pc} = ")).with(Role::Address, frame.pc);
+    if let Some(function) = &frame.function {
+        position = position.plain(" in ").with(Role::Function, function);
+    }
+    if let Some(source) = &frame.source {
+        position = position.plain(" (").then(describe::source_line(source)).plain(")");
+    }
+    if let Some(caller) = caller.as_ref().filter(|_| frame.kind != FrameKind::Inlined) {
+        position = position.plain(format!("; saved {pc} = ")).with(Role::Address, caller.pc);
+    }
+    interpreter.say(position);
+    interpreter.say(match (caller, frame.kind) {
+        (Some(caller), FrameKind::Inlined) => format!(" inlined into frame {}", caller.index),
+        (Some(caller), _) => format!(" called by frame {}", caller.index),
+        (None, _) => " Outermost frame".into(),
+    });
+    for argument in &frame.arguments {
+        let address = argument.address.map(|address| format!(", at {address}")).unwrap_or_default();
+        interpreter.say(Text::from(" argument ").then(assignment(argument)).plain(address));
+    }
+    Ok(())
+}

@@ -1,0 +1,205 @@
+//! Follows the engine's events, and tells the user why the program stopped.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Context, Result};
+use wavebreak_api::request::Interrupt;
+use wavebreak_api::{Event, Exit, Focus, ProcessId, Signal, Stop, StopReason, TaskDetail};
+
+use super::{Interpreter, describe, threads};
+use crate::text::{Role, Text};
+
+const SIGINT: Signal = Signal(nix::libc::SIGINT);
+
+impl Interpreter {
+    /// Reports what has happened, without waiting.
+    pub(super) fn take_events(&mut self) {
+        while let Ok(event) = self.events.try_recv() {
+            self.follow(event);
+        }
+    }
+
+    /// After a request that set the program going: waits until it stops or ends, and says why.
+    pub(super) fn await_stop(&mut self) -> Result<()> {
+        self.scripts.note_resumption();
+        self.lanes.clear();
+        self.selection.update(|selected| selected.running = true);
+        self.console.program_resumed();
+        if self.check_interrupt().is_err() {
+            // Ctrl-C came while there was still nothing to stop.
+            self.engine.call(Interrupt {})?;
+        }
+        loop {
+            let event = self.events.recv().ok().context("The engine has ended.")?;
+            let is_last = matches!(event, Event::Stopped(_) | Event::Exited { .. });
+            // Ctrl-C is spent on stopping the program, so `-ex run -ex bt` goes on; a loop ends.
+            if matches!(&event, Event::Stopped(stop) if is_interruption(&stop.reason))
+                && !self.scripts.is_looping()
+            {
+                self.interrupted.store(false, Ordering::SeqCst);
+            }
+            self.follow(event);
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    fn follow(&mut self, event: Event) {
+        self.record_event(&event);
+        let announces_threads = self.preferences.thread_events;
+        match event {
+            Event::Started { process, pid } => {
+                self.selection.update(|selected| selected.process = Some((process, pid)))
+            }
+            Event::Stopped(stop) => self.stopped(Arc::from(stop)),
+            Event::Exited { process, pid, exit } => self.exited(process, pid, exit),
+            Event::ThreadStarted { number, thread } if announces_threads && number.0 > 1 => {
+                self.say(Text::styled(Role::Note, format!("[New {}]", thread.target_id())));
+            }
+            Event::ThreadExited { thread, .. } if announces_threads => {
+                self.say(Text::styled(Role::Note, format!("[{} exited]", thread.target_id())));
+            }
+            Event::Notice(notice) => self.say(notice),
+            Event::Warning(warning) => self.warn(warning),
+            Event::Progress(progress) => self.console.progress(progress.as_ref()),
+            _ => {}
+        }
+    }
+
+    fn stopped(&mut self, stop: Arc<Stop>) {
+        let previous = self.selection.update(|selected| {
+            (selected.running, selected.stop) = (false, Some(stop.clone()));
+            selected.focus.replace(stop.focus)
+        });
+        self.point_at(stop.frame.source.as_ref());
+        self.console.program_stopped();
+        if let Err(error) = self.run_hook("hook-stop") {
+            self.complain(format!("Error while running hook-stop: {error:#}"));
+        }
+        if let StopReason::Breakpoint { commands, .. } = &stop.reason {
+            self.scripts.stop_commands = commands.clone();
+            if commands.first().is_some_and(|command| command == "silent") {
+                return;
+            }
+        }
+        self.report(&stop, previous);
+        self.show_displays();
+    }
+
+    fn report(&mut self, stop: &Stop, previous: Option<Focus>) {
+        let switched = previous.map_or(stop.focus.task.number().0 > 1, |focus| focus.task != stop.focus.task);
+        let switch = match &stop.task.detail {
+            _ if !switched => String::new(),
+            TaskDetail::Thread(thread) => format!("[Switching to {}]\n", thread.target_id()),
+            TaskDetail::Wave(_) => {
+                format!("[Switching to thread {}]\n", threads::focus_name(&stop.task, stop.focus))
+            }
+        };
+        let who = match stop.several_tasks {
+            true => format!("Thread {} \"{}\"", stop.focus.task.number(), stop.task.name),
+            false => "Program".into(),
+        };
+        let received = |signal| format!("\n{who} received signal {}.\n{switch}", signal_text(signal));
+        let opening = match &stop.reason {
+            StopReason::Breakpoint { id, location, temporary, lanes, .. } => {
+                let hit = if stop.several_tasks { format!("{who} hit ") } else { String::new() };
+                let kind = if *temporary { "Temporary breakpoint" } else { "Breakpoint" };
+                let location = location.map(|index| format!(".{}", index + 1)).unwrap_or_default();
+                let lanes =
+                    lanes.map(|lanes| format!("with {}, ", describe::lanes(lanes))).unwrap_or_default();
+                format!("{switch}\n{hit}{kind} {id}{location}, {lanes}")
+            }
+            StopReason::Signal(signal) => received(*signal),
+            StopReason::Interrupted => received(SIGINT),
+            StopReason::Entry => format!("\n{who} stopped.\n"),
+            StopReason::WaveEnded { task } => {
+                let (number, wave) = (task.focus.task.number(), task.target_id());
+                format!("[Thread {number} ({wave}) has reached the end of its kernel]\n{switch}")
+            }
+            StopReason::Stepped { .. } | StopReason::Returned { .. } => switch.clone(),
+        };
+        self.print(opening.into());
+        self.report_position(stop);
+        if let StopReason::Returned { value: Some(value) } = &stop.reason {
+            let history = value.history.map(|number| format!("${number} = ")).unwrap_or_default();
+            self.say(Text::from(format!("Value returned is {history}")).then(describe::value(value)));
+        }
+        if let Some(company) = other_waves(stop) {
+            self.say(Text::styled(Role::Note, format!("[{company}]")));
+        }
+    }
+
+    fn report_position(&mut self, stop: &Stop) {
+        let frame = &stop.frame;
+        if stop.reason != (StopReason::Stepped { frame_changed: false }) || frame.source.is_none() {
+            self.say(describe::frame(frame));
+        } else if !frame.at_line_start {
+            self.print(describe::padded_address(frame.pc).plain("\t"));
+        }
+        if let Some(source) = &frame.source {
+            self.show_source_line(source);
+        }
+    }
+
+    fn exited(&mut self, process: ProcessId, pid: u32, exit: Exit) {
+        self.forget_process();
+        let inferior = format!("Inferior {process} (process {pid})");
+        match exit {
+            Exit::Code(0) => self.say(format!("[{inferior} exited normally]")),
+            // gdb writes the code in octal.
+            Exit::Code(code) => self.say(format!("[{inferior} exited with code 0{code:o}]")),
+            Exit::Killed => self.say(format!("[{inferior} killed]")),
+            Exit::Signal(signal) => {
+                self.say(format!("\nProgram terminated with signal {}.", signal_text(signal)));
+                self.say("The program no longer exists.");
+                self.set_convenience("_exitsignal", signal.0);
+            }
+        }
+        if let Exit::Code(code) = exit {
+            self.set_convenience("_exitcode", code);
+        }
+    }
+
+    pub(super) fn forget_process(&mut self) {
+        self.selection.update(|selected| {
+            (selected.process, selected.running, selected.stop, selected.focus) = (None, false, None, None);
+        });
+        self.console.program_stopped();
+    }
+}
+
+fn is_interruption(reason: &StopReason) -> bool {
+    matches!(reason, StopReason::Interrupted | StopReason::Signal(SIGINT))
+}
+
+fn signal_text(signal: Signal) -> String {
+    format!("{}, {}", signal.name(), signal.description())
+}
+
+/// `4 waves at breakpoint 1; 1 wave with SIGSEGV`, unless the focused task stopped alone.
+fn other_waves(stop: &Stop) -> Option<String> {
+    if stop.waves <= 1 && stop.also.is_empty() {
+        return None;
+    }
+    let groups =
+        [(&stop.reason, stop.waves)].into_iter().chain(stop.also.iter().map(|(why, waves)| (why, *waves)));
+    let groups = groups.filter(|&(_, waves)| waves > 0);
+    let groups =
+        groups.map(|(why, waves)| format!("{} stopped {}", describe::counted(waves, "wave"), cause(why)));
+    Some(groups.collect::<Vec<_>>().join("; "))
+}
+
+/// Completes "It stopped ...".
+pub fn cause(reason: &StopReason) -> String {
+    match reason {
+        StopReason::Breakpoint { id, .. } => format!("at breakpoint {id}"),
+        StopReason::Signal(signal) => format!("with signal {}", signal_text(*signal)),
+        StopReason::Interrupted => "on request".into(),
+        StopReason::Entry => "before the first instruction".into(),
+        StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
+            "after being stepped".into()
+        }
+    }
+}

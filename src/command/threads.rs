@@ -1,0 +1,307 @@
+//! Threads, of which waves are one kind, and the lanes of a wave.
+
+use anyhow::{Context, Result, bail, ensure};
+use wavebreak_api::request::ListTasks;
+use wavebreak_api::{
+    Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
+};
+
+use super::Interpreter;
+use super::apply::ApplyFlags;
+use super::arguments::{IdList, parse_regex, required, split_first, split_ids, take_flag};
+use super::describe::{self, Table};
+use super::entry::{Area, Command};
+use crate::text::{Role, Text};
+
+pub const AREA: Area =
+    Area { name: "threads", title: "Threads, waves and lanes", commands: COMMANDS, settings: &[] };
+
+const COMMANDS: &[Command] = &[
+    Command::new("info threads", "[N...]", list_threads)
+        .repeats()
+        .help("List the host's threads and the waves that are on a GPU now."),
+    Command::new("thread", "[N [LANE]]", thread).aliases(&["t"]).help("Select a thread or wave, or name the selected one."),
+    Command::new("thread apply", "all [-ascending]|N... [-q|-c|-s] COMMAND", apply_to_threads).help(
+        "Run a command in several threads or waves.\n\
+         `-q` leaves out the headings, `-c` carries on after an error, and `-s` leaves out whatever fails or \
+         prints nothing.",
+    ),
+    Command::new("taas", "COMMAND", |interpreter, command| apply_to_threads(interpreter, &format!("all -s {command}")))
+        .help("Short for `thread apply all -s`."),
+    Command::new("thread find", "REGEX", find).help("Find threads, waves and lanes by name or target id."),
+    Command::new("info lanes", "[-all|-active|-inactive] [N...]", list_lanes).repeats().help(
+        "List the lanes of the selected wave.\n\
+         A lane is active (A), inactive (I), or unused (U) because its work-group is too small; `-all` shows those too.",
+    ),
+    Command::new("lane", "[N]", lane).help("Select a lane of the selected wave, or name the selected one."),
+    Command::new("lane apply", "all|N... [-all|-active|-inactive] [-q|-c|-s] COMMAND", apply_to_lanes)
+        .help("Run a command in several lanes of the selected wave.\nThe last flags are those of `thread apply`."),
+];
+
+const NO_THREAD: &str = "No thread selected.";
+
+impl Interpreter {
+    /// The thread or wave that `word` numbers.
+    pub(super) fn task(&mut self, word: &str) -> Result<TaskInfo> {
+        let number =
+            self.id(without_inferior(word)).ok().with_context(|| format!("Invalid thread ID: {word}"))?;
+        let request = tasks_request(&IdList(vec![number..=number]), false);
+        self.engine.call(request)?.tasks.pop().with_context(|| format!("Unknown thread {word}."))
+    }
+
+    fn task_ids(&mut self, list: &str) -> Result<IdList> {
+        self.ids(&list.split_whitespace().map(without_inferior).collect::<Vec<_>>().join(" "))
+    }
+
+    /// A task's innermost frame, in the lane that was last selected in it.
+    fn focus_on(&self, task: &TaskInfo) -> Focus {
+        let current = self.selection.focus().filter(|focus| focus.task == task.focus.task);
+        let remembered =
+            current.and_then(|focus| focus.lane).or(self.lanes.get(&task.focus.task.number()).copied());
+        Focus { lane: remembered.or(task.focus.lane), ..task.focus }
+    }
+
+    /// Selects a focus in `task`, and announces it as `thread` does.
+    pub(super) fn switch_to(&mut self, task: &TaskInfo, focus: Focus) -> Result<()> {
+        if let (TaskDetail::Wave(wave), Some(lane)) = (&task.detail, focus.lane) {
+            ensure!(u32::from(lane.0) < wave.size, "Lane {lane} does not exist on this thread.");
+            if !wave.active.contains(lane) {
+                self.warn(format!(
+                    "Current lane is {}.",
+                    if wave.used().contains(lane) { "inactive" } else { "unused" }
+                ));
+            }
+        }
+        if let Some(Focus { task, lane: Some(lane), .. }) = self.selection.focus() {
+            self.lanes.insert(task.number(), lane);
+        }
+        let frame = self.select(focus)?;
+        self.say(format!("[Switching to thread {}]", focus_name(task, focus)));
+        self.show_frame(&frame);
+        Ok(())
+    }
+
+    fn selected_wave(&mut self) -> Result<(Focus, TaskInfo, WaveInfo)> {
+        let focus = self.focus_or(NO_THREAD)?;
+        let number = focus.task.number().0;
+        let task = self
+            .call(tasks_request(&IdList(vec![number..=number]), false))?
+            .tasks
+            .pop()
+            .context(NO_THREAD)?;
+        match task.detail.clone() {
+            TaskDetail::Wave(wave) => Ok((focus, task, wave)),
+            TaskDetail::Thread(_) => {
+                bail!("Thread {number} is a host thread, which has no lanes; select a wave.")
+            }
+        }
+    }
+}
+
+/// gdb's `1.5` is thread 5 of inferior 1.
+fn without_inferior(id: &str) -> &str {
+    id.strip_prefix("1.").unwrap_or(id)
+}
+
+fn tasks_request(ids: &IdList, with_frames: bool) -> ListTasks {
+    let ranges: Vec<_> =
+        ids.0.iter().map(|range| (TaskNumber(*range.start()), TaskNumber(*range.end()))).collect();
+    let filter = if ranges.is_empty() { TaskFilter::All } else { TaskFilter::Numbers(ranges) };
+    ListTasks { filter, window: Window::ALL, with_frames }
+}
+
+/// `1 (Thread 0x7f.. (LWP 7))`, or `5, lane 0 (AMDGPU Lane ..)`.
+pub fn focus_name(task: &TaskInfo, focus: Focus) -> String {
+    let number = focus.task.number();
+    match (&task.detail, focus.lane) {
+        (TaskDetail::Wave(wave), Some(lane)) => {
+            format!("{number}, lane {lane} ({})", wave.lane_target_id(lane))
+        }
+        _ => format!("{number} ({})", task.target_id()),
+    }
+}
+
+fn named_target_id(task: &TaskInfo) -> String {
+    if task.name.is_empty() { task.target_id() } else { format!("{} \"{}\"", task.target_id(), task.name) }
+}
+
+fn list_threads(interpreter: &mut Interpreter, list: &str) -> Result<()> {
+    let ids = interpreter.task_ids(list)?;
+    let mut table = Table::new(&[" ", "Id  ", "Target Id        ", "Frame"]);
+    for task in interpreter.call(tasks_request(&ids, true))?.tasks {
+        let is_current = interpreter.selection.focus().is_some_and(|focus| focus.task == task.focus.task);
+        let focus = interpreter.focus_on(&task);
+        let frame = match &task.frame {
+            Some(_) if focus != task.focus => describe::frame(&interpreter.frame_at(focus)?),
+            Some(frame) => describe::frame(frame),
+            None => "(running)".into(),
+        };
+        let number = focus.task.number().to_string();
+        table.row([
+            describe::current_mark(is_current).into(),
+            number.into(),
+            named_target_id(&task).into(),
+            frame,
+        ]);
+    }
+    match (table.is_empty(), list.is_empty()) {
+        (true, true) => interpreter.say("No threads."),
+        (true, false) => interpreter.say(format!("No threads match '{list}'.")),
+        (false, _) => interpreter.say(table),
+    }
+    Ok(())
+}
+
+fn thread(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    if text.is_empty() {
+        let focus = interpreter.focus_or(NO_THREAD)?;
+        let task = interpreter.task(&focus.task.number().to_string())?;
+        interpreter.say(format!("[Current thread is {}]", focus_name(&task, focus)));
+        return Ok(());
+    }
+    let (number, lane) = split_first(text);
+    let task = interpreter.task(number)?;
+    let mut focus = interpreter.focus_on(&task);
+    if !lane.is_empty() {
+        ensure!(focus.task.is_wave(), "Thread {number} is a host thread, which has no lanes.");
+        focus.lane = Some(parse_lane(interpreter, lane)?);
+    }
+    interpreter.switch_to(&task, focus)
+}
+
+fn apply_to_threads(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (list, mut rest) = split_targets(text, "thread")?;
+    let descending = list.is_empty() && !take_flag(&mut rest, "-ascending");
+    let (flags, command) = ApplyFlags::split(rest)?;
+    let ids = interpreter.task_ids(list)?;
+    let mut tasks = interpreter.engine.call(tasks_request(&ids, false))?.tasks;
+    for range in &ids.0 {
+        if !tasks.iter().any(|task| range.contains(&task.focus.task.number().0)) {
+            interpreter.warn(format!("Unknown thread {}", range.start()));
+        }
+    }
+    tasks.sort_by_key(|task| ids.0.iter().position(|range| range.contains(&task.focus.task.number().0)));
+    if descending {
+        tasks.reverse();
+    }
+    let heading =
+        |task: &TaskInfo| format!("\nThread {} ({}):", task.focus.task.number(), named_target_id(task));
+    let targets: Vec<_> =
+        tasks.iter().map(|task| (interpreter.focus_on(task), heading(task).into())).collect();
+    interpreter.apply(targets, flags, command)
+}
+
+/// Splits `all REST` or `IDS REST`. The list is empty for `all`.
+fn split_targets<'a>(text: &'a str, noun: &str) -> Result<(&'a str, &'a str)> {
+    match (split_first(text), split_ids(text)) {
+        (("all", rest), _) => Ok(("", rest)),
+        (_, ("", _)) => bail!("Please specify a {noun} ID list, or \"all\"."),
+        (_, split) => Ok(split),
+    }
+}
+
+fn find(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
+    let regex = parse_regex(required(pattern, "a regular expression")?)?;
+    let mut found = Vec::new();
+    for task in interpreter.call(tasks_request(&IdList(Vec::new()), false))?.tasks {
+        interpreter.check_interrupt()?;
+        let number = task.focus.task.number();
+        let mut candidates = vec![
+            (String::new(), "target name", task.name.clone()),
+            (String::new(), "target id", task.target_id()),
+        ];
+        if let TaskDetail::Wave(wave) = &task.detail {
+            let lanes = wave.used().lanes();
+            candidates
+                .extend(lanes.map(|lane| (format!(", lane {lane}"), "target id", wave.lane_target_id(lane))));
+        }
+        let matching = candidates.into_iter().filter(|(_, _, text)| regex.is_match(text));
+        found.extend(matching.map(|(lane, what, text)| format!("Thread {number}{lane} has {what} '{text}'")));
+    }
+    interpreter.say(if found.is_empty() {
+        format!("No threads match '{pattern}'")
+    } else {
+        found.join("\n")
+    });
+    Ok(())
+}
+
+fn parse_lane(interpreter: &mut Interpreter, text: &str) -> Result<Lane> {
+    let number: i64 = interpreter.integer(text)?;
+    u8::try_from(number)
+        .map(Lane)
+        .ok()
+        .with_context(|| format!("Lane {number} does not exist on this thread."))
+}
+
+fn lane(interpreter: &mut Interpreter, number: &str) -> Result<()> {
+    let (focus, task, wave) = interpreter.selected_wave()?;
+    if let ("", Some(lane)) = (number, focus.lane) {
+        let (thread, target) = (focus.task.number(), wave.lane_target_id(lane));
+        interpreter.say(format!("[Current lane is {lane}, thread {thread} ({target})]"));
+        return Ok(());
+    }
+    let lane = Some(parse_lane(interpreter, number)?);
+    interpreter.switch_to(&task, Focus { lane, frame: FrameIndex(0), ..focus })
+}
+
+/// The lanes that pass the flag at the front of `text`; without one, the used lanes.
+fn take_lane_filter(text: &mut &str, wave: &WaveInfo) -> Vec<Lane> {
+    let (used, active) = (wave.used(), wave.active);
+    if take_flag(text, "-all") {
+        (0..wave.size as u8).map(Lane).collect()
+    } else if take_flag(text, "-active") {
+        used.lanes().filter(|&lane| active.contains(lane)).collect()
+    } else if take_flag(text, "-inactive") {
+        used.lanes().filter(|&lane| !active.contains(lane)).collect()
+    } else {
+        used.lanes().collect()
+    }
+}
+
+fn list_lanes(interpreter: &mut Interpreter, mut list: &str) -> Result<()> {
+    let (focus, _, wave) = interpreter.selected_wave()?;
+    let lanes = take_lane_filter(&mut list, &wave);
+    let ids = interpreter.ids(list)?;
+    let mut table = Table::new(&[" ", "Id  ", "State", "Target Id", "Frame"]);
+    for lane in lanes.into_iter().filter(|lane| ids.contains(lane.0)) {
+        let innermost = Focus { lane: Some(lane), frame: FrameIndex(0), ..focus };
+        let (state, frame) = match (wave.used().contains(lane), wave.active.contains(lane)) {
+            (false, _) => ("U", Text::styled(Role::Note, "(unused)")),
+            (true, false) => ("I", Text::styled(Role::Note, "(inactive)")),
+            (true, true) => ("A", describe::frame(&interpreter.frame_at(innermost)?)),
+        };
+        let mark = describe::current_mark(focus.lane == Some(lane));
+        table.row([
+            mark.into(),
+            lane.to_string().into(),
+            state.into(),
+            wave.lane_target_id(lane).into(),
+            frame,
+        ]);
+    }
+    if table.is_empty() {
+        interpreter.say("No lanes match.")
+    } else {
+        interpreter.say(table)
+    }
+    Ok(())
+}
+
+fn apply_to_lanes(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (focus, _, wave) = interpreter.selected_wave()?;
+    let (list, mut rest) = split_targets(text, "lane")?;
+    let lanes = take_lane_filter(&mut rest, &wave);
+    let (flags, command) = ApplyFlags::split(rest)?;
+    let ids = interpreter.ids(list)?;
+    if let Some(range) = ids.0.iter().find(|range| *range.start() >= wave.size) {
+        bail!("Lane {} does not exist on this thread.", range.start());
+    }
+    let targets = lanes.into_iter().filter(|lane| ids.contains(lane.0)).map(|lane| {
+        (
+            Focus { lane: Some(lane), ..focus },
+            format!("\nLane {lane} ({}):", wave.lane_target_id(lane)).into(),
+        )
+    });
+    interpreter.apply(targets, flags, command)
+}

@@ -1,0 +1,36 @@
+//! The lines typed in earlier sessions. Losing them is never worth an error.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+
+use crate::user_files;
+
+const FILE: &str = "history";
+pub const LIMIT: usize = 2000;
+
+/// Oldest first.
+pub fn load() -> Vec<String> {
+    let bytes = user_files::state(FILE).and_then(|path| fs::read(path).ok()).unwrap_or_default();
+    let mut lines: Vec<_> = String::from_utf8_lossy(&bytes).lines().map(String::from).collect();
+    let overgrown = lines.len() > 2 * LIMIT;
+    lines.dedup();
+    lines.drain(..lines.len().saturating_sub(LIMIT));
+    if overgrown {
+        write(&lines.join("\n"), OpenOptions::new().truncate(true));
+    }
+    lines
+}
+
+/// Saves a line at once, so that sessions side by side all keep theirs. As in a shell, a line that
+/// begins with a space is not saved.
+pub fn remember(line: &str) {
+    if !line.trim().is_empty() && !line.starts_with(' ') {
+        write(line, OpenOptions::new().append(true));
+    }
+}
+
+fn write(lines: &str, options: &mut OpenOptions) {
+    if let Some(Ok(mut file)) = user_files::state(FILE).map(|path| user_files::open_private(&path, options)) {
+        let _ = file.write_all(format!("{lines}\n").as_bytes());
+    }
+}

@@ -1,0 +1,64 @@
+//! Batch mode: run the start-up commands and leave.
+
+use std::fs::File;
+use std::io::{self, stderr, stdout};
+use std::os::fd::AsFd;
+use std::process::{Command, Output};
+
+use anyhow::Result;
+use wavebreak_engine::Engine;
+
+use super::streams;
+use crate::command::{Console, Interpreter, Outcome, Selection, Startup};
+use crate::shutdown;
+use crate::text::Text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Report {
+    Text,
+    Json,
+}
+
+/// Returns the exit status.
+pub fn run(engine: Engine, startup: &Startup, report: Report) -> Result<u8> {
+    let mut interpreter = Interpreter::new(engine, Selection::default(), Box::new(Unattended(report)));
+    shutdown::interrupt_on_sigint(interpreter.interrupter())?;
+    if report == Report::Json {
+        interpreter.report_as_json(reserve_standard_output()?);
+    }
+    Ok(match interpreter.start(startup) {
+        Outcome::Done => 0,
+        Outcome::Failed => 1,
+        Outcome::Quit(status) => status,
+    })
+}
+
+/// Takes standard output for ourselves. What the program or a library prints goes to standard error.
+fn reserve_standard_output() -> Result<File> {
+    let reserved = stdout().as_fd().try_clone_to_owned()?;
+    nix::unistd::dup2_stdout(stderr())?;
+    Ok(reserved.into())
+}
+
+struct Unattended(Report);
+
+impl Console for Unattended {
+    fn print(&mut self, text: &Text) {
+        streams::print(text, Text::to_string);
+    }
+
+    fn confirm(&mut self, _question: &str) -> Option<bool> {
+        None
+    }
+
+    fn read_line(&mut self, _prompt: &str) -> Option<String> {
+        None
+    }
+
+    fn run_shell(&mut self, command: &mut Command) -> io::Result<Output> {
+        match self.0 {
+            Report::Text => streams::run_sharing(command),
+            Report::Json => command.output(),
+        }
+    }
+}

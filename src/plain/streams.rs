@@ -1,0 +1,46 @@
+//! Writes text to the standard streams, in colour if asked.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::{Command, Output};
+
+use crossterm::style::Stylize;
+
+use crate::text::{Role, Text};
+
+pub fn wants_colour() -> bool {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let is_capable = std::env::var_os("TERM").is_some_and(|terminal| terminal != "dumb");
+    is_capable && !is_refused && io::stdout().is_terminal() && io::stderr().is_terminal()
+}
+
+/// gdb's colours.
+pub fn coloured(text: &Text) -> String {
+    let paint = |(role, text): (Role, &str)| match role {
+        Role::Plain => text.to_string(),
+        Role::Function | Role::Warning => text.dark_yellow().to_string(),
+        Role::File => text.dark_green().to_string(),
+        Role::Variable => text.dark_cyan().to_string(),
+        Role::Address => text.dark_blue().to_string(),
+        Role::Heading => text.bold().to_string(),
+        Role::Note => text.dim().to_string(),
+        Role::Error => text.dark_red().to_string(),
+    };
+    text.spans().map(paint).collect()
+}
+
+pub fn print(text: &Text, paint: fn(&Text) -> String) {
+    match text.is_diagnostic() {
+        true => write(io::stderr(), paint(text).as_bytes()),
+        false => write(io::stdout(), paint(text).as_bytes()),
+    }
+}
+
+/// Flushes at once, because the program may write next. As in gdb, a closed stream ends nothing.
+pub fn write(mut stream: impl Write, bytes: &[u8]) {
+    let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+}
+
+/// Runs a command on our own streams.
+pub fn run_sharing(command: &mut Command) -> io::Result<Output> {
+    Ok(Output { status: command.status()?, stdout: Vec::new(), stderr: Vec::new() })
+}
