@@ -1,6 +1,7 @@
 //! Attaching to the GPU side of a process, and the settings that hold for all of it.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
 
@@ -42,6 +43,7 @@ pub struct Process {
     pub(crate) id: ProcessId,
     notifier: RawFd,
     attached: bool,
+    frozen: Cell<bool>,
     _client: Rc<dyn Client>,
 }
 
@@ -60,7 +62,9 @@ impl Library {
         let attachment = self.keep(Attachment { target, client: Rc::downgrade(&client) });
         // SAFETY: the attachment outlives the library's use of it.
         let id = self.answer(|api, id| unsafe { (api.process_attach)(attachment, id) })?;
-        let mut process = Process { library: self.clone(), id, notifier: 0, attached: true, _client: client };
+        let frozen = Cell::new(false);
+        let mut process =
+            Process { library: self.clone(), id, notifier: 0, attached: true, frozen, _client: client };
         process.notifier = self.get(id, process::NOTIFIER)?;
         Ok(process)
     }
@@ -129,15 +133,19 @@ impl Process {
     /// Writes all of the GPU's state back to memory, for a core file. Waves and their creation
     /// must be stopped, and progress off.
     pub fn freeze(&self) -> Result<()> {
-        self.library.call(|api| (api.process_freeze)(self.id))
+        self.library.call(|api| (api.process_freeze)(self.id)).map(|()| self.frozen.set(true))
     }
 
     pub fn unfreeze(&self) -> Result<()> {
-        self.library.call(|api| (api.process_unfreeze)(self.id))
+        self.library.call(|api| (api.process_unfreeze)(self.id)).map(|()| self.frozen.set(false))
     }
 
     /// What a core file needs besides memory. The process must be frozen.
     pub fn core_state(&self) -> Result<Vec<u8>> {
+        // The library would report this as a fatal error.
+        if !self.frozen.get() {
+            return Err(Error::ProcessNotFrozen);
+        }
         let is_old = self.library.version().minor < PRECISE_ALU_MINOR;
         self.library.get(self.id, if is_old { query::OLD_CORE_STATE } else { process::CORE_STATE })
     }

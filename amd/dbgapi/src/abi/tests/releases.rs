@@ -98,6 +98,7 @@ fn every_release_is_called_with_its_own_signatures() {
         assert_eq!(process.address_dependency(lane, source, 4), Ok(Dependency::Wave), "0.{minor}");
         let converted = Converted { address: 104, contiguous_bytes: 5 };
         assert_eq!(process.convert_address(lane, source, 100, target), Ok(converted), "0.{minor}");
+        process.freeze().unwrap();
         assert_eq!(process.core_state(), Ok(b"core".to_vec()), "0.{minor}");
         assert_eq!(process.set_alu_exceptions_precision(Precision::Precise).is_ok(), minor >= 77);
     }
@@ -145,7 +146,7 @@ fn a_process_holds_one_library_at_a_time() {
 fn a_fatal_error_is_an_error_with_its_reason() {
     let stand_in = StandIn::build(77, None);
     let process = stand_in.attach(|| Ok(()));
-    assert_eq!(process.freeze(), Err(Error::Fatal("the queue is corrupt".into())));
+    assert_eq!(process.stop_wave(WaveId(11)), Err(Error::Fatal("the queue is corrupt".into())));
     let warning = LogMessage { level: LogLevel::Warning, text: "a warning".into() };
     assert_eq!(process.library().take_log(), [warning]);
     assert_eq!(process.detach(), Ok(()));

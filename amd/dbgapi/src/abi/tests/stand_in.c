@@ -35,7 +35,7 @@ int amd_dbgapi_process_get_info(uint64_t process, int query, size_t size, void *
     return 0;
 }
 
-int amd_dbgapi_process_freeze(uint64_t process) {
+int amd_dbgapi_wave_stop(uint64_t wave) {
     callbacks.log(2, "a warning");
     callbacks.log(1, "the queue is corrupt\nBacktrace:\n#0 somewhere");
     return FATAL;

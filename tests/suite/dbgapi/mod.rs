@@ -1,5 +1,8 @@
 //! The binding against AMD's real debug library, with LLVM's assembler as the witness.
 
+mod waves;
+
+use std::path::PathBuf;
 use std::process::Command;
 use std::rc::Rc;
 
@@ -15,13 +18,17 @@ const GFX942: u32 = 0x4c;
 const GFX1100: u32 = 0x41;
 const ADDRESS: u64 = 0x1000;
 
-/// The library loads only where ROCm is found, so the calling test runs again there, alone.
 fn with_library(test: impl FnOnce(&Library)) {
+    with_library_under(with_rocm, test);
+}
+
+/// The library loads only where ROCm is found, so the calling test runs again there, alone.
+fn with_library_under(wrap: impl FnOnce(PathBuf) -> Command, test: impl FnOnce(&Library)) {
     const INSIDE: &str = "WAVEBREAK_TEST_HAS_LIBRARY";
     if std::env::var_os(INSIDE).is_some() {
         return test(&Library::load(None).unwrap());
     }
-    let mut command = with_rocm(std::env::current_exe().unwrap());
+    let mut command = wrap(std::env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1");
     let output = run(&mut command).success();
     assert!(output.contains("1 passed"), "{output}");
