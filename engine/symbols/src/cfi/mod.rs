@@ -4,6 +4,8 @@ mod entry;
 mod interpret;
 mod prologue;
 mod row;
+#[cfg(test)]
+mod tests;
 pub mod x86;
 
 use std::sync::{Arc, Mutex, OnceLock};

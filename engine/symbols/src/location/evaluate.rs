@@ -16,7 +16,7 @@ const MOST_STEPS: usize = 20_000;
 const MOST_PARTS: u64 = 4096;
 
 /// Call frame information has no unit to take an encoding from.
-const RULE_ENCODING: Encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 5 };
+pub(super) const RULE_ENCODING: Encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 5 };
 
 /// What an expression is given besides its frame.
 #[derive(Clone, Debug, Default)]

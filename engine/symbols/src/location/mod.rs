@@ -8,6 +8,8 @@ mod evaluate;
 mod frame;
 mod operation;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 pub use access::Contents;
 pub use dialect::Subject;
