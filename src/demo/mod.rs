@@ -10,7 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::{args, rocm};
 
@@ -18,7 +18,6 @@ const SOURCE: &str = include_str!("smooth.hip");
 const SOURCE_NAME: &str = "smooth.hip";
 const PROGRAM_NAME: &str = "smooth";
 const STOP_MARK: &str = "// You are here.";
-const SIMULATED_BY_DEFAULT: &str = "gfx90a";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,16 +31,17 @@ pub fn run(Args { options }: Args) -> Result<ExitCode> {
     let chosen = args::Args::from_words(["wavebreak".into()].into_iter().chain(options.clone()));
     let names_a_program = chosen.startup.program.is_some() || chosen.subcommand.is_some();
     ensure!(!names_a_program, "demo brings its own program, and takes only options; see wavebreak --help");
+    let simulated = match &chosen.sim {
+        Some(Some(name)) => name.parse().map_err(|reason: String| anyhow!(reason))?,
+        _ => wavebreak_sim::Options::default().architecture,
+    };
     rocm::enter()?;
 
     let mut debugger = Command::new(rocm::own_path()?);
-    let mut architectures = match chosen.sim {
-        Some(name) => [name.unwrap_or(SIMULATED_BY_DEFAULT.into())].into(),
-        None => gpus::architectures(),
-    };
+    let mut architectures = if chosen.sim.is_some() { BTreeSet::new() } else { gpus::architectures() };
     if architectures.is_empty() {
-        architectures.insert(SIMULATED_BY_DEFAULT.into());
-        debugger.arg(format!("--sim={SIMULATED_BY_DEFAULT}"));
+        architectures.insert(simulated.to_string());
+        debugger.args(chosen.sim.is_none().then_some("--sim"));
     }
     debugger.arg(built_for(&architectures)?);
     debugger.args(["-ex", &format!("tbreak {SOURCE_NAME}:{}", stop_line()), "-ex", "run"]).args(options);

@@ -2,6 +2,7 @@
 
 mod cli;
 mod dbgapi;
+mod demo;
 mod support;
 mod symbols;
 mod with_rocm;
