@@ -34,11 +34,29 @@ pub struct PrintOptions {
     /// `None` is unlimited.
     pub max_elements: Option<usize>,
     pub repeat_threshold: Option<usize>,
+    /// `set print object`: show an object as the class that it really has.
+    pub dynamic_types: bool,
+    pub static_members: bool,
+    /// End a `char` array at its first zero.
+    pub null_stop: bool,
+    pub array_indexes: bool,
+    /// Show a library's types member by member rather than as their contents.
+    pub raw: bool,
 }
 
 impl Default for PrintOptions {
     fn default() -> PrintOptions {
-        PrintOptions { format: None, pretty: false, max_elements: Some(200), repeat_threshold: Some(10) }
+        PrintOptions {
+            format: None,
+            pretty: false,
+            max_elements: Some(200),
+            repeat_threshold: Some(10),
+            dynamic_types: false,
+            static_members: true,
+            null_stop: false,
+            array_indexes: false,
+            raw: false,
+        }
     }
 }
 

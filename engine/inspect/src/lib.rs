@@ -2,8 +2,11 @@
 //!
 //! Knows neither ptrace nor the debug library: all that it needs of them is a [`Machine`].
 
+mod expr;
 mod machine;
 mod stack;
+mod value;
 
+pub use expr::*;
 pub use machine::*;
 pub use stack::*;

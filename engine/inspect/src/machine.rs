@@ -32,6 +32,30 @@ pub struct Disassembled {
     pub text: String,
 }
 
+/// A call of one of the program's functions on the host, laid out by the System V ABI.
+#[derive(Clone, Debug)]
+pub struct FunctionCall {
+    pub function: CodeAddress,
+    /// For rdi, rsi, rdx, rcx, r8 and r9.
+    pub integers: Vec<u64>,
+    /// For xmm0 and up. Their number goes into rax.
+    pub vectors: Vec<[u8; 16]>,
+    /// Where `stack` goes; aligned, and below the red zone. The return address goes just below it.
+    pub stack_pointer: u64,
+    pub stack: Vec<u8>,
+}
+
+/// The registers in which a host function may leave its result.
+#[derive(Clone, Debug)]
+pub struct CallResult {
+    /// rax and rdx.
+    pub integers: [u64; 2],
+    /// xmm0 and xmm1.
+    pub vectors: [[u8; 16]; 2],
+    /// st0 and st1.
+    pub x87: [[u8; 10]; 2],
+}
+
 /// Reads are cached below this trait, so asking twice, or once for each lane, is cheap.
 pub trait Machine {
     /// `None` for a host thread.
@@ -59,6 +83,11 @@ pub trait Machine {
     fn convert_address(&self, address: Address, lane: Option<Lane>, space: Space) -> Result<Address>;
 
     fn disassemble(&self, address: CodeAddress) -> Result<Disassembled>;
+
+    /// Runs a function to its return, and puts the thread's registers back as they were.
+    fn call(&self, call: &FunctionCall) -> Result<CallResult> {
+        bail!("The function at {} cannot be called: that needs a live host thread.", call.function)
+    }
 
     fn read_memory(&self, address: Address, lane: Option<Lane>, bytes: &mut [u8]) -> Result<()> {
         let count = self.read_some(address, lane, bytes);

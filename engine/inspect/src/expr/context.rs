@@ -1,0 +1,245 @@
+//! What the engine asks of expressions, and the answers as plain data.
+
+use anyhow::{Error, Result, anyhow};
+use wavebreak_api::{
+    self as api, Address, CodeAddress, Focus, MemoryDump, PrintOptions, Purpose, VariableKind, Window,
+};
+use wavebreak_symbols::location::Unavailable;
+use wavebreak_symbols::{Function, LoadedModule, ModuleMap};
+
+use super::children::{self, Named};
+use super::evaluate::Evaluator;
+use super::scope::Scope;
+use super::session::Session;
+use super::tree::Expression;
+use super::{abi, c};
+use crate::value::{Number, Style, Target, Value, check_format, types};
+use crate::{Machine, StackFrame};
+
+/// Where an expression is evaluated. With no process, the machine reads the program's file.
+pub struct Context<'a> {
+    pub machine: &'a dyn Machine,
+    pub modules: &'a ModuleMap,
+    pub frame: Option<&'a StackFrame>,
+    pub focus: Option<Focus>,
+    pub session: &'a mut Session,
+}
+
+/// A breakpoint's condition, parsed and bound once.
+pub struct Condition {
+    expression: Expression,
+}
+
+impl Condition {
+    /// Names are those of the innermost inlined call at the address, or else of the calls around it.
+    pub fn compile(text: &str, modules: &ModuleMap, at: CodeAddress) -> Result<Condition> {
+        let inlined_calls =
+            modules.at(at).map_or(0, |loaded| loaded.module.inlined_at(loaded.to_file(at)).len());
+        let parse = |inline_level| c::parse(text, &Scope::new(modules, Some(at), inline_level));
+        let expression =
+            parse(0).or_else(|error| (1..=inlined_calls).find_map(|level| parse(level).ok()).ok_or(error))?;
+        Ok(Condition { expression })
+    }
+
+    pub fn holds(&self, context: &mut Context) -> Result<bool> {
+        context.evaluator(Purpose::Execute, false).holds(&self.expression).map_err(explain)
+    }
+}
+
+/// gdb's words for an operation on a value that is not known.
+fn explain(error: Error) -> Error {
+    match error.downcast_ref() {
+        Some(Unavailable::OptimizedOut | Unavailable::NotSaved) => anyhow!("value has been optimized out"),
+        Some(reason) => anyhow!("value is not available: {reason}"),
+        None => error,
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn evaluate(&mut self, text: &str, options: &PrintOptions, purpose: Purpose) -> Result<api::Value> {
+        check_format(options.format)?;
+        let value = self.value(text, purpose)?;
+        let named = Named { name: text.to_owned(), expression: text.to_owned(), value };
+        match purpose {
+            Purpose::Print => self.recorded(named, options),
+            _ => self.try_describe(&named, options, Style::Alone),
+        }
+    }
+
+    pub fn evaluate_address(&mut self, text: &str) -> Result<Address> {
+        self.with_parsed(text, Purpose::Execute, |evaluator, expression| evaluator.address(expression))
+    }
+
+    /// The frame's variables, those of its innermost block first.
+    pub fn variables(&mut self, kind: VariableKind, options: &PrintOptions) -> Result<Vec<api::Value>> {
+        self.frame.ok_or_else(|| anyhow!("No frame selected."))?;
+        let variables =
+            self.frame_variables(kind).ok_or_else(|| anyhow!("No symbol table info available."))?;
+        Ok(variables.iter().map(|named| self.describe(named, options, Style::Listed)).collect())
+    }
+
+    /// As in a backtrace, where only scalars are shown.
+    pub fn frame_arguments(&mut self) -> Vec<api::Value> {
+        let arguments = self.frame_variables(VariableKind::Arguments).unwrap_or_default();
+        arguments.iter().map(|named| self.describe(named, &PrintOptions::default(), Style::Brief)).collect()
+    }
+
+    pub fn children(
+        &mut self,
+        text: &str,
+        window: Window,
+        options: &PrintOptions,
+    ) -> Result<Vec<api::Value>> {
+        let value = self.value(text, Purpose::Observe)?;
+        let children = children::list(&self.target(), text, &value, window).map_err(explain)?;
+        Ok(children.iter().map(|named| self.describe(named, options, Style::Listed)).collect())
+    }
+
+    /// Leaves the last address in `$_` and its contents in `$__`.
+    pub fn examine(
+        &mut self,
+        address: Address,
+        count: i64,
+        format: char,
+        size: Option<u8>,
+    ) -> Result<MemoryDump> {
+        let target = self.target();
+        let (dump, last) = target.examine(address, count, format, size)?;
+        if let Some(last) = last {
+            self.session.set("_", last.address_of()?);
+            self.session.set("__", target.snapshot(&last).unwrap_or_else(|_| Value::void()));
+        }
+        Ok(dump)
+    }
+
+    /// What `function` has just returned, in the focused lane; it is added to the history.
+    pub fn returned_value(
+        &mut self,
+        module: &LoadedModule,
+        function: &Function,
+    ) -> Result<Option<api::Value>> {
+        let (target, ty) = (self.target(), &function.return_type);
+        let value = match target.lane.filter(|_| module.module.gpu_architecture().is_some()) {
+            _ if types::is_void(ty) => return Ok(None),
+            Some(lane) => abi::amdgpu::returned(&target, lane, ty)?,
+            None => abi::x86_64::returned(&target, ty, &abi::x86_64::result_registers(self.machine)?)?,
+        };
+        let mut described = self.recorded(
+            Named { name: function.name.clone(), expression: String::new(), value },
+            &PrintOptions::default(),
+        )?;
+        described.expression = described.history.map(|number| format!("${number}")).unwrap_or_default();
+        Ok(Some(api::Value { assignable: false, ..described }))
+    }
+
+    pub(super) fn target(&self) -> Target<'a> {
+        let lane = self.focus.and_then(|focus| focus.lane);
+        Target { machine: self.machine, modules: self.modules, frame: self.frame, lane, types_only: false }
+    }
+
+    pub(super) fn scope(&self) -> Scope<'a> {
+        Scope::new(
+            self.modules,
+            self.frame.map(StackFrame::lookup_pc),
+            self.frame.map_or(0, |frame| frame.inline_level),
+        )
+    }
+
+    fn evaluator(&mut self, purpose: Purpose, is_cplusplus: bool) -> Evaluator<'_> {
+        let may_change = purpose != Purpose::Observe;
+        Evaluator {
+            target: self.target(),
+            session: self.session,
+            focus: self.focus,
+            may_change,
+            is_cplusplus,
+            depth: 0,
+        }
+    }
+
+    pub(super) fn with_parsed<T>(
+        &mut self,
+        text: &str,
+        purpose: Purpose,
+        action: impl FnOnce(&mut Evaluator, &Expression) -> Result<T>,
+    ) -> Result<T> {
+        let mut scope = self.scope();
+        let is_cplusplus = scope.is_cplusplus();
+        let evaluator = std::cell::RefCell::new(self.evaluator(purpose, is_cplusplus));
+        let type_of = |operand: &Expression| evaluator.borrow_mut().type_of(operand);
+        scope.type_of = Some(&type_of);
+        let expression = c::parse(if text.trim().is_empty() { "$" } else { text }, &scope)?;
+        action(&mut evaluator.borrow_mut(), &expression).map_err(explain)
+    }
+
+    pub(super) fn value(&mut self, text: &str, purpose: Purpose) -> Result<Value> {
+        self.with_parsed(text, purpose, |evaluator, expression| evaluator.evaluate(expression))
+    }
+
+    fn frame_variables(&self, kind: VariableKind) -> Option<Vec<Named>> {
+        let (scope, target) = (self.scope(), self.target());
+        let module = scope.blocks().and(scope.module())?;
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut listed = Vec::new();
+        for variable in scope.locals().filter(|variable| !variable.name.is_empty()) {
+            let is_hidden = !seen.insert(&variable.name);
+            if variable.is_parameter == (kind == VariableKind::Arguments) {
+                let (name, value) = (variable.name.clone(), target.variable(module, variable));
+                let by_address = || {
+                    value.address().map(|address| format!("{{{}}} {address}", value.ty)).unwrap_or_default()
+                };
+                listed.push(Named {
+                    expression: if is_hidden { by_address() } else { name.clone() },
+                    name,
+                    value,
+                });
+            }
+        }
+        Some(listed)
+    }
+
+    fn recorded(&mut self, named: Named, options: &PrintOptions) -> Result<api::Value> {
+        let described = self.try_describe(&named, options, Style::Alone)?;
+        let history = Some(self.session.record(self.target().snapshot(&named.value)?));
+        Ok(api::Value { history, ..described })
+    }
+
+    /// A value that cannot be read says so in place of its contents.
+    fn describe(&self, named: &Named, options: &PrintOptions, style: Style) -> api::Value {
+        self.try_describe(named, options, style).unwrap_or_else(|error| api::Value {
+            text: format!("<error reading variable: {error}>"),
+            ..self.heading(named)
+        })
+    }
+
+    fn try_describe(&self, named: &Named, options: &PrintOptions, style: Style) -> Result<api::Value> {
+        let target = self.target();
+        let text = target.print(&named.value, options, style)?;
+        let referent = target.referent(named.value.clone()).unwrap_or_else(|_| named.value.clone());
+        let available = referent.missing().is_none();
+        let is_arithmetic = types::as_pointer(&referent.ty).is_none();
+        let number = target.number(&referent).ok().flatten().filter(|_| is_arithmetic);
+        Ok(api::Value {
+            text,
+            available,
+            number: number.map(|number| Number::to_real(number).to_f64()),
+            address: referent.address(),
+            children: if available && style != Style::Brief {
+                children::count(&target, &referent)
+            } else {
+                0
+            },
+            assignable: referent.is_assignable() && !named.expression.is_empty(),
+            ..self.heading(named)
+        })
+    }
+
+    fn heading(&self, Named { name, expression, value }: &Named) -> api::Value {
+        api::Value {
+            name: name.clone(),
+            expression: expression.clone(),
+            type_name: value.ty.to_string(),
+            ..api::Value::default()
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Expressions: parsed and bound to names once, then evaluated against a stopped thread or wave.
+//!
+//! Each language has a parser; all share one tree and one evaluator.
+
+mod abi;
+mod access;
+mod arithmetic;
+mod c;
+mod call;
+mod children;
+mod context;
+mod evaluate;
+mod functions;
+mod gpu;
+mod scope;
+mod session;
+mod tree;
+
+pub use context::{Condition, Context};
+pub use session::Session;

@@ -1,0 +1,280 @@
+//! What a name means at one place in the code.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use wavebreak_api::CodeAddress;
+use wavebreak_symbols::{
+    self as symbols, Function, Global, Language, LoadedModule, ModuleMap, TypeKind, TypeTag, Variable,
+};
+
+use super::gpu::WorkItemVariable;
+use super::tree::{Expression, UnaryOperator};
+use crate::value::{Type, Value, declares_member, types};
+
+/// A name whose value has to be found at run time.
+#[derive(Clone)]
+pub enum Symbol {
+    Variable(LoadedModule, Arc<Variable>),
+    /// `function::name`: a local of the innermost frame that runs the function.
+    InFrameOf(LoadedModule, Arc<Function>, String),
+    /// A variable without debug information.
+    Untyped(LoadedModule, Arc<symbols::Symbol>),
+    /// A function, with the name under which its overloads are found.
+    Function(LoadedModule, Arc<Function>),
+    WorkItem(WorkItemVariable),
+}
+
+/// Finds the type of an expression, for `typeof`.
+pub type TypeOf<'a> = &'a dyn Fn(&Expression) -> Result<Type>;
+
+pub struct Scope<'a> {
+    modules: &'a ModuleMap,
+    pc: Option<CodeAddress>,
+    /// The module that holds the pc; else the program.
+    module: Option<&'a LoadedModule>,
+    function: Option<Arc<Function>>,
+    /// How many of the calls that are inlined at the pc lie within the frame that is meant.
+    inline_level: usize,
+    pub type_of: Option<TypeOf<'a>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(modules: &'a ModuleMap, pc: Option<CodeAddress>, inline_level: usize) -> Scope<'a> {
+        let own = pc.and_then(|pc| modules.at(pc));
+        let function = own.zip(pc).and_then(|(loaded, pc)| loaded.module.function_at(loaded.to_file(pc)));
+        Scope { modules, pc, module: own.or(modules.iter().next()), function, inline_level, type_of: None }
+    }
+
+    pub fn module(&self) -> Option<&'a LoadedModule> {
+        self.module
+    }
+
+    /// Without a function to go by, the language is that of `main`.
+    pub fn is_cplusplus(&self) -> bool {
+        let of_main = || match self.modules.iter().next()?.module.find_global("main", None)? {
+            Global::Function(main) => Some(main.language),
+            _ => None,
+        };
+        self.function.as_ref().map(|function| function.language).or_else(of_main) == Some(Language::Cpp)
+    }
+
+    fn is_on_gpu(&self) -> bool {
+        self.module.is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
+    }
+
+    /// The frame's blocks, innermost first; `None` without debug information.
+    pub fn blocks(&self) -> Option<Vec<&symbols::Scope>> {
+        let (function, pc) = (self.function.as_ref()?, self.module?.to_file(self.pc?));
+        let depth = function.inlined_at(pc).len().saturating_sub(self.inline_level);
+        Some(function.frame_scopes(pc, depth))
+    }
+
+    pub fn locals(&self) -> impl Iterator<Item = &Variable> {
+        let variables = self.blocks().into_iter().flatten().flat_map(symbols::Scope::variables);
+        variables.filter(|variable| !variable.is_declaration)
+    }
+
+    /// A variable, function, enumerator or type, by C++'s rules of lookup.
+    pub fn find(&self, name: &str) -> Option<Expression> {
+        if let Some(rooted) = name.strip_prefix("::") {
+            return self.global(&[rooted.to_owned()]);
+        }
+        (self.local(name))
+            .or_else(|| self.member_of_this(name))
+            .or_else(|| self.local_type(name).map(Expression::Type))
+            .or_else(|| self.work_item_variable(name))
+            .or_else(|| self.global(&self.qualifications(name)))
+            .or_else(|| self.within(name))
+            .or_else(|| types::well_known(name).map(Expression::Type))
+    }
+
+    /// As [`Scope::find`], with gdb's error for a name that means nothing.
+    pub fn require(&self, name: &str) -> Result<Expression> {
+        if let Some(found) = self.find(name) {
+            return Ok(found);
+        }
+        let Some((outer, last)) = split_last(name) else {
+            match WorkItemVariable::named(name) {
+                _ if self.module.is_none() => bail!("No symbol table is loaded.  Use the \"file\" command."),
+                Some(_) => bail!("No symbol \"{name}\" in current context: only code on a GPU has it."),
+                None => bail!("No symbol \"{}\" in current context.", name.trim_start_matches("::")),
+            }
+        };
+        match self.find(outer) {
+            Some(Expression::Type(_)) => bail!("There is no field named {last}"),
+            Some(_) => bail!("No symbol \"{last}\" in specified context."),
+            None if self.modules.iter().any(|loaded| loaded.module.has_namespace(outer)) => {
+                bail!("No symbol \"{last}\" in namespace \"{outer}\".")
+            }
+            None => self.require(outer),
+        }
+    }
+
+    /// `struct name`, `union name` or `enum name`.
+    pub fn tagged_type(&self, name: &str, tag: TypeTag) -> Option<Type> {
+        let global =
+            || self.qualifications(name).iter().find_map(|name| self.modules.find_type(name, tag, self.pc));
+        self.local_type(name).or_else(global)
+    }
+
+    /// `'file'::name`.
+    pub fn in_file(&self, file: &str, name: &str) -> Option<Expression> {
+        self.modules
+            .iter()
+            .find_map(|loaded| Some(bind(loaded, loaded.module.find_global_in_file(name, file)?)))
+    }
+
+    fn local(&self, name: &str) -> Option<Expression> {
+        let variable = self.locals().find(|variable| variable.name == name)?;
+        Some(Expression::Symbol(Symbol::Variable(self.module?.clone(), Arc::new(variable.clone()))))
+    }
+
+    fn local_type(&self, name: &str) -> Option<Type> {
+        self.blocks()?.into_iter().find_map(|block| block.local_type(name))
+    }
+
+    /// In a lambda, `this` is the closure, which may have captured the `this` around it.
+    fn member_of_this(&self, name: &str) -> Option<Expression> {
+        let pointee = |ty: &Type| types::as_pointer(ty).map(|pointer| self.modules.resolve(&pointer.target));
+        let this = self.locals().find(|variable| variable.name == "this")?;
+        let (mut object, mut class) = (self.local("this")?, pointee(&this.ty)?);
+        if !declares_member(self.modules, &class, name) {
+            let captured = types::as_struct(&class)?
+                .members
+                .iter()
+                .find(|member| matches!(member.name.as_deref(), Some("this" | "__this")))?;
+            object = Expression::Member(object.into(), captured.name.clone()?);
+            class = pointee(&captured.ty).filter(|class| declares_member(self.modules, class, name))?;
+        }
+        let is_constructor = class.name().is_some_and(|class| types::short_name(class) == name);
+        (!is_constructor).then(|| Expression::Member(object.into(), name.to_owned()))
+    }
+
+    fn work_item_variable(&self, name: &str) -> Option<Expression> {
+        let variable = WorkItemVariable::named(name).filter(|_| self.is_on_gpu())?;
+        Some(Expression::Symbol(Symbol::WorkItem(variable)))
+    }
+
+    /// The name within each namespace and class around the code, then in those that `using` opens.
+    fn qualifications(&self, name: &str) -> Vec<String> {
+        let blocks = self.blocks().unwrap_or_default();
+        let inlined = blocks.last().and_then(|block| block.inlined.as_ref()).map(|call| &call.name);
+        let function = inlined.or(self.function.as_ref().map(|function| &function.name));
+        let within = |scope: &str| format!("{scope}::{name}");
+        let mut names: Vec<_> =
+            function.into_iter().flat_map(|name| types::enclosing_scopes(name)).map(within).collect();
+        names.push(name.to_owned());
+        let of_unit =
+            self.module.zip(self.pc).map(|(loaded, pc)| loaded.module.used_namespaces(loaded.to_file(pc)));
+        let used = blocks.iter().map(|block| block.used_namespaces()).chain(of_unit).flatten();
+        names.extend(used.map(|namespace| within(&namespace)));
+        names
+    }
+
+    /// The code's own module is tried for every name first, as a miss has every library indexed.
+    fn global(&self, names: &[String]) -> Option<Expression> {
+        let mut own = ModuleMap::default();
+        own.insert(self.module?.clone());
+        let mut without_type = None;
+        for modules in [&own, self.modules] {
+            for name in names {
+                let found = modules.find_global(name, self.pc);
+                let is_typeless = match &found {
+                    Some((_, Global::Variable(variable))) => {
+                        variable.is_declaration && !variable.has_storage()
+                    }
+                    Some((_, global)) => matches!(global, Global::Symbol(_)),
+                    None => true,
+                };
+                let found = found.map(|(loaded, global)| bind(loaded, global));
+                if !is_typeless {
+                    return found;
+                }
+                if let Some(ty) = modules.find_type(name, TypeTag::Any, self.pc) {
+                    return Some(Expression::Type(ty));
+                }
+                without_type = without_type.or(found);
+            }
+        }
+        without_type.filter(|_| !names.iter().any(|name| WorkItemVariable::named(name).is_some()))
+    }
+
+    /// `outer::name`, where `outer` is a function, a typedef or a class.
+    fn within(&self, name: &str) -> Option<Expression> {
+        let (outer, last) = split_last(name)?;
+        match self.find(outer)? {
+            Expression::Symbol(Symbol::Function(loaded, function)) => {
+                let variable = declared_in(&function.body, last)?;
+                let is_static = matches!(&variable.location, symbols::LocationList::Everywhere(place) if is_fixed_address(place.bytes()));
+                Some(Expression::Symbol(match is_static {
+                    true => Symbol::Variable(loaded, Arc::new(variable.clone())),
+                    false => Symbol::InFrameOf(loaded, function, last.to_owned()),
+                }))
+            }
+            Expression::Type(ty) => self.in_class(&self.modules.resolve(&ty), outer, last),
+            _ => None,
+        }
+    }
+
+    fn in_class(&self, class: &Type, spelling: &str, name: &str) -> Option<Expression> {
+        let full_name = class.name()?;
+        let by_full_name =
+            || (full_name != spelling).then(|| self.global(&[format!("{full_name}::{name}")]))?;
+        let member_pointer = || {
+            let member = types::as_struct(class)?
+                .members
+                .iter()
+                .find(|member| member.name.as_deref() == Some(name))?;
+            let ty = Type::new(
+                None,
+                None,
+                TypeKind::MemberPointer { class: class.clone(), target: member.ty.clone() },
+            );
+            let pointer = Expression::Constant(Value::of_bits(ty, (member.bit_offset / 8).into()));
+            Some(Expression::Unary(UnaryOperator::Dereference, pointer.into()))
+        };
+        let of_this = || {
+            let this = self.local("this").filter(|_| self.member_of_this(name).is_some())?;
+            Some(Expression::Member(this.into(), format!("{full_name}::{name}")))
+        };
+        let inherited = || {
+            let mut bases = types::as_struct(class)?.bases.iter();
+            bases.find_map(|base| self.global(&[format!("{}::{name}", base.ty.name()?)]))
+        };
+        (class.nested_type(name).map(Expression::Type))
+            .or_else(by_full_name)
+            .or_else(of_this)
+            .or_else(member_pointer)
+            .or_else(inherited)
+    }
+}
+
+fn split_last(name: &str) -> Option<(&str, &str)> {
+    let outer = *types::enclosing_scopes(name).first().filter(|outer| !outer.is_empty())?;
+    Some((outer, &name[outer.len() + 2..]))
+}
+
+fn declared_in<'s>(block: &'s symbols::Scope, name: &str) -> Option<&'s Variable> {
+    let mut inner = block.children.iter().filter(|child| child.inlined.is_none());
+    block
+        .variables()
+        .iter()
+        .find(|variable| variable.name == name)
+        .or_else(|| inner.find_map(|child| declared_in(child, name)))
+}
+
+fn is_fixed_address(expression: &[u8]) -> bool {
+    const DW_OP_ADDR: u8 = 0x03;
+    const DW_OP_ADDRX: u8 = 0xa1;
+    matches!(expression.first(), Some(&(DW_OP_ADDR | DW_OP_ADDRX)))
+}
+
+fn bind(loaded: &LoadedModule, global: Global) -> Expression {
+    Expression::Symbol(match global {
+        Global::Variable(variable) => Symbol::Variable(loaded.clone(), Arc::new(variable)),
+        Global::Function(function) => Symbol::Function(loaded.clone(), function),
+        Global::Enumerator { ty, value } => return Expression::Constant(Value::of_bits(ty, value as u128)),
+        Global::Symbol(symbol) => Symbol::Untyped(loaded.clone(), Arc::new(symbol)),
+    })
+}

@@ -1,0 +1,94 @@
+//! Structs, unions and classes.
+
+use anyhow::Result;
+use wavebreak_symbols::{Struct, Type, Variable};
+
+use super::Printer;
+use crate::value::Value;
+use crate::value::class::is_vtable_pointer;
+use crate::value::types;
+
+impl Printer<'_> {
+    pub(super) fn structure(&mut self, value: &Value) -> Result<()> {
+        if let Some(reason) = value.missing() {
+            return Err(reason.into());
+        }
+        if !self.is_raw()
+            && let Some(container) = self.target.container(value)?
+        {
+            return self.container(container);
+        }
+        self.class(value, &mut Vec::new());
+        Ok(())
+    }
+
+    /// A virtual base is shown only where it is first met.
+    fn class(&mut self, value: &Value, virtual_bases: &mut Vec<Type>) {
+        let class = self.target.modules.resolve(&value.ty);
+        match (types::as_struct(&class), value.missing()) {
+            (_, Some(reason)) => self.put(format_args!("<{reason}>")),
+            (Some(description), _) if !description.is_declaration => self.braced(|printer| {
+                let has_bases = printer.bases(value, description, virtual_bases);
+                printer.members(value, &class, description, has_bases);
+            }),
+            _ => self.put("<incomplete type>"),
+        }
+    }
+
+    /// Returns whether it showed any.
+    fn bases(&mut self, value: &Value, description: &Struct, virtual_bases: &mut Vec<Type>) -> bool {
+        let start = self.out.len();
+        for base in &description.bases {
+            if base.is_virtual {
+                if virtual_bases.iter().any(|seen| types::is_same(seen, &base.ty)) {
+                    continue;
+                }
+                virtual_bases.push(base.ty.clone());
+            }
+            self.begin_item(true);
+            self.put(format_args!("<{}> = ", base.ty.stripped().name().unwrap_or_default()));
+            self.class(&self.target.base(value, base), virtual_bases);
+            self.put(", ");
+        }
+        self.out.len() > start
+    }
+
+    fn members(&mut self, value: &Value, class: &Type, description: &Struct, has_bases: bool) {
+        let statics = if self.options.static_members { &description.static_members[..] } else { &[] };
+        if description.members.is_empty() && statics.is_empty() {
+            return self.put("<No data fields>");
+        }
+        if has_bases && self.options.pretty {
+            self.begin_item(true);
+            self.put(format_args!("members of {}:", class.name().unwrap_or_default()));
+        }
+        for (index, member) in description.members.iter().enumerate() {
+            self.begin_item(index == 0);
+            if let Some(name) = &member.name {
+                self.put(format_args!("{name} = "));
+            }
+            let format = self.format;
+            if is_vtable_pointer(member) {
+                self.format = None;
+            }
+            self.value(&value.field(member));
+            self.format = format;
+        }
+        for (index, variable) in statics.iter().enumerate() {
+            self.begin_item(index == 0 && description.members.is_empty());
+            self.static_member(class, variable);
+        }
+        self.end_items();
+    }
+
+    fn static_member(&mut self, class: &Type, variable: &Variable) {
+        self.put(format_args!("static {} = ", variable.name));
+        let value = self.target.static_member(class, variable);
+        if value.address().is_some() && self.open_statics.contains(&value.address()) {
+            return self.put("<same as static member of an already seen type>");
+        }
+        self.open_statics.push(value.address());
+        self.value(&value);
+        self.open_statics.pop();
+    }
+}
