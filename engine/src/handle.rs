@@ -1,9 +1,18 @@
 //! The front ends' handle to the engine's thread.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use wavebreak_api::{Event, Failure, Query};
+use anyhow::Context;
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use wavebreak_api::{Event, Failure, Query, Reply, Request};
+
+use crate::event_loop;
+
+/// Deeply nested types and expressions are walked by recursion.
+const STACK_SIZE: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -13,26 +22,83 @@ pub struct Config {
 
 /// Any number of threads may hold a clone and ask at once; requests are served in turn.
 #[derive(Clone)]
-pub struct Engine {}
+pub struct Engine {
+    orders: Sender<Order>,
+    link: Arc<Link>,
+}
+
+pub(crate) enum Order {
+    Serve { request: Request, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
+    ShutDown { done: SyncSender<()> },
+}
+
+/// What the handles and the engine's thread share.
+pub(crate) struct Link {
+    pub wake: EventFd,
+    subscribers: Mutex<Vec<Sender<Event>>>,
+    /// How often `cancel` has been called. A request is cancelled once this has moved on.
+    cancels: AtomicU64,
+}
+
+impl Link {
+    pub fn emit(&self, event: Event) {
+        let mut subscribers = self.subscribers.lock().unwrap_or_else(PoisonError::into_inner);
+        subscribers.retain(|subscriber| subscriber.send(event.clone()).is_ok());
+    }
+
+    pub fn cancels(&self) -> u64 {
+        self.cancels.load(Ordering::Relaxed)
+    }
+}
 
 impl Engine {
-    pub fn start(_config: Config) -> anyhow::Result<Engine> {
-        Ok(Engine {})
+    pub fn start(config: Config) -> anyhow::Result<Engine> {
+        let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
+        let link = Arc::new(Link { wake, subscribers: Mutex::default(), cancels: AtomicU64::new(0) });
+        let children = crate::host::ChildSignal::install().context("cannot watch for child processes")?;
+        let (orders, inbox) = mpsc::channel();
+        let engine_link = Arc::clone(&link);
+        std::thread::Builder::new()
+            .name("engine".into())
+            .stack_size(STACK_SIZE)
+            .spawn(move || event_loop::run(config, engine_link, &inbox, children))
+            .context("cannot start the engine's thread")?;
+        Ok(Engine { orders, link })
     }
 
     /// Sends a request and waits for its answer. No request waits for the program to stop.
-    pub fn call<Q: Query>(&self, _request: Q) -> Result<Q::Answer, Failure> {
-        Err(Failure::NoProcess)
+    pub fn call<Q: Query>(&self, request: Q) -> Result<Q::Answer, Failure> {
+        let (reply, answer) = mpsc::sync_channel(1);
+        self.send(Order::Serve { request: request.into(), cancels: self.link.cancels(), reply });
+        let reply = answer.recv().map_err(|_| Failure::Other("The debugger is shutting down.".into()))??;
+        Ok(Q::answer(reply).expect("a reply is of its request's kind"))
     }
 
     /// Every event from now on.
     pub fn subscribe(&self) -> Receiver<Event> {
-        mpsc::channel().1
+        let (sender, receiver) = mpsc::channel();
+        self.link.subscribers.lock().unwrap_or_else(PoisonError::into_inner).push(sender);
+        receiver
     }
 
-    /// Makes the requests sent so far fail with `Cancelled` as soon as they can. Never waits.
-    pub fn cancel(&self) {}
+    /// Makes the long requests sent so far fail with `Cancelled` as soon as they can. Never waits.
+    pub fn cancel(&self) {
+        self.link.cancels.fetch_add(1, Ordering::Relaxed);
+    }
 
     /// Kills a launched program and ends the engine's thread. Later requests fail.
-    pub fn shut_down(&self) {}
+    pub fn shut_down(&self) {
+        self.cancel();
+        let (done, ended) = mpsc::sync_channel(1);
+        self.send(Order::ShutDown { done });
+        // An error means that the thread had ended already.
+        let _ = ended.recv();
+    }
+
+    /// If the thread has ended, the order is dropped, which its sender sees as a closed channel.
+    fn send(&self, order: Order) {
+        if self.orders.send(order).is_ok() {
+            let _ = self.link.wake.write(1);
+        }
+    }
 }

@@ -1,5 +1,25 @@
 //! The synchronous debugging engine, on ptrace and AMD's debug library.
+//!
+//! Front ends hold an [`Engine`], send it the requests of `wavebreak_api` and listen to its events.
+//! The engine knows nothing of them, and nothing of whether a GPU is real.
 
+mod breakpoint;
+mod code;
+mod debugger;
+mod event_loop;
+mod gpu;
 mod handle;
+mod host;
+mod instruction;
+mod line_cache;
+mod memory;
+mod module_cache;
+mod plan;
+mod process;
+mod run;
+mod serve;
+mod shared;
+mod task;
+mod taskless;
 
 pub use handle::{Config, Engine};

@@ -11,6 +11,7 @@ use crate::{Error, LoadError, LogLevel, Result, Version};
 
 const FILE_NAME: &str = "librocm-dbgapi.so.0";
 const USUAL_ROCM: &str = "/opt/rocm";
+const SYSTEM_DIRECTORIES: [&str; 3] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"];
 
 /// AMD's debug library. A process can hold one at a time; clones share it, and the last one to be
 /// dropped shuts it down.
@@ -47,6 +48,13 @@ impl Library {
         (functions.set_log_level)(LogLevel::Warning);
         let (in_call, attachments) = Default::default();
         Ok(Library(Rc::new(Started { functions, path, version, in_call, attachments, _claim })))
+    }
+
+    /// A quick guess at whether the search would find a file, made without loading anything.
+    pub fn seems_installed() -> bool {
+        let chosen = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let mut directories = std::env::split_paths(&chosen).chain(SYSTEM_DIRECTORIES.map(PathBuf::from));
+        installed().is_some() || directories.any(|directory| directory.join(FILE_NAME).exists())
     }
 
     pub fn version(&self) -> Version {

@@ -32,16 +32,14 @@ macro_rules! requests {
 
         /// Answers one kind of request.
         pub trait Serve<Q: Query> {
-            type Error;
-
-            fn serve(&mut self, request: Q) -> Result<Q::Answer, Self::Error>;
+            fn serve(&mut self, request: Q) -> anyhow::Result<Q::Answer>;
         }
 
         impl Request {
             /// Hands the request to the part of `server` that answers its kind.
-            pub fn dispatch<S, E>(self, server: &mut S) -> Result<Reply, E>
+            pub fn dispatch<S>(self, server: &mut S) -> anyhow::Result<Reply>
             where
-                $(S: Serve<$name, Error = E>,)*
+                $(S: Serve<$name>,)*
             {
                 match self {
                     $(Request::$name(request) => server.serve(request).map(Box::new).map(Reply::$name),)*

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use gimli::{BaseAddresses, CieOrFde, DebugFrame, EhFrame, LittleEndian, RegisterRule, UnwindContext, UnwindSection};
+use gimli::{
+    BaseAddresses, CieOrFde, DebugFrame, EhFrame, LittleEndian, RegisterRule, UnwindContext, UnwindSection,
+};
 use proptest::prelude::*;
 
 use super::row::CfaRule;
@@ -12,7 +14,8 @@ use crate::location::Bytes;
 type Rules = (CfaRule, Vec<(u64, Rule)>);
 
 fn translate<'a>(row: &gimli::UnwindTableRow<usize>, section: &impl UnwindSection<Bytes<'a>>) -> Rules {
-    let bytes = |expression: &gimli::UnwindExpression<usize>| expression.get(section).unwrap().0.slice().into();
+    let bytes =
+        |expression: &gimli::UnwindExpression<usize>| expression.get(section).unwrap().0.slice().into();
     let cfa = match row.cfa() {
         &gimli::CfaRule::RegisterAndOffset { register, offset } => {
             CfaRule::Register { register: register.0.into(), offset, space: Space::Global }
@@ -29,7 +32,8 @@ fn translate<'a>(row: &gimli::UnwindTableRow<usize>, section: &impl UnwindSectio
         RegisterRule::ValExpression(expression) => Rule::ValueExpression(bytes(expression)),
         other => panic!("{other:?}"),
     };
-    let mut rules: Vec<_> = row.registers().map(|(register, found)| (register.0.into(), rule(found))).collect();
+    let mut rules: Vec<_> =
+        row.registers().map(|(register, found)| (register.0.into(), rule(found))).collect();
     rules.sort_by_key(|(register, _)| *register);
     (cfa, rules)
 }
@@ -47,7 +51,8 @@ fn every_row_of_the_c_library_is_as_gimli_reads_it() {
     let library = maps.split_whitespace().find(|word| word.contains("/libc.so")).unwrap();
     let module = Module::open(Path::new(library)).unwrap();
     let (address, bytes) = module.section(".eh_frame").unwrap();
-    let (section, bases) = (EhFrame::new(bytes, LittleEndian), BaseAddresses::default().set_eh_frame(address.0));
+    let (section, bases) =
+        (EhFrame::new(bytes, LittleEndian), BaseAddresses::default().set_eh_frame(address.0));
     let (mut entries, mut context, mut starts) = (section.entries(&bases), UnwindContext::new(), Vec::new());
     while let Some(entry) = entries.next().unwrap() {
         let CieOrFde::Fde(entry) = entry else { continue };
@@ -55,7 +60,8 @@ fn every_row_of_the_c_library_is_as_gimli_reads_it() {
         starts.push((entry.initial_address(), entry.offset()));
         let mut rows = entry.rows(&section, &bases, &mut context).unwrap();
         while let Some(row) = rows.next_row().unwrap() {
-            for pc in [row.start_address(), row.end_address() - 1].into_iter().filter(|pc| row.contains(*pc)) {
+            for pc in [row.start_address(), row.end_address() - 1].into_iter().filter(|pc| row.contains(*pc))
+            {
                 assert_eq!(rules_at(&module, pc), translate(row, &section), "at {pc:#x}");
             }
         }
@@ -88,7 +94,8 @@ fn any_instruction() -> impl Strategy<Value = Vec<u8>> {
         of(&[0x00, 0x0a, 0x0b]).prop_map(|opcode| vec![opcode]),
         (register.clone(), operand.clone()).prop_map(|(register, offset)| vec![0x80 | register, offset]),
         register.clone().prop_map(|register| vec![0xc0 | register]),
-        (of(&[0x02, 0x06, 0x07, 0x08, 0x0d, 0x0e, 0x13, 0x2e]), register.clone()).prop_map(|(a, b)| vec![a, b]),
+        (of(&[0x02, 0x06, 0x07, 0x08, 0x0d, 0x0e, 0x13, 0x2e]), register.clone())
+            .prop_map(|(a, b)| vec![a, b]),
         (of(&[0x05, 0x09, 0x0c, 0x11, 0x12, 0x14, 0x15]), register.clone(), operand)
             .prop_map(|(opcode, register, operand)| vec![opcode, register, operand]),
         (of(&[0x10, 0x16]), register).prop_map(|(opcode, register)| vec![opcode, register, 1, 0x35]),

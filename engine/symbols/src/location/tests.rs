@@ -96,18 +96,16 @@ fn by_gimli(bytes: &[u8], frame: &Pattern) -> Result<u64> {
                 let value = frame.number(Location::memory(Address::global(address)), size.into());
                 evaluation.resume_with_memory(Value::Generic(value))?
             }
-            EvaluationResult::RequiresRegister { register, .. } => {
-                evaluation.resume_with_register(Value::Generic(frame.number(frame.register(register.0.into()), 8)))?
-            }
+            EvaluationResult::RequiresRegister { register, .. } => evaluation
+                .resume_with_register(Value::Generic(frame.number(frame.register(register.0.into()), 8)))?,
             _ => return Ok(evaluation.value_result().context("no value")?.to_u64(u64::MAX)?),
         }
     }
 }
 
 fn any_operation() -> impl Strategy<Value = Vec<u8>> {
-    let without_operand = (0x12..=0x2eu8).prop_filter("has an operand or a space", |opcode| {
-        ![0x15, 0x18, 0x23, 0x28].contains(opcode)
-    });
+    let without_operand = (0x12..=0x2eu8)
+        .prop_filter("has an operand or a space", |opcode| ![0x15, 0x18, 0x23, 0x28].contains(opcode));
     prop_oneof![
         8 => without_operand.prop_map(|opcode| vec![opcode]),
         3 => (0x30..=0x4fu8).prop_map(|literal| vec![literal]),

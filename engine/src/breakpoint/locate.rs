@@ -1,0 +1,178 @@
+//! Finds the instructions that a place stands for, in host and GPU code together.
+//!
+//! GPU code is loaded late, and the host's line table has nothing for a kernel's lines, so taken
+//! alone it would move a breakpoint on one to the next host function. The code objects inside
+//! the program are therefore searched too, before they are loaded.
+
+use std::sync::Arc;
+
+use wavebreak_api::{CodeAddress, Failure, PlaceSpec, SourceLine};
+use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap};
+
+use crate::code;
+
+/// One instruction that a place stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spot {
+    pub address: CodeAddress,
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+    /// The inlined calls around it that the place does not lie in.
+    pub hidden_calls: usize,
+    in_file: Option<FileAddress>,
+}
+
+impl Spot {
+    fn of_match(modules: &ModuleMap, holder: &LoadedModule, found: &CodeMatch) -> Spot {
+        let address = holder.to_run_time(found.address);
+        let position = code::position(modules, address);
+        Spot {
+            address,
+            function: found.function.clone(),
+            source: position.line_at_depth(found.inline_depth).or(found.source.as_ref()).cloned(),
+            hidden_calls: position.calls.len().saturating_sub(found.inline_depth),
+            in_file: Some(found.address),
+        }
+    }
+
+    fn at(modules: &ModuleMap, address: CodeAddress) -> Spot {
+        let position = code::position(modules, address);
+        let hidden_calls = position.calls_beginning();
+        let in_file = modules.at(address).map(|loaded| (loaded, loaded.to_file(address)));
+        let function = in_file.and_then(|(loaded, address)| loaded.module.function_at(address));
+        Spot {
+            address,
+            function: function.map(|function| function.full_name()),
+            source: position.line_at_depth(position.calls.len() - hidden_calls).cloned(),
+            hidden_calls,
+            in_file: in_file.map(|(_, address)| address),
+        }
+    }
+
+    /// Also in another run, at another address.
+    pub fn is_same_code(&self, other: &Spot) -> bool {
+        (self.in_file, &self.function) == (other.in_file, &other.function)
+    }
+}
+
+pub struct Locator {
+    pub place: PlaceSpec,
+    /// The value of a `*expression`, which the caller works out.
+    pub address: Option<CodeAddress>,
+    /// Each module is searched once.
+    searched: Vec<(Arc<Module>, Vec<CodeMatch>)>,
+}
+
+struct Candidate {
+    holder: LoadedModule,
+    is_loaded: bool,
+    found: CodeMatch,
+}
+
+impl Candidate {
+    fn on_gpu(&self) -> bool {
+        self.holder.module.gpu_architecture().is_some()
+    }
+
+    fn line(&self) -> Option<u32> {
+        self.found.source.as_ref().map(|source| source.line)
+    }
+}
+
+impl Locator {
+    pub fn new(place: PlaceSpec) -> Locator {
+        Locator { place, address: None, searched: Vec::new() }
+    }
+
+    /// The spots in `modules`; and if none of those is on a GPU, one in a code object that is yet to be loaded.
+    pub fn find(&mut self, modules: &ModuleMap) -> (Vec<Spot>, Option<(Spot, ModuleMap)>) {
+        if let PlaceSpec::Address { .. } = self.place {
+            return (self.address.map(|address| Spot::at(modules, address)).into_iter().collect(), None);
+        }
+        let mut candidates = self.candidates(modules);
+        if let PlaceSpec::Line { file, .. } = &self.place {
+            if embedded(modules)
+                .any(|object| !object.has_debug_info() || object.find_source_file(file).is_some())
+            {
+                // The line may be device code that has no line table, or that the compiler dropped.
+                candidates.retain(|candidate| candidate.on_gpu() || candidate.found.inside_function);
+            }
+            let nearest = candidates.iter().filter_map(Candidate::line).min();
+            candidates.retain(|candidate| candidate.line() == nearest);
+        }
+
+        let (loaded, waiting): (Vec<_>, Vec<_>) =
+            candidates.iter().partition(|candidate| candidate.is_loaded);
+        let spot_in = |modules: &ModuleMap, candidate: &Candidate| {
+            Spot::of_match(modules, &candidate.holder, &candidate.found)
+        };
+        let awaited =
+            waiting.first().filter(|_| !loaded.iter().any(|candidate| candidate.on_gpu())).map(|candidate| {
+                let mut alone = ModuleMap::default();
+                alone.insert(candidate.holder.clone());
+                (spot_in(&alone, candidate), alone)
+            });
+        let mut spots: Vec<_> = loaded.into_iter().map(|candidate| spot_in(modules, candidate)).collect();
+        spots.sort_by_key(|spot| spot.address);
+        spots.dedup_by_key(|spot| spot.address);
+        (spots, awaited)
+    }
+
+    fn candidates(&mut self, modules: &ModuleMap) -> Vec<Candidate> {
+        let unloaded =
+            |module: &Arc<Module>| LoadedModule { module: Arc::clone(module), bias: 0, name: String::new() };
+        let holders = modules.iter().map(|loaded| (loaded.clone(), true));
+        let holders = holders.chain(embedded(modules).map(|module| (unloaded(module), false)));
+
+        let mut earlier = std::mem::take(&mut self.searched);
+        let mut candidates = Vec::new();
+        for (holder, is_loaded) in holders {
+            let known = earlier.iter().position(|(module, _)| Arc::ptr_eq(module, &holder.module));
+            let matches =
+                known.map_or_else(|| self.search(&holder.module), |index| earlier.swap_remove(index).1);
+            candidates.extend(matches.iter().map(|found| Candidate {
+                holder: holder.clone(),
+                is_loaded,
+                found: found.clone(),
+            }));
+            self.searched.push((holder.module, matches));
+        }
+        candidates
+    }
+
+    fn search(&self, module: &Module) -> Vec<CodeMatch> {
+        match &self.place {
+            PlaceSpec::Function { name, file } => module.find_function(name, file.as_deref()),
+            PlaceSpec::Line { file, line } => module.find_line(file, *line),
+            PlaceSpec::Address { .. } => Vec::new(),
+        }
+    }
+}
+
+/// The code objects inside the program and inside libraries that were built for debugging.
+/// ROCm's own libraries hold gigabytes of them.
+pub fn embedded(modules: &ModuleMap) -> impl Iterator<Item = &Arc<Module>> {
+    let holders =
+        modules.iter().enumerate().filter(|(index, loaded)| *index == 0 || loaded.module.has_debug_info());
+    holders.flat_map(|(_, loaded)| loaded.module.embedded_code_objects())
+}
+
+/// Why nothing matches `place`, in gdb's words.
+pub fn unknown_place(place: &PlaceSpec, modules: &ModuleMap) -> Failure {
+    let all = || modules.iter().map(|loaded| &loaded.module).chain(embedded(modules));
+    let is_known = |file: &str| all().any(|module| module.find_source_file(file).is_some());
+    Failure::UnknownPlace(match place {
+        _ if modules.iter().next().is_none() => {
+            "No symbol table is loaded.  Use the \"file\" command.".into()
+        }
+        PlaceSpec::Function { file: Some(file), .. } | PlaceSpec::Line { file, .. } if !is_known(file) => {
+            format!("No source file named {file}.")
+        }
+        PlaceSpec::Function { name, file: Some(file) } => {
+            format!("Function \"{name}\" not defined in \"{file}\".")
+        }
+        PlaceSpec::Function { name, file: None } => format!("Function \"{name}\" not defined."),
+        PlaceSpec::Line { file, line } => format!("No line {line} in file \"{file}\"."),
+        PlaceSpec::Address { expression } => format!("No code at *{expression}."),
+    })
+}

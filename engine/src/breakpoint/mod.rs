@@ -1,0 +1,163 @@
+//! The user's breakpoints. Each has locations, one for each copy of its code, and each enabled
+//! location has a site in the process's memory.
+
+mod locate;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use wavebreak_api::{
+    AwaitedCode, Breakpoint, BreakpointChange, BreakpointId, BreakpointLocation, BreakpointSpec, Place,
+    Trigger,
+};
+use wavebreak_inspect::Condition;
+use wavebreak_symbols::ModuleMap;
+
+pub use locate::{Locator, Spot, embedded, unknown_place};
+
+#[derive(Default)]
+pub struct Breakpoints {
+    entries: BTreeMap<BreakpointId, Entry>,
+    last_id: u32,
+}
+
+pub struct Entry {
+    pub spec: BreakpointSpec,
+    pub locator: Locator,
+    pub locations: Vec<Location>,
+    /// In a code object that is not loaded yet, with that object alone as the modules.
+    awaited: Option<(Spot, ModuleMap)>,
+    pub hits: u64,
+}
+
+pub struct Location {
+    pub spot: Spot,
+    pub enabled: bool,
+    /// Bound to this location's scope, or why it cannot be.
+    pub condition: Option<Result<Rc<Condition>, String>>,
+}
+
+impl Breakpoints {
+    pub fn add(&mut self, entry: Entry) -> BreakpointId {
+        self.last_id += 1;
+        self.entries.insert(BreakpointId(self.last_id), entry);
+        BreakpointId(self.last_id)
+    }
+
+    pub fn get(&mut self, id: BreakpointId) -> Result<&mut Entry> {
+        self.entries.get_mut(&id).with_context(|| format!("No breakpoint number {id}."))
+    }
+
+    pub fn remove(&mut self, id: BreakpointId) -> Result<Entry> {
+        self.entries.remove(&id).with_context(|| format!("No breakpoint number {id}."))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (BreakpointId, &mut Entry)> {
+        self.entries.iter_mut().map(|(&id, entry)| (id, entry))
+    }
+}
+
+impl Entry {
+    pub fn new(spec: BreakpointSpec) -> Entry {
+        let Trigger::At(place) = &spec.trigger;
+        Entry { locator: Locator::new(place.clone()), spec, locations: Vec::new(), awaited: None, hits: 0 }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.locations.is_empty() && self.awaited.is_none()
+    }
+
+    /// Brings the locations up to date with `modules`. Returns whether they have changed.
+    pub fn relocate(&mut self, modules: &ModuleMap) -> bool {
+        let (spots, awaited) = self.locator.find(modules);
+        let changed = !spots.iter().eq(self.locations.iter().map(|location| &location.spot))
+            || awaited.is_some() != self.awaited.is_some();
+        self.awaited = awaited;
+        if changed {
+            let was_disabled =
+                |spot: &Spot| self.locations.iter().any(|old| !old.enabled && old.spot.is_same_code(spot));
+            let locations = spots.into_iter().map(|spot| Location {
+                enabled: !was_disabled(&spot),
+                spot,
+                condition: None,
+            });
+            self.locations = locations.collect();
+        }
+        // A name in the condition may belong to a module that has come or gone.
+        self.bind_condition(modules);
+        changed
+    }
+
+    fn bind_condition(&mut self, modules: &ModuleMap) {
+        for location in &mut self.locations {
+            let compile = |text| Condition::compile(text, modules, location.spot.address);
+            location.condition = self
+                .spec
+                .condition
+                .as_deref()
+                .map(|text| compile(text).map(Rc::new).map_err(|error| error.to_string()));
+        }
+    }
+
+    /// As in gdb, a condition has to make sense at one location at least.
+    pub fn check_condition(&self, text: &str, modules: &ModuleMap) -> Result<()> {
+        let loaded = self.locations.iter().map(|location| (&location.spot, modules));
+        let mut first_error = None;
+        for (spot, modules) in loaded.chain(self.awaited.iter().map(|(spot, modules)| (spot, modules))) {
+            match Condition::compile(text, modules, spot.address) {
+                Ok(_) => return Ok(()),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+
+    pub fn change(&mut self, change: BreakpointChange, modules: &ModuleMap) -> Result<()> {
+        match change {
+            BreakpointChange::Enabled(enabled) => self.spec.enabled = enabled,
+            BreakpointChange::LocationEnabled { index, enabled } => {
+                let location = self.locations.get_mut(index);
+                location
+                    .with_context(|| format!("Bad breakpoint location number '{}'", index + 1))?
+                    .enabled = enabled;
+            }
+            BreakpointChange::Temporary(temporary) => self.spec.temporary = temporary,
+            BreakpointChange::Condition(condition) => {
+                condition.as_deref().map_or(Ok(()), |text| self.check_condition(text, modules))?;
+                self.spec.condition = condition;
+                self.bind_condition(modules);
+            }
+            BreakpointChange::IgnoreCount(count) => self.spec.ignore_count = count,
+            BreakpointChange::Commands(commands) => self.spec.commands = commands,
+        }
+        Ok(())
+    }
+
+    /// Where it needs sites.
+    pub fn armed_spots(&self) -> impl Iterator<Item = &Spot> {
+        self.locations
+            .iter()
+            .filter(|location| self.spec.enabled && location.enabled)
+            .map(|location| &location.spot)
+    }
+
+    pub fn describe(&self, id: BreakpointId, modules: &ModuleMap) -> Breakpoint {
+        let location = |location: &Location| BreakpointLocation {
+            place: Place { source: location.spot.source.clone(), ..modules.place(location.spot.address) },
+            function: location.spot.function.clone(),
+            enabled: location.enabled,
+        };
+        let awaited = |(spot, _): &(Spot, _)| AwaitedCode {
+            function: spot.function.clone(),
+            source: spot.source.clone(),
+        };
+        Breakpoint {
+            id,
+            spec: self.spec.clone(),
+            locations: self.locations.iter().map(location).collect(),
+            awaits_device_code: self.awaited.as_ref().map(awaited),
+            hits: self.hits,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The program's instructions and what the debug information says of each, on the host or a GPU.
+
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use wavebreak_api::{CodeAddress, SourceLine};
+use wavebreak_inspect::Machine;
+use wavebreak_symbols::{LoadedModule, ModuleMap};
+
+use crate::gpu::{Architecture, DebugLibrary};
+use crate::host::disassemble::{self, Syntax};
+use crate::instruction::{Decoded, Flow, LONGEST_INSTRUCTION};
+use crate::plan::{CodeKind, InlinedCall, Position};
+
+/// Headers whose functions are, to a user, part of the language: `threadIdx.x` is two nested calls.
+const RUNTIME_HEADERS: [&str; 3] = ["/hip/amd_detail/", "/__clang_hip_", "/__clang_cuda_"];
+const LINKAGE_TABLES: [&str; 3] = [".plt", ".plt.sec", ".plt.got"];
+
+pub struct Code<'a> {
+    pub modules: &'a ModuleMap,
+    pub machine: &'a dyn Machine,
+    pub library: &'a DebugLibrary,
+    /// That of code outside every module; `None` is the host's.
+    pub usual_architecture: Option<Rc<Architecture>>,
+}
+
+impl Code<'_> {
+    pub fn architecture_at(&self, address: CodeAddress) -> Result<Option<Rc<Architecture>>> {
+        match self.modules.at(address) {
+            Some(loaded) => self.library.architecture_of(&loaded.module),
+            None => Ok(self.usual_architecture.clone()),
+        }
+    }
+
+    pub fn decode(&self, address: CodeAddress, syntax: Syntax) -> Result<Decoded> {
+        let bytes = self.bytes_at(address)?;
+        Ok(match self.architecture_at(address)? {
+            Some(gpu) => gpu.decode(&bytes, address),
+            None => disassemble::decode(&bytes, address, syntax),
+        })
+    }
+
+    pub fn flow(&self, address: CodeAddress) -> Option<(u64, Flow)> {
+        match self.architecture_at(address).ok()? {
+            Some(gpu) => gpu.flow(&self.bytes_at(address).ok()?, address),
+            None => self.decode(address, Syntax::Att).ok().map(|decoded| (decoded.size(), decoded.flow)),
+        }
+    }
+
+    pub fn is_barrier(&self, address: CodeAddress) -> bool {
+        let (Ok(Some(gpu)), Ok(bytes)) = (self.architecture_at(address), self.bytes_at(address)) else {
+            return false;
+        };
+        gpu.is_barrier(&bytes, address)
+    }
+
+    fn bytes_at(&self, address: CodeAddress) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; LONGEST_INSTRUCTION];
+        let count = self.machine.read_some(address.into(), None, &mut bytes);
+        ensure!(count > 0, "Cannot access memory at address {address}");
+        bytes.truncate(count);
+        Ok(bytes)
+    }
+}
+
+pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
+    let Some(loaded) = modules.at(address) else { return Position::default() };
+    let (module, in_file) = (&loaded.module, loaded.to_file(address));
+    let row = module.line_at(in_file);
+    let function = module.function_at(in_file);
+    let entry =
+        function.as_ref().map(|function| function.entry).or_else(|| Some(module.symbol_at(in_file)?.address));
+    let kind = match (&row, &function) {
+        _ if is_trampoline(loaded, address) => CodeKind::Trampoline,
+        (None, _) => CodeKind::WithoutLines,
+        (_, Some(function)) if function.is_kernel_stub() || is_skipped(function.declaration.as_ref()) => {
+            CodeKind::Skipped
+        }
+        _ => CodeKind::WithLines,
+    };
+    let statement = row.as_ref().filter(|row| row.is_statement).map(|row| row.range.start == in_file);
+
+    // A call's own file is that of the call within it, or for the innermost, that of the line.
+    let mut own_source = module.source_at(in_file);
+    let mut calls = Vec::new();
+    for call in function.iter().flat_map(|function| function.inlined_at(in_file)) {
+        calls.push(InlinedCall {
+            entry: loaded.to_run_time(call.entry),
+            call_site: call.call_site.clone(),
+            begins_here: call.entry == in_file || call.ranges.iter().any(|range| range.start == in_file),
+            skipped: is_skipped(own_source.as_ref()),
+        });
+        own_source.clone_from(&call.call_site);
+    }
+    calls.reverse();
+    Position {
+        function: entry.map(|entry| loaded.to_run_time(entry)),
+        kind,
+        calls,
+        line: row.map(|row| row.source).filter(|source| source.line != 0),
+        starts_statement: statement == Some(true),
+        within_statement: statement == Some(false) && module.gpu_architecture().is_none(),
+    }
+}
+
+fn is_skipped(source: Option<&SourceLine>) -> bool {
+    let path = source.map(|source| source.file.path.to_string_lossy()).unwrap_or_default();
+    RUNTIME_HEADERS.iter().any(|header| path.contains(header))
+}
+
+fn is_trampoline(loaded: &LoadedModule, address: CodeAddress) -> bool {
+    let (module, in_file) = (&loaded.module, loaded.to_file(address));
+    let is_within = |name| {
+        module
+            .section(name)
+            .is_some_and(|(start, bytes)| in_file.0.wrapping_sub(start.0) < bytes.len() as u64)
+    };
+    // The resolver has no symbol in a stripped loader, so all of the loader counts.
+    LINKAGE_TABLES.into_iter().any(is_within) || loaded.name.contains("/ld-linux-")
+}

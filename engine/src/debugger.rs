@@ -1,0 +1,182 @@
+//! Everything that the engine's thread owns, and the life of a process within it.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use wavebreak_api::{Event, Failure, Focus};
+use wavebreak_inspect::{Context, Machine};
+use wavebreak_symbols::ModuleMap;
+
+use crate::code::Code;
+use crate::process::Process;
+use crate::run::{Run, Runner};
+use crate::shared::Shared;
+use crate::taskless::Taskless;
+
+pub struct Debugger {
+    pub shared: Shared,
+    pub program: Option<PathBuf>,
+    /// The program at its file's own addresses, for use while there is no process.
+    pub program_modules: ModuleMap,
+    pub process: Option<Process>,
+    /// Present from `Event::Running` until the stop or the exit.
+    pub run: Option<Run>,
+}
+
+impl Debugger {
+    pub fn new(shared: Shared) -> Debugger {
+        Debugger { shared, program: None, program_modules: ModuleMap::default(), process: None, run: None }
+    }
+
+    pub fn modules(&self) -> &ModuleMap {
+        self.process.as_ref().map_or(&self.program_modules, |process| &process.modules)
+    }
+
+    /// The process, if there is one and it is stopped.
+    pub fn stopped(&mut self) -> Result<(&mut Process, &mut Shared)> {
+        ensure!(self.run.is_none(), Failure::Running);
+        Ok((self.process.as_mut().ok_or(Failure::NoProcess)?, &mut self.shared))
+    }
+
+    /// When `advance` must be called even if nothing happens.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.run.as_ref()?.deadline()
+    }
+
+    /// Deals with whatever the process has done, and moves its run on.
+    pub fn advance(&mut self) -> Result<()> {
+        let Some(process) = &mut self.process else { return Ok(()) };
+        let outcome = match &mut self.run {
+            Some(run) => Runner { process, shared: &mut self.shared, run }.advance(),
+            None => process.collect(&mut self.shared).map(|()| None),
+        };
+        if process.threads.exit.is_some() {
+            self.bury();
+            return Ok(());
+        }
+        if let Some(stop) = outcome? {
+            self.run = None;
+            self.report_warnings();
+            self.shared.emit(Event::Stopped(Box::new(stop)));
+        }
+        Ok(())
+    }
+
+    /// After a failure in mid-run, the user still gets a stop or an exit, and with it the prompt.
+    pub fn recover(&mut self, error: &anyhow::Error) {
+        let Some(process) = &mut self.process else { return };
+        // Most failures of ptrace and the debug library mean that the process is being killed.
+        if process.is_dying() {
+            process.threads.await_exit();
+            return self.bury();
+        }
+        self.shared.warn(format!("{error:#}"));
+        let failures = self.run.as_mut().map(Run::abandon);
+        if failures != Some(1) && process.gpu.is_some() {
+            process.give_up_gpu(&mut self.shared);
+        } else if failures.is_some_and(|failures| failures > 3) {
+            self.shared.warn("The program cannot be stopped, and so is killed.");
+            self.kill();
+        }
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.threads.kill();
+            self.bury();
+        }
+    }
+
+    fn bury(&mut self) {
+        self.run = None;
+        let Some(mut process) = self.process.take() else { return };
+        process.report_thread_changes(&self.shared);
+        let exited =
+            process.threads.exit.map(|exit| Event::Exited { process: process.id, pid: process.pid(), exit });
+        drop(process);
+        // The library complains of detaching from a process that is gone.
+        self.shared.library.take_warnings();
+        self.relocate_breakpoints();
+        exited.into_iter().for_each(|event| self.shared.emit(event));
+    }
+
+    /// For when the modules have changed without a process.
+    pub fn relocate_breakpoints(&mut self) {
+        crate::process::relocate_breakpoints(&mut self.shared, &self.program_modules, None);
+        self.shared.emit(Event::ModulesChanged);
+    }
+
+    pub fn report_warnings(&self) {
+        let of_symbols = self.modules().iter().flat_map(|loaded| loaded.module.take_warnings());
+        of_symbols.chain(self.shared.library.take_warnings()).for_each(|warning| self.shared.warn(warning));
+    }
+
+    /// The focused task or, with no focus, whatever memory there is.
+    pub fn machine(&mut self, focus: Option<Focus>) -> Result<Rc<dyn Machine>> {
+        if let Some(focus) = focus {
+            return self.stopped()?.0.machine(focus.task);
+        }
+        let memory = self.process.as_ref().map(|process| Rc::clone(&process.memory));
+        if let Some(memory) = memory.as_ref().filter(|_| self.run.is_some()) {
+            memory.forget();
+        }
+        Ok(Rc::new(Taskless { modules: self.modules().clone(), memory }))
+    }
+
+    /// Runs `work` in the scope of the focused frame.
+    pub fn inspect<T>(
+        &mut self,
+        focus: Option<Focus>,
+        work: impl FnOnce(&mut Context) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = match focus {
+            Some(focus) => {
+                let (process, shared) = self.stopped()?;
+                process.inspect(focus, &mut shared.session, work)
+            }
+            None => {
+                let machine = self.machine(None)?;
+                let modules = self.process.as_ref().map_or(&self.program_modules, |process| &process.modules);
+                work(&mut Context {
+                    machine: &*machine,
+                    modules,
+                    frame: None,
+                    focus,
+                    session: &mut self.shared.session,
+                })
+            }
+        };
+        self.report_modification();
+        outcome
+    }
+
+    pub fn with_code<T>(
+        &mut self,
+        focus: Option<Focus>,
+        work: impl FnOnce(&Code, &Shared) -> Result<T>,
+    ) -> Result<T> {
+        let machine = self.machine(None)?;
+        let task = self.process.as_ref().zip(focus);
+        let usual_architecture = task.and_then(|(process, focus)| process.architecture(focus.task));
+        work(
+            &Code {
+                modules: self.modules(),
+                machine: &*machine,
+                library: &self.shared.library,
+                usual_architecture,
+            },
+            &self.shared,
+        )
+    }
+
+    /// Call after anything that may have written to the program.
+    pub fn report_modification(&mut self) {
+        if let Some(process) = self.process.as_mut().filter(|process| process.memory.take_changed()) {
+            process.forget();
+            let epoch = self.shared.next_epoch();
+            self.shared.emit(Event::Modified { epoch });
+        }
+    }
+}

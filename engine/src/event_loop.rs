@@ -1,0 +1,85 @@
+//! The engine's one thread.
+//!
+//! It launches, traces, waits and calls the debug library, because the GPU driver takes debug
+//! calls only from the thread that is the tracer.
+
+use std::os::fd::AsFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, TryRecvError};
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use nix::poll::{PollFd, PollFlags, ppoll};
+use wavebreak_api::Failure;
+
+use crate::debugger::Debugger;
+use crate::handle::{Config, Link, Order};
+use crate::host::ChildSignal;
+use crate::shared::Shared;
+
+pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut children: ChildSignal) {
+    let mut debugger = Debugger::new(Shared::new(config, Arc::clone(&link)));
+    loop {
+        let order = match inbox.try_recv() {
+            Ok(order) => Some(order),
+            Err(TryRecvError::Disconnected) => return debugger.kill(),
+            Err(TryRecvError::Empty) => {
+                sleep(&debugger, &link, &mut children);
+                None
+            }
+        };
+        match order {
+            Some(Order::Serve { request, cancels, reply }) => {
+                debugger.shared.begin_request(cancels);
+                let answer = contain_panic(|| request.dispatch(&mut debugger));
+                debugger.report_warnings();
+                // The caller may have gone.
+                let _ = reply.send(answer.map_err(into_failure));
+            }
+            Some(Order::ShutDown { done }) => {
+                debugger.kill();
+                let _ = done.send(());
+                return;
+            }
+            None => {}
+        }
+        if let Err(error) = contain_panic(|| debugger.advance()) {
+            debugger.recover(&error);
+        }
+    }
+}
+
+/// Waits for a request, a child's change of state, a GPU event or the run's next deadline.
+fn sleep(debugger: &Debugger, link: &Link, children: &mut ChildSignal) {
+    let process = debugger.process.as_ref();
+    let timeout =
+        debugger.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()).into());
+    let notifier = process.and_then(|process| process.gpu.as_ref()).map(|gpu| gpu.notifier());
+    let mut sources: Vec<PollFd> = [Some(link.wake.as_fd()), Some(children.as_fd()), notifier]
+        .into_iter()
+        .flatten()
+        .map(|source| PollFd::new(source, PollFlags::POLLIN))
+        .collect();
+    // An interrupted wait is one more spurious wake-up.
+    let _ = ppoll(&mut sources, timeout, None);
+    let [requested, child_changed] = [0, 1].map(|index| sources[index].any() == Some(true));
+    if requested {
+        let _ = link.wake.read();
+    }
+    if child_changed {
+        children.clear();
+    }
+}
+
+/// A bug of ours costs one request, never the debugged program.
+fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(anyhow!("Internal error in wavebreak, please report it: {}", message.unwrap_or("unknown")))
+    })
+}
+
+fn into_failure(error: anyhow::Error) -> Failure {
+    error.downcast_ref::<Failure>().cloned().unwrap_or_else(|| Failure::Other(format!("{error:#}")))
+}

@@ -1,0 +1,130 @@
+//! Agents, queues and dispatches as the front ends get them.
+
+use anyhow::Result;
+use wavebreak_api::*;
+use wavebreak_dbgapi::{self as dbgapi, AgentState, QueueType};
+use wavebreak_symbols::ModuleMap;
+
+use super::Gpu;
+
+impl Gpu {
+    pub fn agents(&self) -> Result<Vec<AgentInfo>> {
+        let mut agents =
+            self.process.agents()?.into_iter().map(|id| self.agent(id)).collect::<Result<Vec<_>>>()?;
+        agents.sort_by_key(|agent| agent.id);
+        Ok(agents)
+    }
+
+    fn agent(&self, id: dbgapi::AgentId) -> Result<AgentInfo> {
+        let agent = self.process.agent(id)?;
+        let architecture = agent.architecture.map(|id| self.library.architecture(id)).transpose()?;
+        let (bus, device, function) = (agent.pci_slot >> 8, agent.pci_slot >> 3 & 0x1f, agent.pci_slot & 7);
+        Ok(AgentInfo {
+            id: AgentId(id.0),
+            supported: agent.state == AgentState::Supported,
+            driver_id: agent.os_id,
+            architecture: architecture.map_or("unknown".into(), |architecture| architecture.name().into()),
+            name: agent.name,
+            cores: agent.execution_units,
+            threads: agent.execution_units * agent.waves_per_execution_unit,
+            location: format!("{:04x}:{bus:02x}:{device:02x}.{function}", agent.pci_domain),
+        })
+    }
+
+    pub fn queues(&self) -> Result<Vec<QueueInfo>> {
+        let queues =
+            self.process.queues()?.into_iter().map(|id| Ok(describe_queue(&self.process.queue(id)?)));
+        let mut queues = queues.collect::<Result<Vec<_>>>()?;
+        queues.sort_by_key(|queue| queue.id);
+        Ok(queues)
+    }
+
+    pub fn dispatches(&mut self, modules: &ModuleMap) -> Result<Vec<DispatchInfo>> {
+        self.hold()?;
+        let describe = |id| Ok(describe_dispatch(&self.process.dispatch(id)?, modules));
+        let mut dispatches =
+            self.process.dispatches()?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
+        dispatches.sort_by_key(|dispatch| dispatch.id);
+        Ok(dispatches)
+    }
+
+    /// The bare name of the wave's kernel.
+    pub fn wave_name(&self, number: TaskNumber, modules: &ModuleMap) -> Result<String> {
+        let entry = self.wave(number)?.launch.as_ref().map(|launch| launch.dispatch.kernel_entry);
+        let symbol = entry.and_then(|entry| modules.symbol_offset(entry));
+        Ok(symbol.map(|symbol| bare_name(&symbol.name)).unwrap_or_default())
+    }
+}
+
+fn describe_queue(queue: &dbgapi::Queue) -> QueueInfo {
+    QueueInfo {
+        id: QueueId(queue.id.0),
+        agent: AgentId(queue.agent.0),
+        driver_id: queue.os_id,
+        kind: match queue.kind {
+            QueueType::HsaAql => QueueKind::Hsa,
+            QueueType::AmdPm4 => QueueKind::Pm4,
+            QueueType::AmdSdma => QueueKind::Dma,
+            QueueType::AmdSdmaXgmi => QueueKind::Xgmi,
+            QueueType::Unknown => QueueKind::Unknown,
+        },
+        read: queue.pending_packets.as_ref().map(|packets| packets.start),
+        write: queue.pending_packets.as_ref().map(|packets| packets.end),
+        size: queue.size,
+        address: Address::global(queue.address),
+    }
+}
+
+pub(super) fn describe_dispatch(dispatch: &dbgapi::Dispatch, modules: &ModuleMap) -> DispatchInfo {
+    let fence = |scope| match scope {
+        dbgapi::FenceScope::None => None,
+        dbgapi::FenceScope::Agent => Some(FenceScope::Agent),
+        dbgapi::FenceScope::System => Some(FenceScope::System),
+    };
+    DispatchInfo {
+        id: DispatchId(dispatch.id.0),
+        agent: AgentId(dispatch.agent.0),
+        queue: QueueId(dispatch.queue.0),
+        packet: dispatch.packet_id,
+        grid: dispatch.grid_size,
+        group_size: dispatch.work_group_size.map(u32::from),
+        barrier: dispatch.barrier,
+        acquire: fence(dispatch.acquire_fence),
+        release: fence(dispatch.release_fence),
+        shared_bytes: dispatch.group_segment_size,
+        private_bytes: dispatch.private_segment_size,
+        descriptor: Address::global(dispatch.kernel_descriptor),
+        arguments: Address::global(dispatch.kernel_arguments),
+        completion_signal: Address::global(dispatch.completion_signal),
+        entry: CodeAddress(dispatch.kernel_entry),
+        kernel: modules.symbol_offset(dispatch.kernel_entry).map(|symbol| symbol.name),
+    }
+}
+
+/// A function's name without namespaces, template arguments or parameters.
+fn bare_name(demangled: &str) -> String {
+    let mut depth = 0u32;
+    let outside_brackets = |&character: &char| {
+        let was_outside = depth == 0;
+        match character {
+            '<' | '(' | '[' | '{' => depth += 1,
+            '>' | ')' | ']' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        was_outside && depth == 0
+    };
+    let plain: String = demangled.chars().filter(outside_brackets).collect();
+    plain.trim_end().rsplit([':', ' ']).next().unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::bare_name;
+
+    #[test]
+    fn a_bare_name_has_no_scopes_or_brackets() {
+        assert_eq!(bare_name("plain"), "plain");
+        assert_eq!(bare_name("(anonymous namespace)::inner::f(int, float*)"), "f");
+        assert_eq!(bare_name("void ns::g<ns::pair<int, int> >(ns::pair<int, int>) [clone .kd]"), "g");
+    }
+}

@@ -1,0 +1,147 @@
+//! The GPU side of a process, through AMD's debug library.
+//!
+//! This keeps the books on waves and code objects. What a wave's stop means is decided in `run`.
+
+mod architecture;
+mod client;
+mod code_objects;
+mod library;
+mod listing;
+mod machine;
+mod register_set;
+mod waves;
+
+use std::collections::BTreeMap;
+use std::os::fd::BorrowedFd;
+use std::rc::Rc;
+
+use anyhow::Result;
+use nix::unistd::Pid;
+use rustc_hash::FxHashMap;
+use wavebreak_api::TaskNumber;
+use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCreation};
+
+pub use architecture::Architecture;
+pub use library::DebugLibrary;
+pub use waves::signal_for;
+
+use crate::memory::Memory;
+use crate::task::TaskNumbers;
+
+pub struct Gpu {
+    process: Rc<dbgapi::Process>,
+    library: Rc<DebugLibrary>,
+    memory: Rc<Memory>,
+    numbers: TaskNumbers,
+    waves: BTreeMap<TaskNumber, waves::Wave>,
+    wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
+    launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
+    code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
+    progress: Progress,
+    creation: WaveCreation,
+    /// A wave has stopped or ended since `take_stirred`.
+    stirred: bool,
+}
+
+/// An event that concerns more than the wave table.
+pub enum News {
+    /// Nothing runs from new code until this is passed to [`Gpu::acknowledge`].
+    CodeObjectsChanged(dbgapi::EventId),
+    Warning(String),
+}
+
+impl Gpu {
+    pub fn attach(
+        library: &Rc<DebugLibrary>,
+        pid: Pid,
+        memory: &Rc<Memory>,
+        numbers: TaskNumbers,
+    ) -> Result<Gpu> {
+        let process = library.get()?.attach(pid.as_raw(), Rc::new(client::Client(Rc::clone(memory))))?;
+        Ok(Gpu {
+            process: Rc::new(process),
+            library: Rc::clone(library),
+            memory: Rc::clone(memory),
+            numbers,
+            waves: BTreeMap::new(),
+            wave_numbers: FxHashMap::default(),
+            launches: FxHashMap::default(),
+            code_objects: FxHashMap::default(),
+            progress: Progress::Normal,
+            creation: WaveCreation::Normal,
+            stirred: false,
+        })
+    }
+
+    /// Readable when there may be events.
+    pub fn notifier(&self) -> BorrowedFd<'_> {
+        self.process.notifier()
+    }
+
+    /// Takes in the library's events, up to one that needs the caller. Our own calls make events
+    /// too, without waking the notifier.
+    pub fn next_news(&mut self) -> Result<Option<News>> {
+        self.process.clear_notifier();
+        while let Some(event) = self.process.next_event()? {
+            if event.kind == EventKind::CodeObjectListUpdated {
+                return Ok(Some(News::CodeObjectsChanged(event.id)));
+            }
+            self.acknowledge(event.id)?;
+            self.stirred |=
+                matches!(event.kind, EventKind::WaveStop(_) | EventKind::WaveCommandTerminated(_));
+            match event.kind {
+                EventKind::WaveStop(wave) => self.note_stop(wave)?,
+                EventKind::WaveCommandTerminated(wave) => self.remove_wave(wave),
+                EventKind::Runtime(RuntimeState::LoadedErrorRestriction) => {
+                    let text = "No GPU debugging: this ROCm runtime, the driver or the firmware does not suit \
+                                the debug library; use the library that came with the runtime (--dbgapi PATH).";
+                    return Ok(Some(News::Warning(text.into())));
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn take_stirred(&mut self) -> bool {
+        std::mem::take(&mut self.stirred)
+    }
+
+    pub fn acknowledge(&self, event: dbgapi::EventId) -> Result<()> {
+        Ok(self.process.event_processed(event)?)
+    }
+
+    /// A thread is at the library's own breakpoint. It must wait until the news has been taken in.
+    pub fn report_hit(&self, breakpoint: dbgapi::BreakpointId, tid: Pid) -> Result<()> {
+        self.process.report_breakpoint_hit(breakpoint, tid.as_raw())?;
+        Ok(())
+    }
+
+    /// Lets queues stay suspended between calls. Otherwise each call on a wave suspends and resumes its queue.
+    fn hold(&mut self) -> Result<()> {
+        self.set_progress(Progress::NoForward)
+    }
+
+    /// Resumed waves only move after this.
+    pub fn let_go(&mut self) -> Result<()> {
+        self.set_progress(Progress::Normal)
+    }
+
+    pub fn allow_new_waves(&mut self) -> Result<()> {
+        self.set_creation(WaveCreation::Normal)
+    }
+
+    fn set_progress(&mut self, progress: Progress) -> Result<()> {
+        if std::mem::replace(&mut self.progress, progress) != progress {
+            self.process.set_progress(progress)?;
+        }
+        Ok(())
+    }
+
+    fn set_creation(&mut self, creation: WaveCreation) -> Result<()> {
+        if std::mem::replace(&mut self.creation, creation) != creation {
+            self.process.set_wave_creation(creation)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,265 @@
+//! The table of waves: finding, stopping and resuming them.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use wavebreak_api::{
+    AgentId, CodeAddress, DispatchId, LaneMask, QueueId, Signal, TaskNumber, WaveId, WaveInfo, WavePosition,
+};
+use wavebreak_dbgapi::{
+    self as dbgapi, DisplacedSteppingId, Error, Exceptions, ResumeMode, StopReasons, WaveCreation,
+};
+
+use super::register_set::RegisterSet;
+use super::{Architecture, Gpu};
+use crate::task::TaskState;
+
+/// What the waves of one dispatch share.
+pub struct Launch {
+    pub dispatch: dbgapi::Dispatch,
+    pub registers: OnceCell<Rc<RegisterSet>>,
+}
+
+pub struct Wave {
+    pub number: TaskNumber,
+    pub architecture: Rc<Architecture>,
+    /// Without its active lanes.
+    pub info: WaveInfo,
+    /// Not yet dealt with. A wave is never resumed with one.
+    pub halt: Option<StopReasons>,
+    pub state: TaskState,
+    pub(super) id: dbgapi::WaveId,
+    pub(super) launch: Option<Rc<Launch>>,
+    motion: Motion,
+    displaced: Option<DisplacedSteppingId>,
+    /// What `state.signal` stands for.
+    exceptions: Exceptions,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Motion {
+    Stopped,
+    Running,
+    Stepping,
+    /// Stepping only to get past a site.
+    Passing,
+}
+
+impl Wave {
+    pub fn is_running(&self) -> bool {
+        self.motion != Motion::Stopped
+    }
+
+    pub fn shares_group_with(&self, other: &Wave) -> bool {
+        let group = |wave: &Wave| wave.info.position.map(|position| (position.dispatch, position.group));
+        // Where groups are unknown, any wave of the queue may be in it.
+        self.info.queue == other.info.queue && group(self) == group(other)
+    }
+}
+
+const ARITHMETIC: StopReasons = StopReasons::FP_INPUT_DENORMAL
+    .union(StopReasons::FP_DIVIDE_BY_0)
+    .union(StopReasons::FP_OVERFLOW)
+    .union(StopReasons::FP_UNDERFLOW)
+    .union(StopReasons::FP_INEXACT)
+    .union(StopReasons::FP_INVALID_OPERATION)
+    .union(StopReasons::INT_DIVIDE_BY_0);
+
+/// In ROCgdb's order of priority. ROCgdb gives the last two no signal; a wave cannot go on from either.
+const FAULTS: [(StopReasons, i32, Exceptions); 8] = [
+    (StopReasons::ADDRESS_ERROR, libc::SIGBUS, Exceptions::WAVE_ADDRESS_ERROR),
+    (StopReasons::MEMORY_VIOLATION, libc::SIGSEGV, Exceptions::WAVE_MEMORY_VIOLATION),
+    (StopReasons::ILLEGAL_INSTRUCTION, libc::SIGILL, Exceptions::WAVE_ILLEGAL_INSTRUCTION),
+    (ARITHMETIC, libc::SIGFPE, Exceptions::WAVE_MATH_ERROR),
+    (StopReasons::DEBUG_TRAP, libc::SIGTRAP, Exceptions::empty()),
+    (StopReasons::TRAP, libc::SIGTRAP, Exceptions::WAVE_TRAP),
+    (StopReasons::ASSERT_TRAP, libc::SIGABRT, Exceptions::WAVE_ABORT),
+    (StopReasons::ECC_ERROR.union(StopReasons::FATAL_HALT), libc::SIGBUS, Exceptions::WAVE_ABORT),
+];
+
+fn fault(reasons: StopReasons) -> Option<(Signal, Exceptions)> {
+    FAULTS.iter().find(|fault| fault.0.intersects(reasons)).map(|fault| (Signal(fault.1), fault.2))
+}
+
+/// The signal that a wave's stop is reported as, if it is a fault or trap.
+pub fn signal_for(reasons: StopReasons) -> Option<Signal> {
+    fault(reasons).map(|(signal, _)| signal)
+}
+
+impl Gpu {
+    pub fn waves(&self) -> impl Iterator<Item = &Wave> {
+        self.waves.values()
+    }
+
+    pub fn has_wave(&self, number: TaskNumber) -> bool {
+        self.waves.contains_key(&number)
+    }
+
+    pub fn wave(&self, number: TaskNumber) -> Result<&Wave> {
+        self.waves.get(&number).with_context(|| format!("Thread {number} is a wave that has ended."))
+    }
+
+    pub fn wave_mut(&mut self, number: TaskNumber) -> Result<&mut Wave> {
+        self.waves.get_mut(&number).with_context(|| format!("Thread {number} is a wave that has ended."))
+    }
+
+    pub fn pc(&self, number: TaskNumber) -> Result<CodeAddress> {
+        Ok(CodeAddress(self.process.wave_pc(self.wave(number)?.id)?))
+    }
+
+    pub fn active_lanes(&self, number: TaskNumber) -> Result<LaneMask> {
+        let wave = self.wave(number)?;
+        Ok(LaneMask(self.process.wave_exec(wave.id)? & wave.info.used().0))
+    }
+
+    /// Drops the waves that have ended, and numbers new ones in the order of their grid.
+    pub fn refresh_waves(&mut self) -> Result<()> {
+        self.hold()?;
+        let present: rustc_hash::FxHashSet<_> = self.process.waves()?.into_iter().collect();
+        self.waves.retain(|_, wave| present.contains(&wave.id));
+        self.wave_numbers.retain(|id, _| present.contains(id));
+        self.launches.retain(|_, launch| Rc::strong_count(launch) > 1);
+
+        let unknown = present.iter().filter(|id| !self.wave_numbers.contains_key(id));
+        let mut new = unknown.map(|&id| self.process.wave(id)).collect::<Result<Vec<_>, _>>()?;
+        new.sort_by_key(|wave| {
+            let group = wave.work_group_coordinates.map(|[x, y, z]| [z, y, x]);
+            (wave.agent.0, wave.dispatch.map(|id| id.0), group, wave.number_in_work_group, wave.id.0)
+        });
+        new.iter().try_for_each(|wave| self.add_wave(wave))
+    }
+
+    fn add_wave(&mut self, found: &dbgapi::Wave) -> Result<()> {
+        let launch = found.dispatch.map(|id| self.launch(id)).transpose()?;
+        let wave = Wave {
+            number: self.numbers.next(),
+            architecture: self.library.architecture(found.architecture)?,
+            info: WaveInfo {
+                id: WaveId(found.id.0),
+                agent: AgentId(found.agent.0),
+                queue: QueueId(found.queue.0),
+                position: launch.as_ref().and_then(|launch| position(found, &launch.dispatch)),
+                size: found.lane_count as u32,
+                active: LaneMask::default(),
+            },
+            halt: None,
+            state: TaskState::default(),
+            id: found.id,
+            launch,
+            motion: Motion::Running,
+            displaced: None,
+            exceptions: Exceptions::empty(),
+        };
+        self.wave_numbers.insert(wave.id, wave.number);
+        self.waves.insert(wave.number, wave);
+        Ok(())
+    }
+
+    fn launch(&mut self, id: dbgapi::DispatchId) -> Result<Rc<Launch>> {
+        if !self.launches.contains_key(&id) {
+            let launch = Launch { dispatch: self.process.dispatch(id)?, registers: OnceCell::new() };
+            self.launches.insert(id, Rc::new(launch));
+        }
+        Ok(Rc::clone(&self.launches[&id]))
+    }
+
+    pub(super) fn remove_wave(&mut self, id: dbgapi::WaveId) {
+        if let Some(number) = self.wave_numbers.remove(&id) {
+            self.waves.remove(&number);
+        }
+    }
+
+    pub(super) fn note_stop(&mut self, id: dbgapi::WaveId) -> Result<()> {
+        self.hold()?;
+        if !self.wave_numbers.contains_key(&id) {
+            self.refresh_waves()?;
+        }
+        let Some(wave) = self.wave_numbers.get(&id).and_then(|number| self.waves.get_mut(number)) else {
+            return Ok(());
+        };
+        let motion = std::mem::replace(&mut wave.motion, Motion::Stopped);
+        if let Some(step) = wave.displaced.take() {
+            self.process.complete_displaced_step(id, step)?;
+        }
+        let mut reasons = self.process.wave_stop_reasons(id)?;
+        if reasons.contains(StopReasons::SINGLE_STEP) {
+            wave.state.seen_at = None;
+            reasons.set(StopReasons::SINGLE_STEP, motion == Motion::Stepping);
+        }
+        if reasons.contains(StopReasons::BREAKPOINT) {
+            let facts = &wave.architecture.facts;
+            let site = CodeAddress(self.process.wave_pc(id)?).minus(facts.breakpoint_pc_adjust);
+            if self.memory.is_programs_own_trap(site, &wave.architecture.trap) {
+                reasons = (reasons - StopReasons::BREAKPOINT) | StopReasons::DEBUG_TRAP;
+            } else {
+                self.process.write_register(id, facts.pc_register, 0, &site.0.to_le_bytes())?;
+            }
+        }
+        wave.exceptions = fault(reasons).map_or(wave.exceptions, |(_, exceptions)| exceptions);
+        wave.halt = Some(reasons).filter(|reasons| !reasons.is_empty());
+        Ok(())
+    }
+
+    /// Asks the chosen waves to stop, and keeps new ones from starting. Their events follow at once.
+    pub fn request_stop(&mut self, chosen: impl Fn(&Wave) -> bool) -> Result<()> {
+        self.hold()?;
+        self.set_creation(WaveCreation::Stop)?;
+        self.refresh_waves()?;
+        for wave in self.waves.values().filter(|wave| wave.is_running() && chosen(wave)) {
+            match self.process.stop_wave(wave.id) {
+                Ok(()) | Err(Error::WaveStopped | Error::WaveOutstandingStop | Error::InvalidWaveId) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Past a site where it has been seen, the wave goes by one displaced step, and stops with no `halt`.
+    /// If every buffer for that is taken it stays as it is, to be resumed when another step has ended.
+    pub fn resume(&mut self, number: TaskNumber, mode: ResumeMode) -> Result<()> {
+        self.hold()?;
+        let stepping = mode == ResumeMode::SingleStep;
+        let seen_at = self.wave(number)?.state.seen_at;
+        let may_be_at_site = stepping || seen_at.is_some_and(|site| self.memory.has_site(site));
+        let pc = may_be_at_site.then(|| self.pc(number)).transpose()?;
+        let site = pc.filter(|&pc| (stepping || seen_at == Some(pc)) && self.memory.has_site(pc));
+
+        let (process, memory) = (Rc::clone(&self.process), Rc::clone(&self.memory));
+        let wave = self.wave_mut(number)?;
+        let exceptions =
+            if wave.state.signal.take().is_some() { wave.exceptions } else { Exceptions::empty() };
+        let (mode, motion) = match site.filter(|_| exceptions.is_empty()) {
+            Some(site) => {
+                let mut original = vec![0; wave.architecture.trap.bytes().len()];
+                memory.read_some(site.0, &mut original);
+                wave.displaced = match process.start_displaced_step(wave.id, &original) {
+                    Err(Error::DisplacedSteppingBufferNotAvailable) => return Ok(()),
+                    started => Some(started?),
+                };
+                (ResumeMode::SingleStep, if stepping { Motion::Stepping } else { Motion::Passing })
+            }
+            None => {
+                wave.state.seen_at = None;
+                (mode, if stepping { Motion::Stepping } else { Motion::Running })
+            }
+        };
+        process.resume_wave(wave.id, mode, exceptions)?;
+        wave.motion = motion;
+        Ok(())
+    }
+}
+
+fn position(wave: &dbgapi::Wave, dispatch: &dbgapi::Dispatch) -> Option<WavePosition> {
+    let group = wave.work_group_coordinates?;
+    let group_size = std::array::from_fn(|axis| {
+        let full = u32::from(dispatch.work_group_size[axis]);
+        dispatch.grid_size[axis].saturating_sub(group[axis].saturating_mul(full)).min(full)
+    });
+    Some(WavePosition {
+        dispatch: DispatchId(dispatch.id.0),
+        group,
+        group_size,
+        index_in_group: wave.number_in_work_group?,
+    })
+}

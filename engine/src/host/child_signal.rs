@@ -1,0 +1,43 @@
+//! Turns SIGCHLD into a readable descriptor.
+//!
+//! A pidfd stays silent on ptrace stops, and a signalfd loses wake-ups to any thread that has not
+//! blocked the signal, so this is a handler and a socket.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use signal_hook::SigId;
+use signal_hook::consts::SIGCHLD;
+use signal_hook::low_level::{pipe, unregister};
+
+pub struct ChildSignal {
+    reader: UnixStream,
+    handler: SigId,
+}
+
+impl ChildSignal {
+    pub fn install() -> io::Result<ChildSignal> {
+        let (reader, writer) = UnixStream::pair()?;
+        reader.set_nonblocking(true)?;
+        Ok(ChildSignal { reader, handler: pipe::register(SIGCHLD, writer)? })
+    }
+
+    /// Call this before collecting the children's states, so that none is missed.
+    pub fn clear(&mut self) {
+        // Whatever is left makes one more, harmless, wake-up.
+        let _ = self.reader.read(&mut [0; 512]);
+    }
+}
+
+impl AsFd for ChildSignal {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.reader.as_fd()
+    }
+}
+
+impl Drop for ChildSignal {
+    fn drop(&mut self) {
+        unregister(self.handler);
+    }
+}

@@ -1,0 +1,108 @@
+//! Which modules a process has loaded, from the kernel's auxiliary vector and the dynamic loader's list.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+use wavebreak_api::CodeAddress;
+use wavebreak_symbols::{LoadedModule, Module};
+
+use super::mappings;
+use crate::memory::Memory;
+use crate::module_cache::ModuleCache;
+
+pub const VDSO_NAME: &str = "system-supplied DSO";
+
+// Offsets in <link.h>'s `r_debug` and `link_map`.
+const R_MAP: u64 = 8;
+const R_STATE: u64 = 24;
+const RT_CONSISTENT: u32 = 0;
+const L_NAME: u64 = 8;
+const L_NEXT: u64 = 24;
+/// Bounds the walk of a list that the program has damaged.
+const MOST_LIBRARIES: usize = 1 << 16;
+
+/// What the kernel maps when it executes a program.
+pub struct Image {
+    /// The program first.
+    pub modules: Vec<LoadedModule>,
+    /// Absent for a program that loads no libraries.
+    pub loader: Option<Loader>,
+}
+
+pub struct Loader {
+    /// Called before and after each change to the list.
+    pub hook: CodeAddress,
+    r_debug: u64,
+}
+
+#[derive(PartialEq)]
+pub struct Library {
+    pub name: PathBuf,
+    pub bias: u64,
+}
+
+impl Image {
+    pub fn read(pid: Pid, memory: &Memory, files: &mut ModuleCache) -> Result<Image> {
+        let vector =
+            std::fs::read(format!("/proc/{pid}/auxv")).context("Cannot read how the program was loaded")?;
+        let words: Vec<u64> = vector.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        let entry = |key| {
+            words.as_chunks().0.iter().find_map(|&[k, value]| (k == key && value != 0).then_some(value))
+        };
+
+        let path = std::fs::read_link(format!("/proc/{pid}/exe"))?;
+        let program = files.open(&path)?;
+        let bias =
+            entry(libc::AT_ENTRY).context("The program has no entry point")?.wrapping_sub(program.entry().0);
+        let interpreter = program.interpreter().zip(entry(libc::AT_BASE)).and_then(|(path, bias)| {
+            let path = Path::new(path);
+            Some(LoadedModule { module: files.open(path).ok()?, bias, name: path.display().to_string() })
+        });
+        let program = LoadedModule { module: program, bias, name: path.display().to_string() };
+        let vdso = entry(libc::AT_SYSINFO_EHDR).and_then(|start| read_vdso(pid, memory, start));
+
+        let loader = Loader::find(interpreter.as_ref().unwrap_or(&program));
+        Ok(Image { modules: [Some(program), interpreter, vdso].into_iter().flatten().collect(), loader })
+    }
+}
+
+fn read_vdso(pid: Pid, memory: &Memory, start: u64) -> Option<LoadedModule> {
+    let mut bytes = vec![0; (mappings::containing(pid, start)?.range.end - start) as usize];
+    memory.read_some(start, &mut bytes);
+    Some(LoadedModule {
+        module: Module::from_bytes(VDSO_NAME, bytes).ok()?,
+        bias: start,
+        name: VDSO_NAME.into(),
+    })
+}
+
+impl Loader {
+    fn find(loader: &LoadedModule) -> Option<Loader> {
+        let address_of = |name| Some(loader.to_run_time(loader.module.symbol_named(name)?.address));
+        Some(Loader { hook: address_of("_dl_debug_state")?, r_debug: address_of("_r_debug")?.0 })
+    }
+
+    /// `None` while the list is being changed.
+    pub fn libraries(&self, memory: &Memory) -> Result<Option<Vec<Library>>> {
+        if memory.read_u64(self.r_debug + R_STATE)? as u32 != RT_CONSISTENT {
+            return Ok(None);
+        }
+        let mut libraries = Vec::new();
+        let mut link = memory.read_u64(self.r_debug + R_MAP)?;
+        while link != 0 && libraries.len() < MOST_LIBRARIES {
+            let name = read_path(memory, memory.read_u64(link.wrapping_add(L_NAME))?);
+            libraries.push(Library { name, bias: memory.read_u64(link)? });
+            link = memory.read_u64(link.wrapping_add(L_NEXT))?;
+        }
+        Ok(Some(libraries))
+    }
+}
+
+fn read_path(memory: &Memory, address: u64) -> PathBuf {
+    let mut bytes = [0; libc::PATH_MAX as usize];
+    let count = memory.read_some(address, &mut bytes);
+    OsStr::from_bytes(bytes[..count].split(|&byte| byte == 0).next().unwrap_or_default()).into()
+}

@@ -1,0 +1,14 @@
+//! The host side of a process on x86-64 Linux: ptrace, threads, memory and libraries.
+
+mod child_signal;
+pub mod disassemble;
+pub mod launch;
+pub mod loader;
+pub mod machine;
+pub mod mappings;
+pub mod ptrace;
+mod registers;
+mod single_step;
+pub mod threads;
+
+pub use child_signal::ChildSignal;

@@ -1,0 +1,98 @@
+//! Moves one thread by one instruction, which may lie under a breakpoint.
+
+use anyhow::Result;
+use nix::sys::ptrace as trace;
+use nix::unistd::Pid;
+use wavebreak_api::{CodeAddress, Signal};
+
+use super::ptrace::{self, Pace};
+use super::threads::{Halt, Threads};
+use crate::memory::Memory;
+
+const SYSCALL: [u8; 2] = [0x0f, 0x05];
+/// The kernel's own results for a system call that it will restart.
+const RESTART_CODES: std::ops::RangeInclusive<i64> = -516..=-512;
+/// Signals that cannot wait: an instruction raises them itself, or they cannot be blocked.
+const URGENT: [i32; 7] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGSTOP];
+
+impl Threads {
+    /// Executes the instruction at the pc. The thread ends up with a `halt`, unless the instruction is a
+    /// system call: that may wait for ever, so the thread is left running, and halts when it returns.
+    pub fn single_step(&mut self, tid: Pid, memory: &Memory) -> Result<()> {
+        let registers = trace::getregs(tid)?;
+        if is_in_syscall(&registers) {
+            return self.get(tid)?.resume(Pace::SingleStep);
+        }
+        let pc = CodeAddress(registers.rip);
+        if memory.has_site(pc) {
+            self.stop_all()?;
+        }
+        if !is_syscall(pc, memory) {
+            return memory.without_site(pc, || self.move_and_wait(tid, Pace::SingleStep))?;
+        }
+        memory.without_site(pc, || self.move_and_wait(tid, Pace::ToSyscall))??;
+        match self.get(tid) {
+            Ok(thread) if thread.halt.is_none() => thread.resume(Pace::SingleStep),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes a thread past the site at its pc, if it has been seen there, so that it can run on.
+    pub fn pass_site(&mut self, tid: Pid, memory: &Memory) -> Result<()> {
+        let thread = self.get(tid)?;
+        let Some(site) = thread.state.seen_at.take().filter(|&site| memory.has_site(site)) else {
+            return Ok(());
+        };
+        let registers = trace::getregs(tid)?;
+        // With a signal to deliver, or a system call to restart, something else comes first.
+        if registers.rip != site.0 || thread.state.signal.is_some() || is_in_syscall(&registers) {
+            return Ok(());
+        }
+        self.stop_all()?;
+        let pace = if is_syscall(site, memory) { Pace::ToSyscall } else { Pace::SingleStep };
+        memory.without_site(site, || self.move_and_wait(tid, pace))??;
+        if let Ok(thread) = self.get(tid) {
+            thread.halt.take_if(|halt| *halt == Halt::Stepped);
+        }
+        Ok(())
+    }
+
+    /// A signal that arrives first is put back in the queue, or a fast timer would keep the thread from moving.
+    fn move_and_wait(&mut self, tid: Pid, pace: Pace) -> Result<()> {
+        let mut own_mask = None;
+        let start = self.get(tid)?.pc()?;
+        loop {
+            self.get(tid)?.resume(pace)?;
+            self.await_stop(tid)?;
+            let Ok(thread) = self.get(tid) else { return Ok(()) };
+            match thread.halt {
+                Some(Halt::Signal(signal)) if !URGENT.contains(&signal.0) && own_mask.is_none() => {
+                    own_mask = Some(ptrace::signal_mask(tid)?);
+                    ptrace::set_signal_mask(tid, !mask_of(URGENT.map(Signal)))?;
+                    // Delivering a blocked signal queues it again, with its details.
+                    (thread.halt, thread.state.signal) = (None, Some(signal));
+                }
+                // A request to stop was left over from earlier.
+                None if pace == Pace::SingleStep || thread.pc()? == start => {}
+                _ => return Ok(own_mask.map_or(Ok(()), |mask| ptrace::set_signal_mask(tid, mask))?),
+            }
+        }
+    }
+}
+
+fn mask_of(signals: impl IntoIterator<Item = Signal>) -> u64 {
+    signals.into_iter().fold(0, |mask, signal| mask | 1 << (signal.0 - 1))
+}
+
+fn is_in_syscall(registers: &libc::user_regs_struct) -> bool {
+    let result = registers.rax as i64;
+    // At a system call's entry, and at the events within one, the result is still ENOSYS.
+    registers.orig_rax as i64 >= 0 && (RESTART_CODES.contains(&result) || result == -i64::from(libc::ENOSYS))
+}
+
+fn is_syscall(address: CodeAddress, memory: &Memory) -> bool {
+    let mut bytes = [0; 2];
+    memory.read_some(address.0, &mut bytes);
+    bytes == SYSCALL
+}

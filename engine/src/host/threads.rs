@@ -1,0 +1,279 @@
+//! The threads of one traced process: which run, and what each has stopped for.
+//!
+//! This only keeps the books. What a stop means is decided in `run`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::sys::ptrace as trace;
+use nix::sys::signal::{Signal::SIGKILL, kill};
+use nix::unistd::Pid;
+use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
+
+use super::ptrace::{self, Pace, Status, Wait};
+use crate::task::{TaskNumbers, TaskState};
+
+/// Why a thread stopped by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Halt {
+    /// It executed a breakpoint instruction; the pc is just past it.
+    Trap,
+    Stepped,
+    Signal(Signal),
+    /// The terminal sent SIGINT.
+    Keyboard,
+    Forked(Pid),
+    /// The child borrows this memory until it executes another program or ends.
+    Vforked(Pid),
+    VforkDone,
+    Executed,
+}
+
+pub struct Thread {
+    pub number: TaskNumber,
+    pub tid: Pid,
+    /// How it was resumed; `None` while it is stopped.
+    pub pace: Option<Pace>,
+    /// Not yet judged. A thread is never resumed with one.
+    pub halt: Option<Halt>,
+    pub state: TaskState,
+    /// As last seen: it cannot be read while the thread runs.
+    pointer: Option<u64>,
+}
+
+impl Thread {
+    pub fn is_running(&self) -> bool {
+        self.pace.is_some()
+    }
+
+    /// Whether SIGKILL is on its way, as it is for every thread once one of them exits the process.
+    pub fn is_doomed(&self) -> bool {
+        let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", self.tid)) else { return true };
+        let pending =
+            status.lines().filter_map(|line| line.strip_prefix("SigPnd:").or(line.strip_prefix("ShdPnd:")));
+        let mut masks = pending.filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        masks.any(|mask| mask >> (libc::SIGKILL - 1) & 1 == 1)
+    }
+
+    pub fn pc(&self) -> Result<CodeAddress> {
+        Ok(CodeAddress(trace::getregs(self.tid)?.rip))
+    }
+
+    pub fn set_pc(&self, pc: CodeAddress) -> Result<()> {
+        let offset = std::mem::offset_of!(libc::user_regs_struct, rip);
+        Ok(trace::write_user(self.tid, offset as trace::AddressType, pc.0 as i64)?)
+    }
+
+    pub fn info(&mut self) -> ThreadInfo {
+        if self.pointer.is_none() && !self.is_running() {
+            self.pointer =
+                trace::getregs(self.tid).ok().map(|registers| registers.fs_base).filter(|&base| base != 0);
+        }
+        ThreadInfo { tid: self.tid.as_raw() as u32, pointer: self.pointer }
+    }
+
+    pub fn name(&self) -> String {
+        let name = std::fs::read(format!("/proc/{0}/task/{0}/comm", self.tid)).unwrap_or_default();
+        String::from_utf8_lossy(name.trim_ascii_end()).into_owned()
+    }
+
+    /// Delivers its signal, if it has one.
+    pub fn resume(&mut self, pace: Pace) -> Result<()> {
+        ptrace::resume(self.tid, pace, self.state.signal.take())?;
+        self.pace = Some(pace);
+        Ok(())
+    }
+}
+
+/// A thread has come or gone.
+pub enum Change {
+    Started(TaskNumber, ThreadInfo),
+    Exited(TaskNumber, ThreadInfo),
+}
+
+pub struct Threads {
+    pub pid: Pid,
+    table: BTreeMap<Pid, Thread>,
+    numbers: TaskNumbers,
+    /// New threads and children whose first stop came before their creator's report.
+    early: Vec<Pid>,
+    pub changes: Vec<Change>,
+    /// Set once the whole process has ended.
+    pub exit: Option<Exit>,
+}
+
+impl Threads {
+    /// `pid` is traced and stopped.
+    pub fn new(pid: Pid, numbers: TaskNumbers) -> Threads {
+        let mut threads = Threads {
+            pid,
+            table: BTreeMap::new(),
+            numbers,
+            early: Vec::new(),
+            changes: Vec::new(),
+            exit: None,
+        };
+        threads.add(pid);
+        threads
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Thread> {
+        self.table.values()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Thread> {
+        self.table.values_mut()
+    }
+
+    pub fn get(&mut self, tid: Pid) -> Result<&mut Thread> {
+        self.table.get_mut(&tid).with_context(|| format!("The thread with LWP {tid} has ended."))
+    }
+
+    pub fn numbered(&mut self, number: TaskNumber) -> Result<&mut Thread> {
+        self.iter_mut()
+            .find(|thread| thread.number == number)
+            .with_context(|| format!("Unknown thread {number}."))
+    }
+
+    /// Takes note of everything that has happened, without waiting.
+    pub fn collect(&mut self) -> Result<()> {
+        while self.exit.is_none() && self.note_next(Wait::Poll)? {}
+        Ok(())
+    }
+
+    /// Stops every thread. Those that stop for a reason of their own meanwhile keep it as their `halt`.
+    pub fn stop_all(&mut self) -> Result<()> {
+        let running: Vec<Pid> =
+            self.iter().filter(|thread| thread.is_running()).map(|thread| thread.tid).collect();
+        for &tid in &running {
+            // A thread that is gone is about to be reported so.
+            let _ = trace::interrupt(tid);
+        }
+        running.into_iter().try_for_each(|tid| self.await_stop(tid))
+    }
+
+    /// Waits for all threads at once: one that ends or executes a program waits for us to reap the others.
+    pub(super) fn await_stop(&mut self, tid: Pid) -> Result<()> {
+        while self.exit.is_none() && self.table.get(&tid).is_some_and(Thread::is_running) {
+            self.note_next(Wait::Block)?;
+        }
+        Ok(())
+    }
+
+    /// For a process that is known to be ending.
+    pub fn await_exit(&mut self) {
+        while self.exit.is_none() && self.note_next(Wait::Block).is_ok() {}
+        self.exit.get_or_insert(Exit::Killed);
+    }
+
+    pub fn kill(&mut self) {
+        if self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
+            self.await_exit();
+        }
+        // Children that were forked but not yet let go would stay stopped for ever.
+        for child in self.early.drain(..) {
+            let _ = kill(child, SIGKILL);
+        }
+        self.exit = Some(Exit::Killed);
+    }
+
+    /// Returns whether there was anything to note.
+    fn note_next(&mut self, wait: Wait) -> Result<bool> {
+        let Some((tid, status)) = ptrace::wait(None, wait).context("Lost track of the program")? else {
+            return Ok(false);
+        };
+        match self.note(tid, status) {
+            // It was killed in mid-report, and its end comes next.
+            Err(error) if error.downcast_ref() == Some(&Errno::ESRCH) => Ok(true),
+            result => result.map(|()| true),
+        }
+    }
+
+    fn note(&mut self, tid: Pid, status: Status) -> Result<()> {
+        let halt = match status {
+            Status::Ended(exit) => {
+                self.remove(tid);
+                if tid == self.pid {
+                    self.exit = Some(exit);
+                }
+                return Ok(());
+            }
+            // From here on it cannot be stopped. The first thread lingers until all others have ended.
+            Status::Event(libc::PTRACE_EVENT_EXIT) => {
+                self.remove(tid);
+                return Ok(ptrace::resume(tid, Pace::Run, None)?);
+            }
+            Status::Event(libc::PTRACE_EVENT_EXEC) => {
+                // Whichever thread it was, it is now the only one, under the process's own id.
+                self.table.retain(|&other, _| other == tid);
+                if !self.table.contains_key(&tid) {
+                    self.add(tid);
+                }
+                self.get(tid)?.pointer = None;
+                Some(Halt::Executed)
+            }
+            _ if !self.table.contains_key(&tid) => {
+                self.early.push(tid);
+                return Ok(());
+            }
+            Status::Event(libc::PTRACE_EVENT_VFORK_DONE) => Some(Halt::VforkDone),
+            Status::Event(
+                event @ (libc::PTRACE_EVENT_CLONE | libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK),
+            ) => self.note_offspring(tid, event)?,
+            Status::Event(_) | Status::Syscall => None,
+            Status::Signal(signal) => Some(classify_signal(tid, signal)?),
+        };
+        let thread = self.get(tid)?;
+        thread.pace = None;
+        thread.halt = halt;
+        Ok(())
+    }
+
+    fn note_offspring(&mut self, creator: Pid, event: i32) -> Result<Option<Halt>> {
+        let new = Pid::from_raw(trace::getevent(creator)? as i32);
+        if let Some(index) = self.early.iter().position(|&tid| tid == new) {
+            self.early.swap_remove(index);
+        } else if !matches!(
+            ptrace::wait(Some(new), Wait::Block),
+            Ok(Some((_, Status::Event(libc::PTRACE_EVENT_STOP))))
+        ) {
+            // It was killed at birth.
+            ptrace::resume(new, Pace::Run, None)?;
+            return Ok(None);
+        }
+        if std::path::Path::new(&format!("/proc/{}/task/{new}", self.pid)).exists() {
+            let thread = self.add(new);
+            let change = Change::Started(thread.number, thread.info());
+            self.changes.push(change);
+            return Ok(None);
+        }
+        Ok(Some(if event == libc::PTRACE_EVENT_VFORK { Halt::Vforked(new) } else { Halt::Forked(new) }))
+    }
+
+    fn add(&mut self, tid: Pid) -> &mut Thread {
+        let number = self.numbers.next();
+        let thread =
+            Thread { number, tid, pace: None, halt: None, state: TaskState::default(), pointer: None };
+        self.table.entry(tid).insert_entry(thread).into_mut()
+    }
+
+    fn remove(&mut self, tid: Pid) {
+        if let Some(mut thread) = self.table.remove(&tid).filter(|_| tid != self.pid) {
+            self.changes.push(Change::Exited(thread.number, thread.info()));
+        }
+    }
+}
+
+fn classify_signal(tid: Pid, signal: Signal) -> Result<Halt> {
+    if !matches!(signal.0, libc::SIGTRAP | libc::SIGINT) {
+        return Ok(Halt::Signal(signal));
+    }
+    Ok(match (signal.0, trace::getsiginfo(tid)?.si_code) {
+        (libc::SIGINT, libc::SI_KERNEL) => Halt::Keyboard,
+        (libc::SIGTRAP, libc::SI_KERNEL) => Halt::Trap,
+        // A step over a system call reports TRAP_BRKPT, and one into a signal handler SIGTRAP itself.
+        (libc::SIGTRAP, libc::TRAP_TRACE | libc::TRAP_BRKPT | libc::SIGTRAP) => Halt::Stepped,
+        _ => Halt::Signal(signal),
+    })
+}

@@ -1,0 +1,245 @@
+//! A process's global memory, and the breakpoint instructions (sites) planted in it.
+//!
+//! Sites never show: reads give the program's own bytes, and writes keep the sites in place.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context, Result, anyhow};
+use nix::unistd::Pid;
+use wavebreak_api::{BreakpointId, CodeAddress};
+
+use crate::line_cache::LineCache;
+
+/// The longest breakpoint instruction of any architecture.
+const LONGEST_TRAP: u64 = 4;
+const HOST_TRAP: [u8; 1] = [0xcc];
+
+/// Who wants a site. Several may share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    User(BreakpointId),
+    /// A step in progress.
+    Plan,
+    /// Holds the waves that were released so that a stepped wave could pass a barrier.
+    Barrier,
+    /// The dynamic loader's hook, which tells of libraries.
+    Loader,
+    /// The debug library's, which tells of code objects.
+    DebugLibrary(wavebreak_dbgapi::BreakpointId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Trap {
+    Host,
+    /// The architecture's breakpoint instruction.
+    Gpu(Vec<u8>),
+}
+
+impl Trap {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Trap::Host => &HOST_TRAP,
+            Trap::Gpu(bytes) => bytes,
+        }
+    }
+}
+
+struct Site {
+    trap: Trap,
+    original: Vec<u8>,
+    owners: Vec<Owner>,
+}
+
+pub struct Memory {
+    file: File,
+    sites: RefCell<BTreeMap<u64, Site>>,
+    cache: LineCache<()>,
+    changed: Cell<bool>,
+}
+
+impl Memory {
+    pub fn open(pid: Pid) -> Result<Memory> {
+        let file = File::options().read(true).write(true).open(format!("/proc/{pid}/mem"));
+        let file = file.with_context(|| format!("Cannot open the memory of process {pid}"))?;
+        Ok(Memory { file, sites: RefCell::default(), cache: LineCache::default(), changed: Cell::new(false) })
+    }
+
+    /// Call whenever anything may have run.
+    pub fn forget(&self) {
+        self.cache.clear();
+    }
+
+    /// Records that we changed the program's state, here or in a register.
+    pub fn note_change(&self) {
+        self.forget();
+        self.changed.set(true);
+    }
+
+    /// Whether there has been a change since the last call.
+    pub fn take_changed(&self) -> bool {
+        self.changed.take()
+    }
+
+    /// Reads as much as can be read, and returns how much that was.
+    pub fn read_some(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.cache.read((), address, bytes, |address, bytes| self.read_fresh(address, bytes))
+    }
+
+    /// Like `read_some`, for memory that may change under us.
+    pub fn read_fresh(&self, address: u64, bytes: &mut [u8]) -> usize {
+        let count = self.read_raw(address, bytes);
+        for (&start, site) in self.sites.borrow().range(sites_near(address, count)) {
+            for (in_site, in_buffer) in overlap(start, site.original.len(), address, count) {
+                bytes[in_buffer] = site.original[in_site];
+            }
+        }
+        count
+    }
+
+    pub fn read_u64(&self, address: u64) -> Result<u64> {
+        let mut bytes = [0; 8];
+        let complete = self.read_some(address, &mut bytes) == bytes.len();
+        complete.then(|| u64::from_le_bytes(bytes)).ok_or_else(|| inaccessible(address))
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.note_change();
+        let mut patched = bytes.to_vec();
+        let mut sites = self.sites.borrow_mut();
+        for (&start, site) in sites.range_mut(sites_near(address, bytes.len())) {
+            for (in_site, in_buffer) in overlap(start, site.original.len(), address, bytes.len()) {
+                site.original[in_site] = bytes[in_buffer];
+                patched[in_buffer] = site.trap.bytes()[in_site];
+            }
+        }
+        self.write_raw(address, &patched)
+    }
+
+    pub fn plant(&self, address: CodeAddress, trap: &Trap, owner: Owner) -> Result<()> {
+        if let Some(site) = self.sites.borrow_mut().get_mut(&address.0) {
+            if !site.owners.contains(&owner) {
+                site.owners.push(owner);
+            }
+            return Ok(());
+        }
+        let mut original = vec![0; trap.bytes().len()];
+        if self.read_fresh(address.0, &mut original) < original.len() {
+            return Err(inaccessible(address.0));
+        }
+        self.write_raw(address.0, trap.bytes())?;
+        self.sites.borrow_mut().insert(address.0, Site { trap: trap.clone(), original, owners: vec![owner] });
+        Ok(())
+    }
+
+    /// Takes `owner` off each of its sites that `keep` does not want.
+    pub fn lift_unless(&self, owner: Owner, keep: impl Fn(CodeAddress) -> bool) {
+        self.sites.borrow_mut().retain(|&address, site| {
+            if site.owners.contains(&owner) && !keep(CodeAddress(address)) {
+                site.owners.retain(|&other| other != owner);
+            }
+            if site.owners.is_empty() {
+                // If this fails, the code has gone, and the trap with it.
+                let _ = self.write_raw(address, &site.original);
+            }
+            !site.owners.is_empty()
+        });
+    }
+
+    pub fn lift(&self, owner: Owner) {
+        self.lift_unless(owner, |_| false);
+    }
+
+    pub fn lift_gpu_sites(&self) {
+        for (address, site) in self.sites.borrow_mut().extract_if(.., |_, site| site.trap != Trap::Host) {
+            let _ = self.write_raw(address, &site.original);
+        }
+    }
+
+    /// Drops the sites in code that has been unloaded: its addresses may hold something else now.
+    pub fn abandon_sites(&self, gone: impl Fn(CodeAddress) -> bool) {
+        self.sites.borrow_mut().retain(|&address, _| !gone(CodeAddress(address)));
+    }
+
+    pub fn owners(&self, address: CodeAddress) -> Vec<Owner> {
+        self.sites.borrow().get(&address.0).map(|site| site.owners.clone()).unwrap_or_default()
+    }
+
+    pub fn has_site(&self, address: CodeAddress) -> bool {
+        self.sites.borrow().contains_key(&address.0)
+    }
+
+    /// Whether a trap at `address` was neither one of our sites nor one that has been lifted since.
+    pub fn is_programs_own_trap(&self, address: CodeAddress, trap: &Trap) -> bool {
+        let mut bytes = vec![0; trap.bytes().len()];
+        !self.has_site(address)
+            && self.read_fresh(address.0, &mut bytes) == bytes.len()
+            && bytes == trap.bytes()
+    }
+
+    /// Runs `step` with the program's own instruction back at `address`.
+    pub fn without_site<T>(&self, address: CodeAddress, step: impl FnOnce() -> T) -> Result<T> {
+        let site = self.sites.borrow().get(&address.0).map(|site| (site.original.clone(), site.trap.clone()));
+        let Some((original, trap)) = site else { return Ok(step()) };
+        self.write_raw(address.0, &original)?;
+        let outcome = step();
+        // The step may have ended the process.
+        let _ = self.write_raw(address.0, trap.bytes());
+        Ok(outcome)
+    }
+
+    /// Puts the program's own host code into `copy`, which is this memory or a fork of it.
+    pub fn clear_host_traps(&self, copy: &Memory) {
+        self.write_host_sites(copy, |site| &site.original);
+    }
+
+    pub fn restore_host_traps(&self) {
+        self.write_host_sites(self, |site| site.trap.bytes());
+    }
+
+    fn write_host_sites(&self, target: &Memory, bytes: impl Fn(&Site) -> &[u8]) {
+        for (&address, site) in self.sites.borrow().iter().filter(|(_, site)| site.trap == Trap::Host) {
+            // A child does not inherit every mapping.
+            let _ = target.write_raw(address, bytes(site));
+        }
+    }
+
+    fn read_raw(&self, address: u64, bytes: &mut [u8]) -> usize {
+        let mut count = 0;
+        while count < bytes.len() {
+            match self.file.read_at(&mut bytes[count..], address.wrapping_add(count as u64)) {
+                Ok(0) | Err(_) => break,
+                Ok(more) => count += more,
+            }
+        }
+        count
+    }
+
+    fn write_raw(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.file.write_all_at(bytes, address).map_err(|_| inaccessible(address))
+    }
+}
+
+fn inaccessible(address: u64) -> anyhow::Error {
+    anyhow!("Cannot access memory at address {address:#x}")
+}
+
+/// The start addresses of the sites that could reach into `length` bytes at `address`.
+fn sites_near(address: u64, length: usize) -> std::ops::Range<u64> {
+    address.saturating_sub(LONGEST_TRAP - 1)..address.saturating_add(length as u64)
+}
+
+/// For each byte that a site and a buffer share, its index in either.
+fn overlap(
+    site: u64,
+    site_length: usize,
+    buffer: u64,
+    length: usize,
+) -> impl Iterator<Item = (usize, usize)> {
+    (0..site_length).filter_map(move |in_site| {
+        let in_buffer = (site + in_site as u64).checked_sub(buffer)? as usize;
+        (in_buffer < length).then_some((in_site, in_buffer))
+    })
+}

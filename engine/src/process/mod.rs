@@ -1,0 +1,133 @@
+//! One debugged process: its threads, its GPUs, its memory and its modules.
+
+mod modules;
+mod offspring;
+mod snapshot;
+
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+use wavebreak_api::{CodeAddress, Event, ProcessId, Task};
+use wavebreak_symbols::ModuleMap;
+
+pub use modules::relocate_breakpoints;
+
+use crate::gpu::{Architecture, Gpu, News};
+use crate::host::loader::{Library, Loader};
+use crate::host::threads::{Change, Threads};
+use crate::memory::{Memory, Trap};
+use crate::shared::Shared;
+use crate::task::{TaskNumbers, TaskState};
+
+pub struct Process {
+    pub id: ProcessId,
+    /// Absent until the ROCm runtime is loaded, and when there is no debug library.
+    pub gpu: Option<Gpu>,
+    pub threads: Threads,
+    pub memory: Rc<Memory>,
+    pub modules: ModuleMap,
+    pub numbers: TaskNumbers,
+    /// Ctrl-C reaches it as well as the debugger.
+    pub shares_terminal: bool,
+    loader: Option<Loader>,
+    libraries: Vec<Library>,
+    tried_gpu: bool,
+    snapshot: snapshot::Snapshot,
+}
+
+impl Process {
+    /// `pid` is traced and has just executed its program. Call `load_image` next.
+    pub fn new(id: ProcessId, pid: Pid, shares_terminal: bool) -> Result<Process> {
+        let numbers = TaskNumbers::default();
+        Ok(Process {
+            id,
+            gpu: None,
+            threads: Threads::new(pid, numbers.clone()),
+            memory: Rc::new(Memory::open(pid)?),
+            modules: ModuleMap::default(),
+            numbers,
+            shares_terminal,
+            loader: None,
+            libraries: Vec::new(),
+            tried_gpu: false,
+            snapshot: snapshot::Snapshot::default(),
+        })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.threads.pid.as_raw() as u32
+    }
+
+    pub fn gpu(&mut self) -> Result<&mut Gpu> {
+        self.gpu.as_mut().context("The program's GPU is no longer being debugged.")
+    }
+
+    /// Takes note of all that threads and waves have done, without waiting.
+    pub fn collect(&mut self, shared: &mut Shared) -> Result<()> {
+        self.threads.collect()?;
+        self.report_thread_changes(shared);
+        if self.threads.exit.is_none() { self.collect_gpu_news(shared) } else { Ok(()) }
+    }
+
+    pub fn collect_gpu_news(&mut self, shared: &mut Shared) -> Result<()> {
+        while let Some(news) = self.gpu.as_mut().map(Gpu::next_news).transpose()?.flatten() {
+            match news {
+                News::CodeObjectsChanged(event) => {
+                    self.update_code_objects(shared)?;
+                    self.gpu()?.acknowledge(event)?;
+                }
+                News::Warning(text) => shared.warn_once(text),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn report_thread_changes(&mut self, shared: &Shared) {
+        for change in self.threads.changes.drain(..) {
+            shared.emit(match change {
+                Change::Started(number, thread) => Event::ThreadStarted { number, thread },
+                Change::Exited(number, thread) => Event::ThreadExited { number, thread },
+            });
+        }
+    }
+
+    /// Whether it has been killed, although we have not been told of its end yet.
+    pub fn is_dying(&mut self) -> bool {
+        // A thread that has taken its SIGKILL no longer shows it, but is about to report its exit.
+        let doomed = self.threads.iter().any(|thread| thread.is_doomed());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        doomed || self.threads.collect().is_err() || self.threads.iter().next().is_none()
+    }
+
+    pub fn has_task(&self, task: Task) -> bool {
+        match task {
+            Task::Thread(number) => self.threads.iter().any(|thread| thread.number == number),
+            Task::Wave(number) => self.gpu.as_ref().is_some_and(|gpu| gpu.has_wave(number)),
+        }
+    }
+
+    pub fn state(&mut self, task: Task) -> Result<&mut TaskState> {
+        Ok(match task {
+            Task::Thread(number) => &mut self.threads.numbered(number)?.state,
+            Task::Wave(number) => &mut self.gpu()?.wave_mut(number)?.state,
+        })
+    }
+
+    pub fn pc(&mut self, task: Task) -> Result<CodeAddress> {
+        match task {
+            Task::Thread(number) => self.threads.numbered(number)?.pc(),
+            Task::Wave(number) => self.gpu()?.pc(number),
+        }
+    }
+
+    /// `None` for a thread.
+    pub fn architecture(&self, task: Task) -> Option<Rc<Architecture>> {
+        let wave = self.gpu.as_ref().filter(|_| task.is_wave())?.wave(task.number()).ok()?;
+        Some(Rc::clone(&wave.architecture))
+    }
+
+    pub fn trap_for(&self, task: Task) -> Trap {
+        self.architecture(task).map_or(Trap::Host, |architecture| architecture.trap.clone())
+    }
+}

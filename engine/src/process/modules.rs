@@ -1,0 +1,191 @@
+//! Follows the libraries and code objects of a process, and keeps the breakpoints in step with them.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use wavebreak_api::{BreakpointId, CodeAddress, Event, PlaceSpec};
+use wavebreak_inspect::{Context, Session};
+use wavebreak_symbols::{LoadedModule, ModuleMap};
+
+use super::Process;
+use crate::breakpoint::Entry;
+use crate::gpu::{DebugLibrary, Gpu};
+use crate::host::loader::Image;
+use crate::host::mappings;
+use crate::memory::{Memory, Owner, Trap};
+use crate::shared::Shared;
+use crate::taskless::Taskless;
+
+/// What ROCm's runtime, and no other library, defines.
+const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
+const RUNTIME_NAME: &str = "libhsa-runtime64";
+
+impl Process {
+    /// Starts afresh with the program that the process has just executed.
+    pub fn load_image(&mut self, shared: &mut Shared) -> Result<()> {
+        self.forget();
+        // Sites and GPU state went with the old program.
+        self.memory.abandon_sites(|_| true);
+        (self.gpu, self.tried_gpu) = (None, false);
+        self.memory = Rc::new(Memory::open(self.threads.pid)?);
+        self.libraries.clear();
+        self.modules = ModuleMap::default();
+
+        let image = Image::read(self.threads.pid, &self.memory, &mut shared.files)?;
+        image.modules.into_iter().for_each(|module| self.modules.insert(module));
+        self.loader = image.loader;
+        if let Some(loader) = &self.loader {
+            self.memory.plant(loader.hook, &Trap::Host, Owner::Loader)?;
+        }
+        if self.modules.iter().any(|loaded| loaded.module.symbol_named(RUNTIME_SYMBOL).is_some()) {
+            self.attach_gpu(shared);
+        }
+        self.modules_changed(shared);
+        Ok(())
+    }
+
+    /// A thread is at the dynamic loader's hook.
+    pub fn update_libraries(&mut self, shared: &mut Shared) -> Result<()> {
+        let listed = self.loader.as_ref().map(|loader| loader.libraries(&self.memory)).transpose()?;
+        let Some(libraries) = listed.flatten().filter(|libraries| *libraries != self.libraries) else {
+            return Ok(());
+        };
+        for gone in std::mem::take(&mut self.libraries).iter().filter(|old| !libraries.contains(old)) {
+            self.unload(&gone.name.display().to_string(), gone.bias);
+        }
+        for library in &libraries {
+            // The program, the loader and the vdso are on the list too.
+            if self
+                .modules
+                .iter()
+                .any(|loaded| loaded.bias == library.bias && loaded.module.gpu_architecture().is_none())
+            {
+                continue;
+            }
+            let name = library.name.display().to_string();
+            let relative = Path::new(&format!("/proc/{}/cwd", self.threads.pid)).join(&library.name);
+            match shared.files.open(&relative) {
+                Ok(module) => self.modules.insert(LoadedModule { module, bias: library.bias, name }),
+                Err(error) => shared.warn_once(format!("No symbols for {name}: {error:#}")),
+            }
+        }
+        self.libraries = libraries;
+        if self.modules.iter().any(|loaded| loaded.name.contains(RUNTIME_NAME)) {
+            self.attach_gpu(shared);
+        }
+        self.modules_changed(shared);
+        Ok(())
+    }
+
+    /// In time, since the runtime is loaded but has not started.
+    fn attach_gpu(&mut self, shared: &mut Shared) {
+        if std::mem::replace(&mut self.tried_gpu, true) {
+            return;
+        }
+        match Gpu::attach(&shared.library, self.threads.pid, &self.memory, self.numbers.clone()) {
+            Ok(gpu) => self.gpu = Some(gpu),
+            Err(error) if shared.library.get().is_err() => shared.warn_once(error.to_string()),
+            Err(error) => shared.warn(format!("No GPU debugging: {error}.")),
+        }
+    }
+
+    /// Lets the waves go, after the debug library has failed. The host can still be debugged.
+    pub fn give_up_gpu(&mut self, shared: &mut Shared) {
+        shared.warn("GPU debugging has ended for this run; host debugging goes on.");
+        self.forget();
+        self.memory.lift_gpu_sites();
+        self.modules.retain(|loaded| loaded.module.gpu_architecture().is_none());
+        self.gpu = None;
+        self.modules_changed(shared);
+    }
+
+    pub(super) fn update_code_objects(&mut self, shared: &mut Shared) -> Result<()> {
+        let changes = self.gpu()?.code_object_changes()?;
+        for (name, bias) in changes.unloaded {
+            self.unload(&name, bias);
+        }
+        for loaded in changes.loaded {
+            match loaded {
+                Ok(loaded) => self.modules.insert(loaded),
+                Err(error) => shared.warn(format!("{error:#}")),
+            }
+        }
+        self.modules_changed(shared);
+        Ok(())
+    }
+
+    fn unload(&mut self, name: &str, bias: u64) {
+        self.modules.retain(|loaded| {
+            let stays = loaded.name != name || loaded.bias != bias;
+            if !stays {
+                self.memory.abandon_sites(|address| loaded.contains(address));
+            }
+            stays
+        });
+    }
+
+    fn modules_changed(&mut self, shared: &mut Shared) {
+        self.forget();
+        relocate_breakpoints(shared, &self.modules, Some(&self.memory));
+        for (id, entry) in shared.breakpoints.iter_mut() {
+            // An address may be that of code which is loaded later.
+            let _ = self.arm(id, entry, &shared.library);
+        }
+        shared.emit(Event::ModulesChanged);
+    }
+
+    /// Gives the breakpoint a site at each enabled location, and at no other.
+    pub fn arm(&self, id: BreakpointId, entry: &Entry, library: &DebugLibrary) -> Result<()> {
+        let addresses: rustc_hash::FxHashSet<_> = entry.armed_spots().map(|spot| spot.address).collect();
+        self.memory.lift_unless(Owner::User(id), |address| addresses.contains(&address));
+        let plant = |&address: &CodeAddress| {
+            self.memory.plant(address, &self.trap_at(address, library)?, Owner::User(id))
+        };
+        addresses.iter().map(plant).fold(Ok(()), Result::and)
+    }
+
+    /// Refuses an address where a breakpoint instruction would damage data.
+    pub fn trap_at(&self, address: CodeAddress, library: &DebugLibrary) -> Result<Trap> {
+        let loaded = self.modules.at(address);
+        let in_text =
+            loaded.is_some_and(|loaded| loaded.module.text_range().contains(&loaded.to_file(address)));
+        if let Some(gpu) = loaded.map(|loaded| library.architecture_of(&loaded.module)).transpose()?.flatten()
+        {
+            let is_aligned = address.0.is_multiple_of(gpu.facts.instruction_alignment);
+            ensure!(in_text && is_aligned, "There is no instruction at address {address}");
+            return Ok(gpu.trap.clone());
+        }
+        if !in_text {
+            let mapping = mappings::containing(self.threads.pid, address.0);
+            ensure!(mapping.is_some(), "Cannot access memory at address {address}");
+            ensure!(
+                mapping.is_some_and(|mapping| mapping.executable),
+                "There is no instruction at address {address}"
+            );
+        }
+        Ok(Trap::Host)
+    }
+}
+
+/// Finds every breakpoint's locations anew, and reports those that have changed.
+pub fn relocate_breakpoints(shared: &mut Shared, modules: &ModuleMap, memory: Option<&Rc<Memory>>) {
+    let mut changed = Vec::new();
+    for (id, entry) in shared.breakpoints.iter_mut() {
+        if let PlaceSpec::Address { expression } = &entry.locator.place {
+            // `*main+4` moves with the program; `*$pc` cannot be worked out again, and stays.
+            let machine = Taskless { modules: modules.clone(), memory: memory.cloned() };
+            let session = &mut Session::default();
+            let mut context = Context { machine: &machine, modules, frame: None, focus: None, session };
+            if let Some(Ok(address)) =
+                (!expression.contains('$')).then(|| context.evaluate_address(expression))
+            {
+                entry.locator.address = Some(CodeAddress(address.offset));
+            }
+        }
+        if entry.relocate(modules) {
+            changed.push(entry.describe(id, modules));
+        }
+    }
+    changed.into_iter().for_each(|breakpoint| shared.emit(Event::BreakpointChanged(Box::new(breakpoint))));
+}

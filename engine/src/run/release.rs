@@ -1,0 +1,71 @@
+//! Resumes everything that is stopped and may run.
+
+use anyhow::Result;
+use nix::unistd::Pid;
+use wavebreak_api::Task;
+use wavebreak_dbgapi::ResumeMode;
+
+use super::stepper::Awaiting;
+use super::{Runner, Scope};
+use crate::host::ptrace::Pace;
+
+impl Runner<'_> {
+    /// Returns whether something halted on the way, and has to be judged first.
+    pub(super) fn release(&mut self) -> Result<bool> {
+        let whole_process = matches!(self.run.scope, Scope::Everything);
+        if whole_process && self.release_threads()? {
+            return Ok(true);
+        }
+        let stepped = self.single_stepped_task();
+        let Some(gpu) = &mut self.process.gpu else { return Ok(false) };
+        if whole_process {
+            gpu.allow_new_waves()?;
+        }
+        let ready = gpu.waves().filter(|wave| !wave.is_running() && wave.halt.is_none());
+        let ready: Vec<Task> =
+            ready.map(|wave| Task::Wave(wave.number)).filter(|&task| self.run.scope.includes(task)).collect();
+        for &task in &ready {
+            gpu.resume(
+                task.number(),
+                if Some(task) == stepped { ResumeMode::SingleStep } else { ResumeMode::Normal },
+            )?;
+        }
+        gpu.let_go()?;
+        gpu.take_stirred();
+
+        // The library carries out some steps by itself, and has their events ready at once.
+        self.process.collect_gpu_news(self.shared)?;
+        Ok(self.process.gpu()?.take_stirred())
+    }
+
+    fn release_threads(&mut self) -> Result<bool> {
+        let stepped = self.single_stepped_task();
+        let threads = &mut self.process.threads;
+        let may_run = |tid| self.run.vforking.is_none_or(|only| only == tid);
+        let at_sites = threads.iter().filter(|thread| !thread.is_running() && thread.state.seen_at.is_some());
+        for tid in at_sites.map(|thread| thread.tid).filter(|&tid| may_run(tid)).collect::<Vec<Pid>>() {
+            let is_stepped =
+                threads.get(tid).is_ok_and(|thread| stepped == Some(Task::Thread(thread.number)));
+            if !is_stepped && threads.get(tid).is_ok() {
+                threads.pass_site(tid, &self.process.memory)?;
+            }
+        }
+        if threads.iter().any(|thread| thread.halt.is_some()) {
+            return Ok(true);
+        }
+        for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread.tid)) {
+            thread.resume(if stepped == Some(Task::Thread(thread.number)) {
+                Pace::SingleStep
+            } else {
+                Pace::Run
+            })?;
+        }
+        self.process.report_thread_changes(self.shared);
+        Ok(false)
+    }
+
+    fn single_stepped_task(&self) -> Option<Task> {
+        let stepper = self.run.stepper.as_ref()?;
+        matches!(stepper.awaiting, Awaiting::Step { .. }).then_some(stepper.focus.task)
+    }
+}

@@ -1,0 +1,130 @@
+//! Turns a request to resume into a run.
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::{CodeAddress, Event, Focus, FrameIndex, FrameKind, Motion, PlaceSpec, StepUnit};
+
+use super::stepper::{Ending, Stepper, physical_frame, return_of};
+use super::{Cause, Run, Scope};
+use crate::breakpoint::{Locator, unknown_place};
+use crate::code;
+use crate::plan::{CodeKind, Plan};
+use crate::process::Process;
+use crate::shared::Shared;
+
+impl Run {
+    /// For a process that is at its first instruction.
+    pub fn from_entry(focus: Focus, stop_at_entry: bool) -> Run {
+        let mut run = Run::new(focus);
+        run.findings.extend(stop_at_entry.then_some((focus.task, Cause::Entry)));
+        run
+    }
+
+    pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
+        let mut run = Run::new(focus);
+        let (plan, ending) = match motion {
+            Motion::Continue => (None, Ending::Stepped),
+            Motion::Deliver(signal) => {
+                let state = process.state(focus.task)?;
+                let is_own = signal.is_none() || signal == state.signal;
+                ensure!(
+                    is_own || !focus.task.is_wave(),
+                    "A wave can only be given the signal that it stopped for."
+                );
+                state.signal = signal;
+                (None, Ending::Stepped)
+            }
+            Motion::Step { unit, count } => {
+                (Some(plan_steps(process, shared, focus, unit, count)?), Ending::Stepped)
+            }
+            Motion::Finish => plan_finish(process, focus).map(|(plan, ending)| (Some(plan), ending))?,
+            Motion::Until(place) => {
+                (Some(plan_reach(process, shared, focus, place, false)?), Ending::Stepped)
+            }
+            Motion::Advance(place) => {
+                (Some(plan_reach(process, shared, focus, place, true)?), Ending::Stepped)
+            }
+        };
+        if let Some(plan) = plan {
+            run.stepper = Some(Stepper::new(process, focus, plan, ending)?);
+            if focus.task.is_wave() {
+                run.scope = Scope::Waves(vec![focus.task.number()]);
+            }
+        }
+        // As in gdb, a breakpoint at the focused task's own pc does not stop it again.
+        if process.has_task(focus.task) {
+            process.state(focus.task)?.seen_at = Some(process.pc(focus.task)?);
+        }
+        Ok(run)
+    }
+}
+
+fn plan_steps(
+    process: &mut Process,
+    shared: &Shared,
+    focus: Focus,
+    unit: StepUnit,
+    count: u32,
+) -> Result<Plan> {
+    let pc = process.pc(focus.task)?;
+    let by_line = !matches!(unit, StepUnit::InstructionInto | StepUnit::InstructionOver);
+    if by_line && code::position(&process.modules, pc).kind == CodeKind::WithoutLines {
+        let name =
+            process.modules.symbol_offset(pc.0).map_or_else(|| format!("at {pc}"), |symbol| symbol.name);
+        let text = format!(
+            "Single stepping until exit from function {name},\nwhich has no line number information."
+        );
+        text.lines().for_each(|line| shared.emit(Event::Notice(line.into())));
+    }
+    Ok(Plan::steps(unit, count, process.hidden_calls(focus.task)?))
+}
+
+fn plan_finish(process: &mut Process, focus: Focus) -> Result<(Plan, Ending)> {
+    let frame = process.frame(focus)?;
+    if frame.kind == FrameKind::Inlined {
+        // First back into the function that holds it, if that has called another.
+        let inner = (0..focus.frame.0).rev().map(|index| Focus { frame: FrameIndex(index), ..focus });
+        let callee = inner
+            .into_iter()
+            .find(|&inner| process.frame(inner).is_ok_and(|frame| frame.kind != FrameKind::Inlined));
+        let first = callee.and_then(|callee| return_of(process, callee));
+        return Ok((Plan::finish_inlined(frame.id.inline_depth.into(), first), Ending::Returned(None)));
+    }
+    let has_caller = process.frame(Focus { frame: FrameIndex(focus.frame.0 + 1), ..focus }).is_ok();
+    let to = return_of(process, focus)
+        .filter(|_| has_caller)
+        .context("\"finish\" not meaningful in the outermost frame.")?;
+    let function = frame.module().cloned().zip(frame.function().cloned());
+    Ok((Plan::finish(to), Ending::Returned(function)))
+}
+
+fn plan_reach(
+    process: &mut Process,
+    shared: &mut Shared,
+    focus: Focus,
+    place: PlaceSpec,
+    in_callees: bool,
+) -> Result<Plan> {
+    let mut locator = Locator::new(place.clone());
+    if let PlaceSpec::Address { expression } = &place {
+        let address =
+            process.inspect(focus, &mut shared.session, |context| context.evaluate_address(expression))?;
+        locator.address = Some(CodeAddress(address.offset));
+    }
+    let (spots, awaited) = locator.find(&process.modules);
+    ensure!(!spots.is_empty() || awaited.is_some(), unknown_place(&place, &process.modules));
+
+    let trap = process.trap_for(focus.task);
+    let mut addresses = Vec::new();
+    for spot in spots {
+        if process.trap_at(spot.address, &shared.library)? == trap {
+            addresses.push(spot.address);
+        }
+    }
+    let (side, task) = if focus.task.is_wave() { ("the host", "wave") } else { ("a GPU", "thread") };
+    ensure!(
+        !addresses.is_empty(),
+        "{place} runs on {side}, so this {task} cannot reach it; use \"tbreak\" and \"continue\"."
+    );
+    let frame = physical_frame(process, focus).context("No stack.")?;
+    Ok(Plan::reach(addresses, in_callees, return_of(process, Focus { frame: frame.index, ..focus })))
+}

@@ -1,0 +1,187 @@
+//! Carries out the plan of a step on a real thread or wave.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use wavebreak_api::{CodeAddress, Focus, FrameIndex, FrameKind, Task, TaskInfo};
+use wavebreak_inspect::{FrameId, Machine, StackFrame};
+use wavebreak_symbols::{Function, LoadedModule};
+
+use super::barrier::Probe;
+use super::{Cause, Runner};
+use crate::code::{self, Code};
+use crate::gpu::DebugLibrary;
+use crate::instruction::Flow;
+use crate::memory::Owner;
+use crate::plan::{Action, Plan, Position, Return, View};
+use crate::process::Process;
+
+pub struct Stepper {
+    /// In its innermost frame.
+    pub focus: Focus,
+    /// As it was at the start, to name a wave that has ended.
+    task: TaskInfo,
+    plan: Plan,
+    pub awaiting: Awaiting,
+    pub ending: Ending,
+    pub first_frame: FrameId,
+    /// For a wave.
+    pub probe: Option<Probe>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Awaiting {
+    /// The plan's next action.
+    Decision,
+    /// The end of one instruction.
+    Step { from: CodeAddress },
+    /// One of the plan's sites.
+    Sites,
+}
+
+/// How the arrival is reported.
+pub enum Ending {
+    Stepped,
+    /// With the value that this function returned.
+    Returned(Option<(LoadedModule, Arc<Function>)>),
+}
+
+impl Stepper {
+    pub fn new(process: &mut Process, focus: Focus, plan: Plan, ending: Ending) -> Result<Stepper> {
+        let focus = Focus { frame: FrameIndex(0), ..focus };
+        Ok(Stepper {
+            focus,
+            task: process.describe_task(focus.task, false)?,
+            plan,
+            awaiting: Awaiting::Decision,
+            ending,
+            first_frame: process.frame(focus)?.id,
+            probe: None,
+        })
+    }
+}
+
+impl Runner<'_> {
+    /// Asks the plan what is next, if it is its turn. Returns whether there is anything new to judge.
+    pub(super) fn drive_stepper(&mut self) -> Result<bool> {
+        let turn = self.run.stepper.as_mut().filter(|stepper| stepper.awaiting == Awaiting::Decision);
+        let Some(stepper) = turn else { return Ok(false) };
+        let task = stepper.focus.task;
+        let view = TaskView::new(self.process, &self.shared.library, stepper.focus)?;
+        let (pc, action) = (view.pc, stepper.plan.on_stop(&view));
+        stepper.probe = task.is_wave().then(Probe::new);
+
+        let sites = match action {
+            Action::Done(arrival) => {
+                self.run.findings.insert(task, Cause::Arrived(arrival));
+                return Ok(true);
+            }
+            Action::Step => {
+                stepper.awaiting = Awaiting::Step { from: pc };
+                Vec::new()
+            }
+            Action::RunTo(sites) => {
+                stepper.awaiting = Awaiting::Sites;
+                sites
+            }
+        };
+        self.process.memory.lift_unless(Owner::Plan, |address| sites.contains(&address));
+        let trap = self.process.trap_for(task);
+        for site in sites {
+            // A branch that leads nowhere faults by itself, if it is ever taken.
+            if self.process.trap_at(site, &self.shared.library).is_ok_and(|found| found == trap) {
+                self.process.memory.plant(site, &trap, Owner::Plan).context("Cannot step")?;
+            }
+        }
+        match (task, stepper.awaiting) {
+            (Task::Thread(number), Awaiting::Step { .. }) => {
+                let tid = self.process.threads.numbered(number)?.tid;
+                self.process.threads.single_step(tid, &self.process.memory)?;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// The end of a wave answers its step. A thread's does not: the rest of the program runs on.
+    pub(super) fn notice_stepper_gone(&mut self) {
+        let Some(stepper) = self.run.stepper.take_if(|stepper| !self.process.has_task(stepper.focus.task))
+        else {
+            return;
+        };
+        self.process.memory.lift(Owner::Plan);
+        if stepper.focus.task.is_wave() {
+            self.run.findings.insert(stepper.focus.task, Cause::WaveEnded(Box::new(stepper.task)));
+        }
+    }
+}
+
+/// The focused frame or, if that is an inlined call, the function that holds it.
+pub fn physical_frame(process: &mut Process, focus: Focus) -> Option<Rc<StackFrame>> {
+    let frames =
+        (focus.frame.0..).map_while(|index| process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
+    frames.into_iter().find(|frame| frame.kind != FrameKind::Inlined)
+}
+
+/// How the focused frame, which is not an inlined call, returns.
+pub fn return_of(process: &mut Process, focus: Focus) -> Option<Return> {
+    let (machine, frame) = (process.machine(focus.task).ok()?, process.frame(focus).ok()?);
+    let caller = frame.physical_caller(&*machine, &process.modules)?;
+    Some(Return { address: caller.pc, frame: caller.id, from: Some(frame.id) })
+}
+
+struct TaskView<'a> {
+    process: RefCell<&'a mut Process>,
+    library: &'a DebugLibrary,
+    machine: Rc<dyn Machine>,
+    focus: Focus,
+    pc: CodeAddress,
+    frame: Rc<StackFrame>,
+}
+
+impl<'a> TaskView<'a> {
+    fn new(process: &'a mut Process, library: &'a DebugLibrary, focus: Focus) -> Result<TaskView<'a>> {
+        let machine = process.machine(focus.task)?;
+        let frame = physical_frame(process, focus).context("No stack.")?;
+        Ok(TaskView { process: RefCell::new(process), library, pc: machine.pc()?, machine, focus, frame })
+    }
+}
+
+impl View for TaskView<'_> {
+    fn pc(&self) -> CodeAddress {
+        self.pc
+    }
+
+    fn is_active(&self) -> bool {
+        self.machine.wave().zip(self.focus.lane).is_none_or(|(wave, lane)| wave.info.active.contains(lane))
+    }
+
+    fn frame(&self) -> FrameId {
+        self.frame.id
+    }
+
+    fn caller(&self) -> Option<Return> {
+        return_of(&mut self.process.borrow_mut(), Focus { frame: self.frame.index, ..self.focus })
+    }
+
+    fn position(&self, address: CodeAddress) -> Position {
+        code::position(&self.process.borrow().modules, address)
+    }
+
+    fn instruction(&self, address: CodeAddress) -> Option<(u64, Flow)> {
+        let process = self.process.borrow();
+        let usual_architecture = process.architecture(self.focus.task);
+        Code { modules: &process.modules, machine: &*self.machine, library: self.library, usual_architecture }
+            .flow(address)
+    }
+
+    fn after_prologue(&self, entry: CodeAddress) -> CodeAddress {
+        let process = self.process.borrow();
+        process
+            .modules
+            .at(entry)
+            .map_or(entry, |loaded| loaded.to_run_time(loaded.module.after_prologue(loaded.to_file(entry))))
+    }
+}

@@ -1,0 +1,239 @@
+//! Stops the whole process and makes one report of it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use wavebreak_api::{Event, Focus, Lane, Stop, StopReason, Task};
+
+use super::stepper::Ending;
+use super::{Cause, Hit, Runner, Scope};
+use crate::memory::Owner;
+
+/// The waves of a dispatch reach a breakpoint close together. The stop waits for them, until none
+/// has come for this long,
+const QUIET: Duration = Duration::from_millis(100);
+/// and no longer than this in all.
+const LONGEST_GATHERING: Duration = Duration::from_secs(1);
+/// Between looks at whether any wave still runs: their ends make no event.
+const GLANCE: Duration = Duration::from_millis(5);
+
+pub struct Gathering {
+    began: Instant,
+    last_arrival: Instant,
+    stopped_waves: usize,
+    next_glance: Instant,
+}
+
+impl Gathering {
+    pub fn deadline(&self) -> Instant {
+        self.next_glance
+    }
+}
+
+impl Cause {
+    /// Whether two tasks stopped for the same thing.
+    fn is_like(&self, other: &Cause) -> bool {
+        match (self, other) {
+            (Cause::Signal(ours), Cause::Signal(theirs)) => ours == theirs,
+            (Cause::Breakpoints(ours), Cause::Breakpoints(theirs)) => ours[0].id == theirs[0].id,
+            _ => false,
+        }
+    }
+}
+
+impl Runner<'_> {
+    pub(super) fn gather_and_stop(&mut self) -> Result<Option<Stop>> {
+        self.process.threads.stop_all()?;
+        self.judge_threads()?;
+        self.process.report_thread_changes(self.shared);
+        // A process that is on its way out has no thread left to show.
+        if self.process.threads.iter().next().is_none() {
+            return Ok(None);
+        }
+        if self.is_gathering()? {
+            self.process.gpu()?.let_go()?;
+            return Ok(None);
+        }
+        self.stop_waves()?;
+        self.process.memory.lift(Owner::Plan);
+        self.process.memory.lift(Owner::Barrier);
+        self.report().map(Some)
+    }
+
+    fn is_gathering(&mut self) -> Result<bool> {
+        let by_waves = self.run.findings.keys().all(|task| task.is_wave());
+        if self.run.interrupted || !by_waves || !matches!(self.run.scope, Scope::Everything) {
+            return Ok(false);
+        }
+        let now = Instant::now();
+        let gpu = self.process.gpu()?;
+        gpu.refresh_waves()?;
+        let stopped_waves = gpu.waves().filter(|wave| !wave.is_running()).count();
+        let gathering = self.run.gathering.get_or_insert(Gathering {
+            began: now,
+            last_arrival: now,
+            stopped_waves,
+            next_glance: now,
+        });
+        if std::mem::replace(&mut gathering.stopped_waves, stopped_waves) != stopped_waves {
+            gathering.last_arrival = now;
+        }
+        gathering.next_glance = Instant::now() + GLANCE;
+        let is_patient = now < gathering.last_arrival + QUIET && now < gathering.began + LONGEST_GATHERING;
+        Ok(is_patient && gpu.waves().any(|wave| wave.is_running()))
+    }
+
+    fn stop_waves(&mut self) -> Result<()> {
+        let Some(gpu) = &mut self.process.gpu else { return Ok(()) };
+        gpu.request_stop(|_| true)?;
+        self.process.collect_gpu_news(self.shared)?;
+        self.judge_waves()
+    }
+
+    fn report(&mut self) -> Result<Stop> {
+        let findings = std::mem::take(&mut self.run.findings);
+        let origin = self.run.origin;
+        let rank = |&(&task, cause): &(&Task, &Cause)| {
+            (!matches!(cause, Cause::Signal(_)), task != origin.task, task)
+        };
+        let (task, cause) = match findings.iter().min_by_key(rank) {
+            Some((&task, cause)) => (task, cause.clone()),
+            None => (origin.task, Cause::Interrupted),
+        };
+
+        let mut alike = 0;
+        let mut also: Vec<(&Cause, usize)> = Vec::new();
+        for (&other, its_cause) in &findings {
+            if other == task || (task.is_wave() && other.is_wave() && its_cause.is_like(&cause)) {
+                alike += 1;
+                self.settle(other, its_cause)?;
+                continue;
+            }
+            // It has its turn in the next run.
+            if let Ok(state) = self.process.state(other) {
+                state.seen_at = None;
+            }
+            match also.iter_mut().find(|(known, _)| known.is_like(its_cause)) {
+                Some((_, count)) => *count += 1,
+                None if other.is_wave() => also.push((its_cause, 1)),
+                None => {}
+            }
+        }
+
+        self.process.forget();
+        self.process.memory.take_changed();
+        let focus = self.focus_for(task, &cause)?;
+        let also = also
+            .into_iter()
+            .map(|(cause, count)| Ok((self.reason(cause, focus)?, count)))
+            .collect::<Result<_>>()?;
+        let reason = self.reason(&cause, focus)?;
+        if let Cause::Breakpoints(hits) = &cause {
+            self.retire(hits)?;
+        }
+        Ok(Stop {
+            epoch: self.shared.next_epoch(),
+            focus,
+            task: self.process.describe_task(focus.task, false)?,
+            frame: self.process.describe_frame(focus, &mut self.shared.session)?,
+            reason,
+            waves: if task.is_wave() { alike } else { 0 },
+            also,
+            several_tasks: self.process.numbers.issued() > 1,
+        })
+    }
+
+    /// The task's cause is being reported, and will not be again.
+    fn settle(&mut self, task: Task, cause: &Cause) -> Result<()> {
+        match cause {
+            &Cause::Signal(signal) => {
+                match task {
+                    Task::Thread(number) => self.process.threads.numbered(number)?.halt = None,
+                    Task::Wave(number) => self.process.gpu()?.wave_mut(number)?.halt = None,
+                }
+                // As in gdb, these two are taken to be meant for the debugger.
+                let is_passed = task.is_wave() || !matches!(signal.0, libc::SIGINT | libc::SIGTRAP);
+                self.process.state(task)?.signal = is_passed.then_some(signal);
+            }
+            Cause::Breakpoints(hits) => {
+                for hit in hits {
+                    self.shared.breakpoints.get(hit.id)?.hits += 1;
+                }
+            }
+            Cause::Arrived(arrival) => {
+                self.process.state(task)?.hidden_calls = Some((self.process.pc(task)?, arrival.hidden_calls));
+            }
+            Cause::WaveEnded(_) | Cause::Interrupted | Cause::Entry => {}
+        }
+        Ok(())
+    }
+
+    fn focus_for(&mut self, task: Task, cause: &Cause) -> Result<Focus> {
+        let origin = self.run.origin;
+        if let Cause::Arrived(_) = cause {
+            return Ok(Focus { frame: Default::default(), ..origin });
+        }
+        let task = match self.process.has_task(task) {
+            true => task,
+            false => *self.process.tasks().first().context("The program has no thread left.")?,
+        };
+        let lanes = match cause {
+            Cause::Breakpoints(hits) => hits[0].lanes,
+            _ => task.is_wave().then(|| self.process.gpu()?.active_lanes(task.number())).transpose()?,
+        };
+        let own_lane: Option<Lane> = origin.lane.filter(|_| task == origin.task);
+        Ok(self.process.focus_on(task, lanes.unwrap_or_default(), own_lane))
+    }
+
+    fn reason(&mut self, cause: &Cause, focus: Focus) -> Result<StopReason> {
+        Ok(match cause {
+            &Cause::Signal(signal) => StopReason::Signal(signal),
+            Cause::Breakpoints(hits) => {
+                let mut commands = Vec::new();
+                for hit in hits {
+                    commands.extend_from_slice(&self.shared.breakpoints.get(hit.id)?.spec.commands);
+                }
+                let Hit { id, location, lanes } = hits[0];
+                let entry = self.shared.breakpoints.get(id)?;
+                let location = (entry.locations.len() > 1).then_some(location);
+                StopReason::Breakpoint { id, location, temporary: entry.spec.temporary, lanes, commands }
+            }
+            Cause::Arrived(_) => self.arrival_reason(focus)?,
+            Cause::WaveEnded(task) => StopReason::WaveEnded { task: task.clone() },
+            Cause::Interrupted => StopReason::Interrupted,
+            Cause::Entry => StopReason::Entry,
+        })
+    }
+
+    fn arrival_reason(&mut self, focus: Focus) -> Result<StopReason> {
+        let stepper = self.run.stepper.as_ref().context("Nothing was being stepped.")?;
+        Ok(match &stepper.ending {
+            Ending::Stepped => {
+                StopReason::Stepped { frame_changed: self.process.frame(focus)?.id != stepper.first_frame }
+            }
+            Ending::Returned(None) => StopReason::Returned { value: None },
+            Ending::Returned(Some((module, function))) => {
+                let value = self.process.inspect(focus, &mut self.shared.session, |context| {
+                    context.returned_value(module, function)
+                });
+                let warn = |error| self.shared.warn(format!("Cannot show the returned value: {error:#}"));
+                StopReason::Returned { value: value.map_err(warn).ok().flatten() }
+            }
+        })
+    }
+
+    /// Tells of the new hit counts, and deletes the breakpoints that were temporary.
+    fn retire(&mut self, hits: &[Hit]) -> Result<()> {
+        for &Hit { id, .. } in hits {
+            let breakpoint = self.shared.breakpoints.get(id)?.describe(id, &self.process.modules);
+            let temporary = breakpoint.spec.temporary;
+            self.shared.emit(Event::BreakpointChanged(Box::new(breakpoint)));
+            if temporary {
+                self.shared.breakpoints.remove(id)?;
+                self.process.memory.lift(Owner::User(id));
+                self.shared.emit(Event::BreakpointDeleted(id));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! Instructions, modules and symbols.
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::request::*;
+use wavebreak_api::{CodeAddress, CodeRange, Instruction, ModuleInfo, SymbolInfo};
+use wavebreak_symbols::{LoadedModule, ModuleMap};
+
+use crate::breakpoint::embedded;
+use crate::code::Code;
+use crate::debugger::Debugger;
+use crate::host::disassemble::Syntax;
+use crate::instruction::LONGEST_INSTRUCTION;
+
+const MOST_INSTRUCTIONS: usize = 1 << 20;
+
+impl Serve<Disassemble> for Debugger {
+    fn serve(&mut self, Disassemble { focus, range }: Disassemble) -> Result<Vec<Instruction>> {
+        let syntax = if self.shared.settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
+        self.with_code(focus, |code, shared| {
+            let (start, end, count) = match range {
+                CodeRange::Function(address) => {
+                    let (start, end) = function_bounds(code.modules, address)
+                        .context("No function contains specified address.")?;
+                    (start, end, usize::MAX)
+                }
+                CodeRange::Between { start, end } => (start, end, usize::MAX),
+                CodeRange::Around { address, before, after } => {
+                    let earlier = addresses_before(code, address, before.min(MOST_INSTRUCTIONS));
+                    (
+                        earlier.first().copied().unwrap_or(address),
+                        CodeAddress(u64::MAX),
+                        after.saturating_add(earlier.len()),
+                    )
+                }
+            };
+            let mut instructions = Vec::new();
+            let mut address = start;
+            while address < end && instructions.len() < count {
+                shared.check_cancelled()?;
+                ensure!(
+                    instructions.len() < MOST_INSTRUCTIONS,
+                    "That is over {MOST_INSTRUCTIONS} instructions; ask for fewer."
+                );
+                let decoded = match code.decode(address, syntax) {
+                    Err(_) if !instructions.is_empty() => break,
+                    decoded => decoded?,
+                };
+                let (place, target) =
+                    (code.modules.place(address), decoded.flow.target().map(|to| code.modules.place(to)));
+                address = address.plus(decoded.size());
+                instructions.push(Instruction { place, bytes: decoded.bytes, text: decoded.text, target });
+            }
+            Ok(instructions)
+        })
+    }
+}
+
+fn function_bounds(modules: &ModuleMap, address: CodeAddress) -> Option<(CodeAddress, CodeAddress)> {
+    let loaded = modules.at(address)?;
+    let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
+    let start = loaded.to_run_time(symbol.address);
+    // A symbol from assembly may have no size.
+    Some((start, start.plus(symbol.size).max(address.plus(1))))
+}
+
+/// The last `count` instructions before `address`. Instructions can only be told apart going forward, so
+/// this starts from a function's entry or, failing that, from wherever decoding arrives at `address`.
+fn addresses_before(code: &Code, address: CodeAddress, count: usize) -> Vec<CodeAddress> {
+    let mut found = Vec::new();
+    let mut end = address;
+    while found.len() < count {
+        let reach = (LONGEST_INSTRUCTION * (count - found.len() + 1)) as u64;
+        let entry = function_bounds(code.modules, end.minus(1)).map(|(entry, _)| entry);
+        let guesses = (1..=reach.min(end.0)).rev().map(|distance| end.minus(distance));
+        let Some(mut run) = entry.into_iter().chain(guesses).find_map(|start| run_between(code, start, end))
+        else {
+            break;
+        };
+        end = run[0];
+        run.append(&mut found);
+        found = run;
+    }
+    found.split_off(found.len().saturating_sub(count))
+}
+
+/// The instructions from `start`, if one of them ends exactly at `end`.
+fn run_between(code: &Code, start: CodeAddress, end: CodeAddress) -> Option<Vec<CodeAddress>> {
+    let mut run = Vec::new();
+    let mut address = start;
+    while address < end {
+        run.push(address);
+        address = address.plus(code.decode(address, Syntax::Att).ok()?.size());
+    }
+    (address == end && !run.is_empty()).then_some(run)
+}
+
+impl Serve<ListModules> for Debugger {
+    fn serve(&mut self, _: ListModules) -> Result<Vec<ModuleInfo>> {
+        let describe = |loaded: &LoadedModule| ModuleInfo {
+            name: loaded.name.clone(),
+            text_start: loaded.to_run_time(loaded.module.text_range().start),
+            text_end: loaded.to_run_time(loaded.module.text_range().end),
+            has_debug_info: loaded.module.has_debug_info(),
+            on_gpu: loaded.module.gpu_architecture().is_some(),
+        };
+        Ok(self.modules().iter().map(describe).collect())
+    }
+}
+
+impl Serve<SearchSymbols> for Debugger {
+    fn serve(&mut self, SearchSymbols { kind, pattern, limit }: SearchSymbols) -> Result<Vec<SymbolInfo>> {
+        let pattern = regex::Regex::new(&pattern)
+            .ok()
+            .with_context(|| format!("Invalid regular expression: {pattern}"))?;
+        let modules = self.modules();
+        // The program and its own kernels come first, in case the limit is reached.
+        let (program, libraries) = (modules.iter().take(1), modules.iter().skip(1));
+        let in_order = program
+            .map(|loaded| &loaded.module)
+            .chain(embedded(modules))
+            .chain(libraries.map(|loaded| &loaded.module));
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut found = Vec::new();
+        for module in in_order {
+            self.shared.check_cancelled()?;
+            if found.len() < limit {
+                let matches = module.search(kind, &|name| pattern.is_match(name), limit - found.len());
+                found.extend(
+                    matches
+                        .into_iter()
+                        .filter(|symbol| seen.insert((symbol.name.clone(), symbol.source.clone()))),
+                );
+            }
+        }
+        Ok(found)
+    }
+}

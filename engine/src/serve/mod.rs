@@ -1,0 +1,8 @@
+//! The answer to each request, one area a file.
+
+mod breakpoints;
+mod code;
+mod program;
+mod source;
+mod tasks;
+mod values;

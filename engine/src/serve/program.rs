@@ -1,0 +1,134 @@
+//! Loading, starting, resuming and ending the program.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::request::*;
+use wavebreak_api::{Event, Failure, LaneMask, ProcessId, ProgramInfo, Settings};
+use wavebreak_symbols::{LoadedModule, Module, ModuleMap};
+
+use crate::debugger::Debugger;
+use crate::host::launch::launch;
+use crate::process::Process;
+use crate::run::Run;
+
+const FIRST_PROCESS: ProcessId = ProcessId(1);
+
+impl Serve<LoadProgram> for Debugger {
+    fn serve(&mut self, LoadProgram { path }: LoadProgram) -> Result<ProgramInfo> {
+        ensure!(self.process.is_none(), "A program is being debugged already; \"kill\" it first.");
+        let path = find_program(path);
+        let module = self.shared.files.open(&path)?;
+        let path = std::path::absolute(path)?;
+        self.take_program(&path, Arc::clone(&module));
+
+        let objects = module.embedded_code_objects().iter();
+        let mut gpu_architectures: Vec<String> =
+            objects.filter_map(|object| Some(object.gpu_architecture()?.into())).collect();
+        gpu_architectures.sort();
+        gpu_architectures.dedup();
+        let main = module
+            .symbol_named("main")
+            .and_then(|main| module.source_at(module.after_prologue(main.address)));
+        Ok(ProgramInfo { path, has_debug_info: module.has_debug_info(), main, gpu_architectures })
+    }
+}
+
+/// As gdb does, looks for a bare name in `PATH` if it is not here.
+fn find_program(path: PathBuf) -> PathBuf {
+    if path.exists() || path.components().count() != 1 {
+        return path;
+    }
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&search)
+        .map(|directory| directory.join(&path))
+        .find(|found| found.is_file())
+        .unwrap_or(path)
+}
+
+impl Debugger {
+    fn take_program(&mut self, path: &Path, module: Arc<Module>) {
+        self.program = Some(path.into());
+        self.program_modules = ModuleMap::default();
+        self.program_modules.insert(LoadedModule { module, bias: 0, name: path.display().to_string() });
+        self.relocate_breakpoints();
+    }
+
+    fn start(&mut self, run: Run) {
+        self.run = Some(run);
+        self.shared.emit(Event::Running { process: FIRST_PROCESS });
+    }
+}
+
+impl Serve<Launch> for Debugger {
+    fn serve(&mut self, Launch { spec }: Launch) -> Result<ProcessId> {
+        let path = self
+            .program
+            .clone()
+            .context("No executable file specified.\nUse the \"file\" or \"exec-file\" command.")?;
+        let module = self.shared.files.open(&path)?;
+        ensure!(
+            module.gpu_architecture().is_none(),
+            "{} is a GPU code object; run the program that loads it.",
+            path.display()
+        );
+        self.kill();
+        if !self.program_modules.iter().any(|loaded| Arc::ptr_eq(&loaded.module, &module)) {
+            self.shared.emit(Event::Notice(format!("`{}' has changed; re-reading symbols.", path.display())));
+            self.take_program(&path, module);
+        }
+        if let Some(problem) = self.shared.library.evident_problem() {
+            self.shared.warn_once(problem.to_string());
+        }
+        self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
+
+        let pid = launch(&path, &spec, || self.shared.check_cancelled())?;
+        let process = self.process.insert(Process::new(FIRST_PROCESS, pid, spec.terminal.is_none())?);
+        self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
+        if let Err(error) = process.load_image(&mut self.shared) {
+            self.kill();
+            return Err(error);
+        }
+        let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);
+        self.start(Run::from_entry(focus, spec.stop_at_entry));
+        Ok(FIRST_PROCESS)
+    }
+}
+
+impl Serve<Resume> for Debugger {
+    fn serve(&mut self, Resume { focus, motion }: Resume) -> Result<()> {
+        let (process, shared) = self.stopped()?;
+        let run = Run::begin(process, shared, focus, motion)?;
+        self.start(run);
+        Ok(())
+    }
+}
+
+impl Serve<Interrupt> for Debugger {
+    fn serve(&mut self, _: Interrupt) -> Result<()> {
+        self.run.iter_mut().for_each(Run::interrupt);
+        Ok(())
+    }
+}
+
+impl Serve<Kill> for Debugger {
+    fn serve(&mut self, Kill { process }: Kill) -> Result<()> {
+        ensure!(self.process.as_ref().is_some_and(|own| own.id == process), Failure::NoProcess);
+        self.kill();
+        Ok(())
+    }
+}
+
+impl Serve<GetSettings> for Debugger {
+    fn serve(&mut self, _: GetSettings) -> Result<Settings> {
+        Ok(self.shared.settings.clone())
+    }
+}
+
+impl Serve<SetSettings> for Debugger {
+    fn serve(&mut self, SetSettings { settings }: SetSettings) -> Result<()> {
+        self.shared.settings = settings;
+        Ok(())
+    }
+}

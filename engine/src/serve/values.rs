@@ -1,0 +1,58 @@
+//! Expressions, variables and memory.
+
+use anyhow::{Result, ensure};
+use wavebreak_api::request::*;
+use wavebreak_api::{Address, MemoryDump, Value};
+
+use crate::debugger::Debugger;
+
+const LARGEST_READ: usize = 256 << 20;
+
+impl Serve<Evaluate> for Debugger {
+    fn serve(&mut self, Evaluate { focus, expression, options, purpose }: Evaluate) -> Result<Value> {
+        self.inspect(focus, |context| context.evaluate(&expression, &options, purpose))
+    }
+}
+
+impl Serve<EvaluateAddress> for Debugger {
+    fn serve(&mut self, EvaluateAddress { focus, expression }: EvaluateAddress) -> Result<Address> {
+        self.inspect(focus, |context| context.evaluate_address(&expression))
+    }
+}
+
+impl Serve<ListVariables> for Debugger {
+    fn serve(&mut self, ListVariables { focus, kind, options }: ListVariables) -> Result<Vec<Value>> {
+        self.inspect(Some(focus), |context| context.variables(kind, &options))
+    }
+}
+
+impl Serve<ListChildren> for Debugger {
+    fn serve(
+        &mut self,
+        ListChildren { focus, expression, window, options }: ListChildren,
+    ) -> Result<Vec<Value>> {
+        self.inspect(focus, |context| context.children(&expression, window, &options))
+    }
+}
+
+impl Serve<Examine> for Debugger {
+    fn serve(&mut self, Examine { focus, address, count, format, size }: Examine) -> Result<MemoryDump> {
+        self.inspect(focus, |context| context.examine(address, count, format, size))
+    }
+}
+
+impl Serve<ReadMemory> for Debugger {
+    fn serve(&mut self, ReadMemory { focus, address, length }: ReadMemory) -> Result<Vec<u8>> {
+        ensure!(length <= LARGEST_READ, "Cannot read {length} bytes at once; the limit is {LARGEST_READ}.");
+        let mut bytes = vec![0; length];
+        let count = self.machine(focus)?.read_some(address, focus.and_then(|focus| focus.lane), &mut bytes);
+        bytes.truncate(count);
+        Ok(bytes)
+    }
+}
+
+impl Serve<WriteMemory> for Debugger {
+    fn serve(&mut self, WriteMemory { focus, address, bytes }: WriteMemory) -> Result<()> {
+        self.inspect(Some(focus), |context| context.machine.write_memory(address, focus.lane, &bytes))
+    }
+}

@@ -1,0 +1,73 @@
+//! The state that outlives a process.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use wavebreak_api::{Epoch, Event, Failure, Settings};
+use wavebreak_inspect::Session;
+
+use crate::breakpoint::Breakpoints;
+use crate::gpu::DebugLibrary;
+use crate::handle::{Config, Link};
+use crate::module_cache::ModuleCache;
+
+pub struct Shared {
+    pub settings: Settings,
+    pub breakpoints: Breakpoints,
+    pub session: Session,
+    pub files: ModuleCache,
+    pub library: Rc<DebugLibrary>,
+    link: Arc<Link>,
+    epoch: Epoch,
+    /// The link's count when the request that is being served was sent.
+    cancels: u64,
+    /// Each warning that `warn_once` has given.
+    warned: Vec<String>,
+}
+
+impl Shared {
+    pub fn new(config: Config, link: Arc<Link>) -> Shared {
+        Shared {
+            settings: Settings::default(),
+            breakpoints: Breakpoints::default(),
+            session: Session::default(),
+            files: ModuleCache::default(),
+            library: Rc::new(DebugLibrary::new(config.dbgapi)),
+            link,
+            epoch: Epoch::default(),
+            cancels: 0,
+            warned: Vec::new(),
+        }
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.link.emit(event);
+    }
+
+    pub fn warn(&self, text: impl ToString) {
+        self.emit(Event::Warning(text.to_string()));
+    }
+
+    pub fn warn_once(&mut self, text: String) {
+        if !self.warned.contains(&text) {
+            self.warn(&text);
+            self.warned.push(text);
+        }
+    }
+
+    pub fn next_epoch(&mut self) -> Epoch {
+        self.epoch.0 += 1;
+        self.epoch
+    }
+
+    pub fn begin_request(&mut self, cancels: u64) {
+        self.cancels = cancels;
+    }
+
+    /// Long work calls this between its parts.
+    pub fn check_cancelled(&self) -> Result<()> {
+        ensure!(self.link.cancels() == self.cancels, Failure::Cancelled);
+        Ok(())
+    }
+}
