@@ -1,8 +1,10 @@
 //! Unpacks zlib and zstd streams whose stated size cannot be trusted.
 
-use std::io::Read;
+use anyhow::{Result, ensure};
+use flate2::{Decompress, FlushDecompress};
+use ruzstd::decoding::FrameDecoder;
 
-use anyhow::{Context, Result, ensure};
+use crate::bytes::{self, Reader};
 
 /// A stated size beyond this multiple of the packed size is taken to be damage.
 const HIGHEST_RATIO: u64 = 1100;
@@ -14,27 +16,19 @@ pub(crate) enum Compression {
 }
 
 impl Compression {
-    pub(crate) fn unpack(self, mut packed: &[u8], size: u64) -> Result<Vec<u8>> {
+    pub(crate) fn unpack(self, packed: &[u8], size: u64) -> Result<Reader> {
         ensure!(size / HIGHEST_RATIO <= packed.len() as u64, "its stated size is impossible");
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size as usize).context("it does not fit in memory")?;
-        match self {
-            Compression::Zlib => {
-                flate2::Decompress::new(true).decompress_vec(
-                    packed,
-                    &mut bytes,
-                    flate2::FlushDecompress::Finish,
-                )?;
-            }
-            // Linkers that compress in parallel write several frames.
-            Compression::Zstd => {
-                while !packed.is_empty() && (bytes.len() as u64) < size {
-                    let frame = ruzstd::decoding::StreamingDecoder::new(&mut packed)?;
-                    frame.take(size - bytes.len() as u64).read_to_end(&mut bytes)?;
+        bytes::filled(size as usize, |buffer| {
+            let written = match self {
+                Compression::Zlib => {
+                    let mut stream = Decompress::new(true);
+                    stream.decompress(packed, buffer, FlushDecompress::Finish)?;
+                    stream.total_out()
                 }
-            }
-        }
-        ensure!(bytes.len() as u64 == size, "it unpacks to the wrong size");
-        Ok(bytes)
+                Compression::Zstd => FrameDecoder::new().decode_all(packed, buffer)? as u64,
+            };
+            ensure!(written == size, "it unpacks to the wrong size");
+            Ok(())
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::dwarf::{Die, DieHandle};
 use crate::names::demangle;
 use crate::{Expression, FileAddress, Language, LocationList, Producer, Type, Variable};
 
-/// Scopes below this depth are left out, which bounds recursion on damaged information.
+/// Scopes below this depth are left out, so that dropping the tree cannot overflow the stack.
 const DEEPEST_SCOPE: usize = 200;
 /// How the host's stand-in for a kernel is named. It only launches the kernel.
 const KERNEL_STUB_PREFIX: &str = "__device_stub__";
@@ -40,8 +40,8 @@ pub struct Function {
 pub struct Scope {
     pub ranges: Vec<Range<FileAddress>>,
     pub inlined: Option<InlinedCall>,
-    pub children: Vec<Scope>,
     die: DieHandle,
+    children: OnceLock<Vec<Scope>>,
     variables: OnceLock<Vec<Variable>>,
 }
 
@@ -82,7 +82,7 @@ impl Function {
     /// `symbol_name` gives the linkage name at an address, for a function whose own name is lost.
     pub(crate) fn read(die: &Die, symbol_name: impl Fn(FileAddress) -> Option<String>) -> Option<Function> {
         let lineage = die.lineage();
-        let body = Scope::read_tree(die);
+        let body = Scope::new(die);
         let entry = die.entry(&body.ranges)?;
         let name = die.qualified_name();
         let linkage_name = lineage.linkage_name().or_else(|| name.is_none().then(|| symbol_name(entry))?);
@@ -114,7 +114,7 @@ impl Function {
     /// The scopes around `pc`, innermost first. The last is always the body.
     pub fn scopes_at(&self, pc: FileAddress) -> Vec<&Scope> {
         let mut scopes: Vec<_> =
-            std::iter::successors(Some(&self.body), |scope| scope.child_at(pc)).collect();
+            std::iter::successors(Some(&self.body), |scope| scope.child_at(pc)).take(DEEPEST_SCOPE).collect();
         scopes.reverse();
         scopes
     }
@@ -136,7 +136,7 @@ impl Function {
         self.call_sites.get_or_init(|| {
             let Some(die) = self.body.die.get() else { return Vec::new() };
             let is_call = |tag| matches!(tag, gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site);
-            die.descendants(is_call).filter_map(|(_, call)| CallSite::read(&call)).collect()
+            die.descendants(is_call).filter_map(|call| CallSite::read(&call)).collect()
         })
     }
 }
@@ -160,28 +160,26 @@ impl Scope {
             entry,
             ranges: ranges.clone(),
         });
-        Scope { ranges, inlined, children: Vec::new(), die: die.handle(), variables: OnceLock::new() }
+        Scope { ranges, inlined, die: die.handle(), children: OnceLock::new(), variables: OnceLock::new() }
     }
 
-    fn read_tree(function: &Die) -> Scope {
-        let is_scope = |tag| matches!(tag, gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine);
-        let mut body = Scope::new(function);
-        let mut open: Vec<(usize, Scope)> = Vec::new();
-        let mut close_down_to = |open: &mut Vec<(usize, Scope)>, depth: usize| {
-            while let Some((_, scope)) = open.pop_if(|(open_depth, _)| *open_depth >= depth) {
-                let parent = open.last_mut().map_or(&mut body, |(_, parent)| parent);
-                match scope.ranges.is_empty() {
-                    true => parent.children.extend(scope.children),
-                    false => parent.children.push(scope),
+    /// The blocks and inlined calls directly inside it.
+    pub fn children(&self) -> &[Scope] {
+        self.children.get_or_init(|| {
+            let mut scopes = Vec::new();
+            let mut parents: Vec<_> = self.die.get().into_iter().collect();
+            while let Some(parent) = parents.pop() {
+                for child in
+                    parent.children_tagged(&[gimli::DW_TAG_lexical_block, gimli::DW_TAG_inlined_subroutine])
+                {
+                    match Scope::new(&child) {
+                        scope if scope.ranges.is_empty() => parents.push(child),
+                        scope => scopes.push(scope),
+                    }
                 }
             }
-        };
-        for (depth, die) in function.descendants(is_scope).filter(|(depth, _)| *depth < DEEPEST_SCOPE) {
-            close_down_to(&mut open, depth);
-            open.push((depth, Scope::new(&die)));
-        }
-        close_down_to(&mut open, 0);
-        body
+            scopes
+        })
     }
 
     pub fn contains(&self, pc: FileAddress) -> bool {
@@ -189,7 +187,7 @@ impl Scope {
     }
 
     fn child_at(&self, pc: FileAddress) -> Option<&Scope> {
-        self.children.iter().find(|child| child.contains(pc))
+        self.children().iter().find(|child| child.contains(pc))
     }
 
     /// Parameters and locals in the order of their declaration, those optimised away included.

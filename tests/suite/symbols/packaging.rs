@@ -89,7 +89,7 @@ fn a_separate_file_by_build_id() {
     fs::create_dir_all(directory.join(&store)).unwrap();
     tool(directory, "objcopy", &["--only-keep-debug", "program", &format!("{store}/{}.debug", &id[2..])]);
     tool(directory, "objcopy", &["--strip-all", "program"]);
-    let search = DebugSearch { directories: vec![directory.join("debug")] };
+    let search = DebugSearch { directories: vec![directory.join("debug")], servers: None };
     check_module("g++", &Module::open_with(&directory.join("program"), search).unwrap());
 }
 

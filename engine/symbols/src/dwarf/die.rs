@@ -159,11 +159,12 @@ impl<'a> Die<'a> {
         .fuse()
     }
 
-    /// The wanted entries below this one with their depths, leaving out nested functions.
-    pub(crate) fn descendants(
-        &self,
-        is_wanted: impl Fn(DwTag) -> bool,
-    ) -> impl Iterator<Item = (usize, Die<'a>)> {
+    pub(crate) fn children_tagged(&self, tags: &'static [DwTag]) -> impl Iterator<Item = Die<'a>> + use<'a> {
+        self.children().filter(|child| tags.contains(&child.tag()))
+    }
+
+    /// The wanted entries below this one, leaving out nested functions.
+    pub(crate) fn descendants(&self, is_wanted: impl Fn(DwTag) -> bool) -> impl Iterator<Item = Die<'a>> {
         let mut found = Vec::new();
         let mut walk = || -> gimli::Result<()> {
             let mut entries = self.unit.gimli().unit.entries_raw(Some(self.offset()))?;
@@ -179,14 +180,14 @@ impl<'a> Die<'a> {
                 nested_function_depth =
                     if abbreviation.tag() == gimli::DW_TAG_subprogram { depth } else { isize::MAX };
                 if is_wanted(abbreviation.tag()) {
-                    found.push((depth as usize, offset));
+                    found.push(offset);
                 }
             }
             Ok(())
         };
         self.unit.info.warnings.check("a function", walk());
         let unit = self.unit;
-        found.into_iter().filter_map(move |(depth, offset)| Some((depth, unit.die(offset)?)))
+        found.into_iter().filter_map(move |offset| unit.die(offset))
     }
 
     /// This entry and those that it inherits attributes from.

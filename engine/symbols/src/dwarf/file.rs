@@ -27,6 +27,8 @@ const CORE_SECTIONS: [SectionId; 11] = [
     SectionId::DebugTypes,
 ];
 
+const LOCATION_SECTIONS: [SectionId; 2] = [SectionId::DebugLoc, SectionId::DebugLocLists];
+
 pub(super) struct DwarfFile {
     pub(super) dwarf: Dwarf<Reader>,
     /// Those of `.debug_info` by offset, then those of `.debug_types`.
@@ -36,6 +38,7 @@ pub(super) struct DwarfFile {
     location_source: Option<Arc<Elf>>,
     with_locations: OnceLock<Dwarf<Reader>>,
     abbreviations: Mutex<FxHashMap<usize, Arc<Abbreviations>>>,
+    borrowing_tables: OnceLock<Vec<usize>>,
     signatures: OnceLock<FxHashMap<DebugTypeSignature, u32>>,
 }
 
@@ -50,15 +53,18 @@ impl DwarfFile {
     /// Unpacks the compressed sections of these files side by side.
     pub(super) fn unpack_together<'a>(files: impl Iterator<Item = &'a Arc<Elf>>) {
         const WORTH_A_THREAD: u64 = 32 << 10;
+        /// Entries this large keep one core busy for so long that the others can do the location lists.
+        const SLOW_TO_UNPACK: u64 = 16 << 20;
         // Not rayon: its threads may all be waiting for the very module that this is loading.
         std::thread::scope(|scope| {
             for elf in files {
-                for section in CORE_SECTIONS.iter().filter_map(|id| elf.section(id.name())) {
-                    if section.is_compressed() && section.addresses().end.0 >= WORTH_A_THREAD {
-                        // Should no thread be had, the section is unpacked when it is read.
-                        let _ = std::thread::Builder::new()
-                            .spawn_scoped(scope, || elf.contents(section).is_some());
-                    }
+                let is_slow = elf.section(".debug_info").is_some_and(|it| it.packed_size() >= SLOW_TO_UNPACK);
+                let ids = CORE_SECTIONS.iter().chain(LOCATION_SECTIONS.iter().filter(|_| is_slow));
+                let sections = ids.filter_map(|id| elf.section(id.name()));
+                for section in sections.filter(|section| section.packed_size() >= WORTH_A_THREAD) {
+                    // Should no thread be had, the section is unpacked when it is read.
+                    let _ =
+                        std::thread::Builder::new().spawn_scoped(scope, || elf.contents(section).is_some());
                 }
             }
         });
@@ -89,6 +95,7 @@ impl DwarfFile {
             location_source: None,
             with_locations: OnceLock::new(),
             abbreviations: Mutex::default(),
+            borrowing_tables: OnceLock::new(),
             signatures: OnceLock::new(),
         }
     }
@@ -98,11 +105,24 @@ impl DwarfFile {
         self.dwarf.debug_info.reader().bytes().len() + self.dwarf.debug_types.reader().bytes().len()
     }
 
+    pub(super) fn bytes_of(&self, header: &UnitHeader<Reader>) -> &[u8] {
+        let section = match header.section() {
+            SectionId::DebugTypes => self.dwarf.debug_types.reader(),
+            _ => self.dwarf.debug_info.reader(),
+        };
+        &section.bytes()[header.offset().0..][..header.length_including_self()]
+    }
+
+    /// Whether a unit's entries may take their names from other units.
+    pub(super) fn borrows_names(&self, header: &UnitHeader<Reader>) -> bool {
+        let tables = self.borrowing_tables.get_or_init(|| super::sieve::borrowing_tables(self));
+        tables.binary_search(&header.debug_abbrev_offset().0).is_ok()
+    }
+
     /// Enough of the sections to read a location list.
     pub(super) fn with_locations(&self) -> &Dwarf<Reader> {
         let Some(elf) = &self.location_source else { return &self.dwarf };
-        let is_needed =
-            |id| matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists | SectionId::DebugAddr);
+        let is_needed = |id| LOCATION_SECTIONS.contains(&id) || id == SectionId::DebugAddr;
         self.with_locations.get_or_init(|| sections(elf, |id| is_needed(id).then(|| id.name())))
     }
 

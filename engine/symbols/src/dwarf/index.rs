@@ -1,34 +1,44 @@
 //! Finds entries by name.
 //!
-//! The index is only a sorted list of name hashes for each unit. Units are indexed independently, by whichever
-//! thread gets to one first, so a look-up shares the work with background indexing and needs no merged table.
+//! The index is only a sorted list of name hashes for each unit. Units are indexed one by one, so a look-up
+//! uses as much of the index as there is, and sieves the other units.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::file::DwarfFile;
 use super::outline::Outline;
+use super::sieve::Sieve;
 use super::unit::{FileId, UnitId};
 use super::{DebugInfo, Die, EntryKind, Unit};
 use crate::Type;
 use crate::names::NameHash;
 use crate::names::pattern::Name;
 
+/// How many units are read at once for a look-up that may well end at the first of them.
+const BATCH: usize = 4;
+/// After this many look-ups, indexing a module is cheaper than going on sieving it.
+const MOST_SIEVINGS: usize = 24;
+
 impl DebugInfo {
     /// Bytes done and in all.
     pub(crate) fn index_progress(&self) -> (usize, usize) {
-        let total =
-            self.files().flat_map(|(_, file)| &file.slots).map(|slot| slot.header.length_including_self());
-        (self.indexed_bytes.load(Ordering::Relaxed), total.sum())
+        let slots = self.files().flat_map(|(_, file)| &file.slots);
+        let total = slots.map(|slot| slot.header.length_including_self()).sum();
+        (self.indexed_bytes.load(Ordering::Relaxed), total)
     }
 
-    /// Indexes every unit that has not been, unless told to stop.
-    pub(crate) fn index(self: &Arc<Self>, should_stop: impl Fn() -> bool + Sync) {
+    /// Indexes one more unit, and says whether there was one. Any number of threads may call this.
+    pub(crate) fn index_next_unit(self: &Arc<Self>) -> bool {
+        let mut index = self.next_to_index.fetch_add(1, Ordering::Relaxed);
         for (id, file) in self.files() {
-            let work =
-                |index| (!should_stop()).then(|| self.names_in(file, UnitId { file: id, index })).map(drop);
-            self.each_index(file.slots.len(), work, &mut Vec::new());
+            if index < file.slots.len() {
+                self.names_in(file, UnitId { file: id, index: index as u32 });
+                return true;
+            }
+            index -= file.slots.len();
         }
+        false
     }
 
     /// The entries whose own name may be the last part of `name`. Each is read only when it is reached.
@@ -37,21 +47,16 @@ impl DebugInfo {
         name: &Name,
     ) -> impl Iterator<Item = (EntryKind, Die<'a>)> + use<'a> {
         let hash = name.hash();
-        let mut ids = Vec::new();
-        for (id, file) in self.files() {
-            let has_name = |index| {
-                let id = UnitId { file: id, index };
-                self.names_in(file, id).binary_search(&hash).is_ok().then_some(id)
-            };
-            match file.slots.iter().all(|slot| slot.names.get().is_some()) {
-                true => ids.extend((0..file.slots.len() as u32).filter_map(has_name)),
-                false => self.each_index(file.slots.len(), has_name, &mut ids),
-            }
-        }
-        ids.into_iter()
-            .filter_map(|id| self.unit(id))
-            .flat_map(Unit::with_split_units)
-            .flat_map(move |unit| unit.named(hash))
+        let batches: Vec<Vec<_>> = self.units_that_may_define(name).chunks(BATCH).map(Vec::from).collect();
+        let outlined = move |ids: Vec<UnitId>| {
+            let units: Vec<_> =
+                ids.into_iter().filter_map(|id| self.unit(id)).flat_map(Unit::with_split_units).collect();
+            let bytes =
+                units.iter().filter(|unit| !unit.has_outline()).map(|unit| unit.gimli().unit_length()).sum();
+            super::map_indices(units.len(), bytes, |index| Some(units[index as usize].outline()));
+            units
+        };
+        batches.into_iter().flat_map(outlined).flat_map(move |unit| unit.named(hash))
     }
 
     /// Every unit that has entries, wherever it lies.
@@ -80,21 +85,46 @@ impl DebugInfo {
         found
     }
 
-    fn files(&self) -> impl Iterator<Item = (FileId, &DwarfFile)> {
+    pub(super) fn files(&self) -> impl Iterator<Item = (FileId, &DwarfFile)> {
         std::iter::once((FileId::Main, &self.main))
             .chain(self.supplement.iter().map(|it| (FileId::Supplement, it)))
     }
 
+    fn units_that_may_define(self: &Arc<Self>, name: &Name) -> Vec<UnitId> {
+        let (done, total) = self.index_progress();
+        let should_sieve = done < total && self.sievings.fetch_add(1, Ordering::Relaxed) < MOST_SIEVINGS;
+        let sieve = name.stem().filter(|_| should_sieve).and_then(|stem| Sieve::new(self, stem));
+        let hash = name.hash();
+        let in_file = |(file_id, file): (FileId, &DwarfFile)| {
+            super::map_indices(file.slots.len(), total - done, |index| {
+                let id = UnitId { file: file_id, index };
+                let may_define = match (&sieve, file.slots[index as usize].names.get()) {
+                    (Some(sieve), None) if !sieve.passes(file, index, || self.unit(id)) => false,
+                    _ => self.names_in(file, id).binary_search(&hash).is_ok(),
+                };
+                may_define.then_some(id)
+            })
+        };
+        self.files().flat_map(in_file).collect()
+    }
+
     fn names_in<'a>(self: &'a Arc<Self>, file: &'a DwarfFile, id: UnitId) -> &'a [NameHash] {
         let slot = &file.slots[id.index as usize];
-        slot.names.get_or_init(|| {
-            let mut names = Vec::new();
-            // Not the unit's own outline: keeping all of those would take far more memory than the names.
-            for unit in self.unit(id).into_iter().flat_map(Unit::with_split_units) {
-                names.extend(Outline::read(unit).names());
+        if let Some(names) = slot.names.get() {
+            return names;
+        }
+        // Outside the cell, so that nobody waits for a background thread of low priority.
+        let mut names = Vec::new();
+        for unit in self.unit(id).into_iter().flat_map(Unit::with_split_units) {
+            // Keeping every unit's outline would take far more memory than the names.
+            match unit.has_outline() {
+                true => names.extend(unit.outline().names()),
+                false => names.extend(Outline::read(unit).names()),
             }
-            names.sort_unstable();
-            names.dedup();
+        }
+        names.sort_unstable();
+        names.dedup();
+        slot.names.get_or_init(|| {
             self.indexed_bytes.fetch_add(slot.header.length_including_self(), Ordering::Relaxed);
             names.into()
         })

@@ -5,6 +5,7 @@ mod file;
 mod index;
 mod lines;
 mod outline;
+mod sieve;
 mod source_files;
 mod split;
 mod unit;
@@ -20,6 +21,7 @@ pub(crate) use self::die::{Die, DieHandle, DieId};
 use self::file::DwarfFile;
 pub(crate) use self::lines::{LineTable, Row};
 pub(crate) use self::outline::EntryKind;
+pub(crate) use self::sieve::offsets_of;
 pub(crate) use self::source_files::FilePattern;
 use self::unit::{FileId, UnitId};
 pub(crate) use self::unit::{Unit, UnitHandle};
@@ -27,7 +29,7 @@ use crate::address::RangeTable;
 use crate::bytes::Reader;
 use crate::elf::Elf;
 use crate::warnings::Warnings;
-use crate::{DebugSearch, FileAddress, Type};
+use crate::{FileAddress, Type};
 
 pub(crate) struct DebugInfo {
     main: DwarfFile,
@@ -40,7 +42,9 @@ pub(crate) struct DebugInfo {
     code: std::ops::Range<FileAddress>,
     listed_units: OnceLock<ListedUnits>,
     unlisted_units: OnceLock<RangeTable<u32>>,
+    next_to_index: AtomicUsize,
     indexed_bytes: AtomicUsize,
+    sievings: AtomicUsize,
     types: Mutex<TypeCache>,
     warnings: Arc<Warnings>,
 }
@@ -58,10 +62,9 @@ pub(crate) struct TypeCache {
 }
 
 impl DebugInfo {
-    pub(crate) fn new(module: &Elf, debug_file: &Arc<Elf>, search: &DebugSearch) -> DebugInfo {
-        let supplement = search.supplement(debug_file).map(Arc::new);
-        DwarfFile::unpack_together([Some(debug_file), supplement.as_ref()].into_iter().flatten());
-        let supplement = supplement.map(|elf| DwarfFile::load(&elf, None));
+    pub(crate) fn new(module: &Elf, debug_file: &Arc<Elf>, supplement: Option<&Arc<Elf>>) -> DebugInfo {
+        DwarfFile::unpack_together([Some(debug_file), supplement].into_iter().flatten());
+        let supplement = supplement.map(|elf| DwarfFile::load(elf, None));
         DebugInfo {
             main: DwarfFile::load(debug_file, supplement.as_ref()),
             supplement,
@@ -70,7 +73,9 @@ impl DebugInfo {
             code: module.code_range(),
             listed_units: OnceLock::new(),
             unlisted_units: OnceLock::new(),
+            next_to_index: AtomicUsize::new(0),
             indexed_bytes: AtomicUsize::new(0),
+            sievings: AtomicUsize::new(0),
             types: Mutex::default(),
             warnings: module.warnings.clone(),
         }
@@ -101,24 +106,8 @@ impl DebugInfo {
         self: &'a Arc<Self>,
         work: impl Fn(Unit<'a>) -> Option<T> + Sync,
     ) -> Vec<T> {
-        let mut results = Vec::new();
         let work = |index| self.main_unit(index).filter(Unit::is_compile_unit).and_then(&work);
-        self.each_index(self.main.slots.len(), work, &mut results);
-        results
-    }
-
-    /// Runs `work` on all cores for a large module, and in place for a small one.
-    fn each_index<T: Send>(
-        &self,
-        count: usize,
-        work: impl Fn(u32) -> Option<T> + Sync + Send,
-        results: &mut Vec<T>,
-    ) {
-        const WORTH_THREADS: usize = 256 << 10;
-        match self.main.size() >= WORTH_THREADS {
-            true => results.par_extend((0..count as u32).into_par_iter().filter_map(work)),
-            false => results.extend((0..count as u32).filter_map(work)),
-        }
+        map_indices(self.main.slots.len(), self.main.size(), work)
     }
 
     fn main_unit(self: &Arc<Self>, index: u32) -> Option<Unit<'_>> {
@@ -154,5 +143,14 @@ impl DebugInfo {
         let ranges_of =
             |index| Some(self.main_unit(index)?.root()?.ranges().into_iter().map(move |it| (it, index)));
         unlisted.filter_map(ranges_of).flatten().collect()
+    }
+}
+
+/// Runs `work` on all cores when it has enough `bytes` to get through, and else in place.
+fn map_indices<T: Send>(count: usize, bytes: usize, work: impl Fn(u32) -> Option<T> + Sync + Send) -> Vec<T> {
+    const WORTH_THREADS: usize = 512 << 10;
+    match bytes >= WORTH_THREADS {
+        true => (0..count as u32).into_par_iter().filter_map(work).collect(),
+        false => (0..count as u32).filter_map(work).collect(),
     }
 }

@@ -18,6 +18,10 @@ impl FilePattern {
         FilePattern(normalised(Path::new(tail)))
     }
 
+    pub(crate) fn last_part(&self) -> &[u8] {
+        self.0.file_name().unwrap_or_default().as_bytes()
+    }
+
     pub(crate) fn matches(&self, file: &SourceFile) -> bool {
         let is_same_file =
             || self.0.canonicalize().is_ok_and(|real| file.path.canonicalize().is_ok_and(|it| it == real));
@@ -31,7 +35,7 @@ impl FilePattern {
 impl Unit<'_> {
     /// The numbers of its files that match. Where no name is even close, none gets built.
     pub(crate) fn files_matching(self, pattern: &FilePattern) -> Vec<u32> {
-        let last_part = pattern.0.file_name().unwrap_or_default().as_bytes();
+        let last_part = pattern.last_part();
         let is_close = |file: &FileEntry<Reader>| {
             self.bytes(&file.path_name()).is_some_and(|it| it.ends_with(last_part))
         };

@@ -172,6 +172,10 @@ impl<'a> Unit<'a> {
         self.data.outline.get_or_init(|| Outline::read(self))
     }
 
+    pub(super) fn has_outline(self) -> bool {
+        self.data.outline.get().is_some()
+    }
+
     pub(crate) fn function_at(self, address: FileAddress) -> Option<UnitOffset> {
         let functions = self.data.functions.get_or_init(|| {
             let dies = self.outline().of_kind(EntryKind::Function).filter_map(|offset| self.die(offset));

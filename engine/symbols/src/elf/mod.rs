@@ -1,5 +1,6 @@
 //! One ELF file: its header, segments, sections and notes. Parsing it reads only the header tables.
 
+pub(crate) mod debuginfod;
 pub(crate) mod plt;
 pub(crate) mod separate;
 pub(crate) mod symbols;
@@ -137,7 +138,7 @@ impl Elf {
         let stored =
             bytes::part(&self.bytes, offset, size).ok_or_else(|| anyhow!("the file ends before it"))?;
         if let Some((size, packed)) = gnu_compressed(section, &stored) {
-            return Ok(bytes::own(Compression::Zlib.unpack(packed, size)?));
+            return Compression::Zlib.unpack(packed, size);
         }
         if !section.is_compressed() {
             return Ok(stored);
@@ -149,11 +150,16 @@ impl Elf {
             elf::ELFCOMPRESS_ZSTD => Compression::Zstd,
             _ => bail!("it is compressed in an unknown way"),
         };
-        Ok(bytes::own(compression.unpack(packed, header.ch_size.get(LE))?))
+        compression.unpack(packed, header.ch_size.get(LE))
     }
 
     pub(crate) fn has_debug_info(&self) -> bool {
         self.section(".debug_info").is_some()
+    }
+
+    /// Whether a section has this text anywhere.
+    pub(crate) fn section_mentions(&self, name: &str, text: &[u8]) -> bool {
+        self.section_bytes(name).is_some_and(|bytes| memchr::memmem::find(bytes, text).is_some())
     }
 
     pub(crate) fn build_id(&self) -> Option<&[u8]> {
@@ -215,7 +221,16 @@ impl Section {
         flags.contains(elf::SHF_ALLOC) && (self.is_stored() || !flags.contains(elf::SHF_TLS))
     }
 
-    pub(crate) fn is_compressed(&self) -> bool {
+    pub(crate) fn size(&self) -> u64 {
+        self.header.sh_size.get(LE)
+    }
+
+    /// Zero unless it is compressed.
+    pub(crate) fn packed_size(&self) -> u64 {
+        if self.is_compressed() { self.size() } else { 0 }
+    }
+
+    fn is_compressed(&self) -> bool {
         self.header.sh_flags.get(LE).contains(elf::SHF_COMPRESSED)
     }
 

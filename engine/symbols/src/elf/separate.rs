@@ -13,11 +13,13 @@ use crate::warnings::Trouble;
 pub struct DebugSearch {
     /// gdb's `debug-file-directory`.
     pub directories: Vec<PathBuf>,
+    /// As in `DEBUGINFOD_URLS`. Only [`crate::Module::fetch_debug_info`] ever asks them.
+    pub servers: Option<String>,
 }
 
 impl Default for DebugSearch {
     fn default() -> DebugSearch {
-        DebugSearch { directories: vec!["/usr/lib/debug".into()] }
+        DebugSearch { directories: vec!["/usr/lib/debug".into()], servers: None }
     }
 }
 
@@ -36,12 +38,7 @@ impl DebugSearch {
         let mut candidates =
             beside.into_iter().chain(relocated).filter_map(|path| open_for(debug_file, &path));
         let found = candidates.find(|file| file.build_id().is_none_or(|found| found == id));
-        let found = found.or_else(|| self.by_build_id(debug_file, id));
-        if found.is_none() {
-            let message = format_args!("some names and types are in {}, which is missing.", name.display());
-            debug_file.warnings.report(Trouble::MissingFile, message);
-        }
-        found
+        found.or_else(|| self.by_build_id(debug_file, id))
     }
 
     fn by_build_id(&self, module: &Elf, id: &[u8]) -> Option<Elf> {
@@ -74,7 +71,7 @@ impl DebugSearch {
 }
 
 /// The supplement's name and its build id or checksum.
-fn supplement_link(file: &Elf) -> Option<(&Path, &[u8])> {
+pub(crate) fn supplement_link(file: &Elf) -> Option<(&Path, &[u8])> {
     const SUP_HEADER_SIZE: usize = 3;
     let (link, length_size) = match file.section_bytes(".gnu_debugaltlink") {
         Some(link) => (link.bytes(), 0),

@@ -71,7 +71,7 @@ fn read_compressed(container: &Reader, images: &mut Vec<Reader>) -> Result<u64> 
     let packed =
         container.get(header.offset_from(container)..size as usize).context("a bundle is cut short")?;
     let compression = if method == 0 { Compression::Zlib } else { Compression::Zstd };
-    read_bundle(&bytes::own(compression.unpack(packed, unpacked_size)?), images)?;
+    read_bundle(&compression.unpack(packed, unpacked_size)?, images)?;
     Ok(size)
 }
 

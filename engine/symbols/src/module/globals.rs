@@ -116,11 +116,11 @@ impl Module {
     }
 
     pub(crate) fn find_definition(&self, name: &str) -> Option<Type> {
-        self.debug_info()?.find_definition(name)
+        self.debug_info_naming(&Name::parse(name))?.find_definition(name)
     }
 
-    fn candidates<'a>(&'a self, wanted: &Name) -> impl Iterator<Item = (EntryKind, Die<'a>)> {
-        self.debug_info().into_iter().flat_map(|info| info.candidates(wanted))
+    pub(super) fn candidates<'a>(&'a self, wanted: &Name) -> impl Iterator<Item = (EntryKind, Die<'a>)> {
+        self.debug_info_naming(wanted).into_iter().flat_map(|info| info.candidates(wanted))
     }
 
     fn candidates_at<'a>(

@@ -1,6 +1,7 @@
 //! A program, a library or a GPU code object. Opening one reads only its ELF header tables.
 
 mod code;
+mod debug_files;
 mod globals;
 mod places;
 mod prologue;
@@ -39,6 +40,7 @@ pub struct Module {
     search: DebugSearch,
     searched: Once,
     separate_file: OnceLock<Arc<Elf>>,
+    supplement: OnceLock<Option<Arc<Elf>>>,
     debug_info: OnceLock<Arc<DebugInfo>>,
     own_symbols: OnceLock<Option<SymbolTable>>,
     separate_symbols: OnceLock<Option<SymbolTable>>,
@@ -85,6 +87,7 @@ impl Module {
             search,
             searched: Once::new(),
             separate_file: OnceLock::new(),
+            supplement: OnceLock::new(),
             debug_info: OnceLock::new(),
             own_symbols: OnceLock::new(),
             separate_symbols: OnceLock::new(),
@@ -144,15 +147,6 @@ impl Module {
 
     pub fn build_id(&self) -> Option<&[u8]> {
         self.elf.build_id()
-    }
-
-    pub fn has_debug_info(&self) -> bool {
-        self.debug_file().is_some()
-    }
-
-    /// The file that holds its debug information, when that is another one.
-    pub fn separate_debug_path(&self) -> Option<&Path> {
-        self.separate_file()?.path.as_deref()
     }
 
     pub fn text_range(&self) -> Range<FileAddress> {
@@ -233,28 +227,6 @@ impl Module {
     fn separate_symbols(&self) -> Option<&SymbolTable> {
         let file = self.separate_file()?;
         self.separate_symbols.get_or_init(|| SymbolTable::new(file, ".symtab")).as_ref()
-    }
-
-    fn separate_file(&self) -> Option<&Arc<Elf>> {
-        self.searched.call_once(|| {
-            if let Some(file) =
-                (!self.elf.has_debug_info()).then(|| self.search.debug_file(&self.elf)).flatten()
-            {
-                self.separate_file.get_or_init(|| Arc::new(file));
-            }
-        });
-        self.separate_file.get()
-    }
-
-    fn debug_file(&self) -> Option<&Arc<Elf>> {
-        Some(self.separate_file().unwrap_or(&self.elf)).filter(|file| file.has_debug_info())
-    }
-
-    fn debug_info(&self) -> Option<&Arc<DebugInfo>> {
-        self.debug_info.get().or_else(|| {
-            let file = self.debug_file()?;
-            Some(self.debug_info.get_or_init(|| Arc::new(DebugInfo::new(&self.elf, file, &self.search))))
-        })
     }
 }
 

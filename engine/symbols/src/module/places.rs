@@ -82,6 +82,11 @@ impl Module {
         sorted(matches)
     }
 
+    /// Where `break main` would go, found through the symbol table alone.
+    pub fn main_line(&self) -> Option<SourceLine> {
+        self.function_match(self.symbol_named("main")?.address, None).source
+    }
+
     /// A file that the debug information names, by any tail of its path.
     pub fn find_source_file(&self, tail: &str) -> Option<SourceFile> {
         let (unit, files) = self.units_using(tail).into_iter().next()?;
@@ -97,15 +102,14 @@ impl Module {
     /// The units whose line tables name a file, with their numbers for it.
     pub(super) fn units_using(&self, file: &str) -> Vec<(Unit<'_>, Vec<u32>)> {
         let pattern = FilePattern::new(file);
-        let Some(info) = self.debug_info() else { return Vec::new() };
+        let Some(info) = self.debug_info_using(&pattern) else { return Vec::new() };
         info.map_compile_units(|unit| {
             Some((unit, unit.files_matching(&pattern))).filter(|(_, files)| !files.is_empty())
         })
     }
 
     fn function_dies<'a>(&'a self, wanted: &Name) -> impl Iterator<Item = (EntryKind, Die<'a>)> {
-        let candidates = self.debug_info().into_iter().flat_map(|info| info.candidates(wanted));
-        candidates.filter(|(kind, die)| {
+        self.candidates(wanted).filter(|(kind, die)| {
             matches!(kind, EntryKind::Function | EntryKind::InlinedCall) && selects(wanted, die)
         })
     }

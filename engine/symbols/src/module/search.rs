@@ -38,11 +38,10 @@ impl Module {
         found.into_iter().map(|(name, source)| SymbolInfo { kind, name, source }).collect()
     }
 
-    /// Builds the index of names on all cores. A look-up does so itself, but need not wait if this ran before.
-    pub fn index(&self, should_stop: impl Fn() -> bool + Sync) {
-        if let Some(info) = self.debug_info() {
-            info.index(should_stop);
-        }
+    /// Indexes the names of one more unit, and says whether there was one. Any number of threads may call this.
+    /// Look-ups work without an index, but are quicker with it.
+    pub fn index_next_unit(&self) -> bool {
+        self.debug_info().is_some_and(|info| info.index_next_unit())
     }
 
     /// How much of the index is built, from 0 to 1. Never waits.

@@ -64,6 +64,11 @@ impl<'a> Name<'a> {
         NameHash::of(stem(self.last()).as_bytes())
     }
 
+    /// What the name of an entry that it selects starts with; `None` for an operator, whose spelling varies.
+    pub(crate) fn stem(&self) -> Option<&'a str> {
+        Some(stem(self.last())).filter(|stem| !stem.is_empty() && !starts_with_operator(stem.as_bytes()))
+    }
+
     pub(crate) fn has_parameters(&self) -> bool {
         self.parameters.is_some()
     }

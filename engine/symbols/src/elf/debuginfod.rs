@@ -1,0 +1,25 @@
+//! Fetches debug information with `debuginfod-find`, from servers that the user has named.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use super::Elf;
+use super::separate::{hexadecimal, open_for};
+use crate::warnings::Trouble;
+
+const CLIENT: &str = "debuginfod-find";
+
+/// The file with this build id, from the client's cache or else one of `servers`. May take minutes.
+pub(crate) fn fetch(module: &Elf, build_id: &[u8], servers: &str) -> Option<Elf> {
+    let mut client = Command::new(CLIENT);
+    client.args(["debuginfo", &hexadecimal(build_id)]).env("DEBUGINFOD_URLS", servers);
+    let Ok(output) = client.stdin(Stdio::null()).stderr(Stdio::null()).output() else {
+        let message = format_args!("cannot fetch debug information: {CLIENT} is not installed.");
+        module.warnings.report(Trouble::MissingFile, message);
+        return None;
+    };
+    let path = PathBuf::from(OsStr::from_bytes(output.stdout.trim_ascii_end()));
+    open_for(module, &path).filter(|file| file.build_id() == Some(build_id))
+}
