@@ -256,7 +256,7 @@ fn split_last(name: &str) -> Option<(&str, &str)> {
 }
 
 fn declared_in<'s>(block: &'s symbols::Scope, name: &str) -> Option<&'s Variable> {
-    let mut inner = block.children.iter().filter(|child| child.inlined.is_none());
+    let mut inner = block.children().iter().filter(|child| child.inlined.is_none());
     block
         .variables()
         .iter()
