@@ -47,6 +47,7 @@ impl Debugger {
 
     /// Deals with whatever the process has done, and moves its run on.
     pub fn advance(&mut self) -> Result<()> {
+        self.use_fetched_debug_info();
         let Some(process) = &mut self.process else { return Ok(()) };
         let outcome = match &mut self.run {
             Some(run) => Runner { process, shared: &mut self.shared, run }.advance(),
@@ -106,6 +107,14 @@ impl Debugger {
     pub fn relocate_breakpoints(&mut self) {
         crate::process::relocate_breakpoints(&mut self.shared, &self.program_modules, None);
         self.shared.emit(Event::ModulesChanged);
+    }
+
+    /// Debug information that came from debuginfod while the program ran waits for its next stop.
+    fn use_fetched_debug_info(&mut self) {
+        if self.run.is_none() && self.shared.files.background.take_fetched() {
+            self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.locator.forget_searches());
+            self.process.iter_mut().for_each(|process| process.modules_changed(&mut self.shared));
+        }
     }
 
     pub fn report_warnings(&self) {

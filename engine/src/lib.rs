@@ -3,6 +3,7 @@
 //! Front ends hold an [`Engine`], send it the requests of `wavebreak_api` and listen to its events.
 //! The engine knows nothing of them, and nothing of whether a GPU is real.
 
+mod background;
 mod breakpoint;
 mod code;
 mod debugger;

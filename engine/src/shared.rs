@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use wavebreak_api::{Epoch, Event, Failure, Settings};
 use wavebreak_inspect::Session;
 
+use crate::background::Background;
 use crate::breakpoint::Breakpoints;
 use crate::gpu::DebugLibrary;
 use crate::handle::{Config, Link};
@@ -32,7 +33,7 @@ impl Shared {
             settings: Settings::default(),
             breakpoints: Breakpoints::default(),
             session: Session::default(),
-            files: ModuleCache::default(),
+            files: ModuleCache::new(Background::new(Arc::clone(&link))),
             library: Rc::new(DebugLibrary::new(config.dbgapi)),
             link,
             epoch: Epoch::default(),

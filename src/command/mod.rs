@@ -34,6 +34,7 @@ mod stack;
 mod startup;
 mod stops;
 mod support;
+mod symbols;
 mod table;
 mod text_views;
 mod threads;
@@ -51,6 +52,7 @@ const AREAS: &[entry::Area] = &[
     stack::AREA,
     data::AREA,
     source::AREA,
+    symbols::AREA,
     threads::AREA,
     gpu::AREA,
     layout::AREA,

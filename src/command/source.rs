@@ -115,7 +115,10 @@ impl Interpreter {
     }
 
     pub(super) fn default_line(&self) -> Result<SourceLine> {
-        self.listing.centre.clone().context(match self.selection.get().program {
+        // Loading does not wait for large debug information, so `main` may not have been found then.
+        let place = PlaceSpec::Function { name: "::main".into(), file: None };
+        let main = || self.engine.call(FindSource { focus: None, place }).ok();
+        self.listing.centre.clone().or_else(main).context(match self.selection.get().program {
             Some(_) => "No line information is loaded.  Was the program compiled with -g?",
             None => "No symbol table is loaded.  Use the \"file\" command.",
         })

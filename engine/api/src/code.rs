@@ -149,7 +149,7 @@ pub struct ModuleInfo {
 pub struct ProgramInfo {
     pub path: PathBuf,
     pub has_debug_info: bool,
-    /// The first line of `main`.
+    /// The first line of `main`, unless finding it would take long.
     pub main: Option<SourceLine>,
     /// The GPU architectures that it holds code for.
     pub gpu_architectures: Vec<String>,
@@ -170,4 +170,33 @@ pub struct SymbolInfo {
     pub kind: SymbolKind,
     pub name: String,
     pub source: Option<SourceLine>,
+    /// As source code would have it, such as `static int twice(int)`.
+    pub declaration: Option<String>,
+    /// Given for what has no debug information.
+    pub address: Option<CodeAddress>,
+}
+
+/// Where in the program's files an address lies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SymbolPlace {
+    pub symbol: SymbolOffset,
+    pub section: Option<String>,
+    /// The library or code object, when it is not the program itself.
+    pub module: Option<String>,
+}
+
+/// One run of a source line's instructions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineCode {
+    pub start: Place,
+    pub end: Place,
+}
+
+/// How a source file was compiled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compilation {
+    pub directory: PathBuf,
+    pub language: String,
+    pub producer: String,
+    pub dwarf_version: u16,
 }

@@ -123,6 +123,10 @@ requests! {
     /// Where a function is declared, or a line or address is. It need not have code.
     FindSource { focus: Option<Focus>, place: PlaceSpec } -> SourceLine;
     ReadSource { file: SourceFile } -> SourceText;
+    DescribeSource { file: SourceFile } -> Option<Compilation>;
+    /// The code of a line, or of the next line that has any; for a function, of its first line.
+    FindLineCode { focus: Option<Focus>, place: PlaceSpec } -> Vec<LineCode>;
+    FindSymbolAt { address: CodeAddress } -> Option<SymbolPlace>;
     ListModules {} -> Vec<ModuleInfo>;
     /// `pattern` is a regular expression.
     SearchSymbols { kind: SymbolKind, pattern: String, limit: usize } -> Vec<SymbolInfo>;

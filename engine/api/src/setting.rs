@@ -13,6 +13,7 @@ pub struct Settings {
     pub source_directories: Vec<PathBuf>,
     /// gdb's `set substitute-path`: from, to.
     pub source_substitutions: Vec<(PathBuf, PathBuf)>,
+    pub debug_files: DebugFiles,
 }
 
 /// What moves when a wave is stepped.
@@ -26,4 +27,19 @@ pub enum StepWidth {
     Agent,
     /// Every GPU and every host thread.
     Process,
+}
+
+/// Where to look for the debug information that a file lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DebugFiles {
+    /// gdb's `debug-file-directory`.
+    pub directories: Vec<PathBuf>,
+    /// Ask the servers in `DEBUGINFOD_URLS`, if that is set.
+    pub debuginfod: bool,
+}
+
+impl Default for DebugFiles {
+    fn default() -> DebugFiles {
+        DebugFiles { directories: vec!["/usr/lib/debug".into()], debuginfod: true }
+    }
 }

@@ -84,6 +84,11 @@ impl Locator {
         Locator { place, address: None, searched: Vec::new() }
     }
 
+    /// For when a module has gained debug information.
+    pub fn forget_searches(&mut self) {
+        self.searched.clear();
+    }
+
     /// The spots in `modules`; and if none of those is on a GPU, one in a code object that is yet to be loaded.
     pub fn find(&mut self, modules: &ModuleMap) -> (Vec<Spot>, Option<(Spot, ModuleMap)>) {
         if let PlaceSpec::Address { .. } = self.place {

@@ -65,7 +65,7 @@ impl Process {
             }
             let name = library.name.display().to_string();
             let relative = Path::new(&format!("/proc/{}/cwd", self.threads.pid)).join(&library.name);
-            match shared.files.open(&relative) {
+            match shared.files.open_library(&relative) {
                 Ok(module) => self.modules.insert(LoadedModule { module, bias: library.bias, name }),
                 Err(error) => shared.warn_once(format!("No symbols for {name}: {error:#}")),
             }
@@ -125,7 +125,7 @@ impl Process {
         });
     }
 
-    fn modules_changed(&mut self, shared: &mut Shared) {
+    pub fn modules_changed(&mut self, shared: &mut Shared) {
         self.forget();
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
         for (id, entry) in shared.breakpoints.iter_mut() {

@@ -1,11 +1,10 @@
-//! Instructions, modules and symbols.
+//! Instructions and modules.
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{CodeAddress, CodeRange, Instruction, ModuleInfo, SymbolInfo};
+use wavebreak_api::{CodeAddress, CodeRange, Instruction, ModuleInfo};
 use wavebreak_symbols::{LoadedModule, ModuleMap};
 
-use crate::breakpoint::embedded;
 use crate::code::Code;
 use crate::debugger::Debugger;
 use crate::host::disassemble::Syntax;
@@ -104,34 +103,5 @@ impl Serve<ListModules> for Debugger {
             on_gpu: loaded.module.gpu_architecture().is_some(),
         };
         Ok(self.modules().iter().map(describe).collect())
-    }
-}
-
-impl Serve<SearchSymbols> for Debugger {
-    fn serve(&mut self, SearchSymbols { kind, pattern, limit }: SearchSymbols) -> Result<Vec<SymbolInfo>> {
-        let pattern = regex::Regex::new(&pattern)
-            .ok()
-            .with_context(|| format!("Invalid regular expression: {pattern}"))?;
-        let modules = self.modules();
-        // The program and its own kernels come first, in case the limit is reached.
-        let (program, libraries) = (modules.iter().take(1), modules.iter().skip(1));
-        let in_order = program
-            .map(|loaded| &loaded.module)
-            .chain(embedded(modules))
-            .chain(libraries.map(|loaded| &loaded.module));
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut found = Vec::new();
-        for module in in_order {
-            self.shared.check_cancelled()?;
-            if found.len() < limit {
-                let matches = module.search(kind, &|name| pattern.is_match(name), limit - found.len());
-                found.extend(
-                    matches
-                        .into_iter()
-                        .filter(|symbol| seen.insert((symbol.name.clone(), symbol.source.clone()))),
-                );
-            }
-        }
-        Ok(found)
     }
 }

@@ -4,5 +4,6 @@ mod breakpoints;
 mod code;
 mod program;
 mod source;
+mod symbols;
 mod tasks;
 mod values;

@@ -14,6 +14,8 @@ use crate::process::Process;
 use crate::run::Run;
 
 const FIRST_PROCESS: ProcessId = ProcessId(1);
+/// This much compressed debug information would hold up the prompt for a tenth of a second.
+const SLOW_TO_UNPACK: u64 = 8 << 20;
 
 impl Serve<LoadProgram> for Debugger {
     fn serve(&mut self, LoadProgram { path }: LoadProgram) -> Result<ProgramInfo> {
@@ -21,6 +23,9 @@ impl Serve<LoadProgram> for Debugger {
         let path = find_program(path);
         let module = self.shared.files.open(&path)?;
         let path = std::path::absolute(path)?;
+        if self.shared.files.could_fetch(&module) {
+            self.shared.files.background.fetch_now(&module, || self.shared.check_cancelled())?;
+        }
         self.take_program(&path, Arc::clone(&module));
 
         let objects = module.embedded_code_objects().iter();
@@ -28,9 +33,8 @@ impl Serve<LoadProgram> for Debugger {
             objects.filter_map(|object| Some(object.gpu_architecture()?.into())).collect();
         gpu_architectures.sort();
         gpu_architectures.dedup();
-        let main = module
-            .symbol_named("main")
-            .and_then(|main| module.source_at(module.after_prologue(main.address)));
+        let (size, is_packed) = module.debug_info_size();
+        let main = (!is_packed || size < SLOW_TO_UNPACK).then(|| module.main_line()).flatten();
         Ok(ProgramInfo { path, has_debug_info: module.has_debug_info(), main, gpu_architectures })
     }
 }
@@ -50,6 +54,7 @@ fn find_program(path: PathBuf) -> PathBuf {
 impl Debugger {
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {
         self.program = Some(path.into());
+        self.shared.files.background.index(&module);
         self.program_modules = ModuleMap::default();
         self.program_modules.insert(LoadedModule { module, bias: 0, name: path.display().to_string() });
         self.relocate_breakpoints();
@@ -128,7 +133,14 @@ impl Serve<GetSettings> for Debugger {
 
 impl Serve<SetSettings> for Debugger {
     fn serve(&mut self, SetSettings { settings }: SetSettings) -> Result<()> {
-        self.shared.settings = settings;
+        let earlier = std::mem::replace(&mut self.shared.settings, settings);
+        if earlier.debug_files != self.shared.settings.debug_files {
+            self.shared.files.search_in(&self.shared.settings.debug_files);
+            if let Some(path) = self.program.clone().filter(|_| self.process.is_none()) {
+                let module = self.shared.files.open(&path)?;
+                self.take_program(&path, module);
+            }
+        }
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod bad_files;
 mod code_objects;
+mod commands;
 mod packaging;
 mod places;
 mod types;
@@ -32,7 +33,7 @@ fn tool(directory: &Path, name: &str, arguments: &[&str]) -> String {
 }
 
 /// Asks a module built from `symbols.cpp` a bit of everything, and returns the answers as text.
-fn survey(module: &Module) -> String {
+fn survey(module: &Arc<Module>) -> String {
     let mut answers = Vec::new();
     let places = ["main", "twice", "clamp", "at", "sides"].map(|name| module.find_function(name, None));
     for place in places.into_iter().flatten().chain(module.find_line("symbols.cpp", 85)) {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 use wavebreak_symbols::{DebugSearch, Module};
@@ -22,7 +23,7 @@ fn scratch(compiler: &str) -> TempDir {
 }
 
 #[track_caller]
-fn check_module(compiler: &str, module: &Module) {
+fn check_module(compiler: &str, module: &Arc<Module>) {
     let expected = survey(&open(&plain(compiler)));
     assert!(expected.contains("int count true") && expected.contains("shapes::Diamond Some("), "{expected}");
     assert_eq!(survey(module), expected);

@@ -47,24 +47,28 @@ impl DebugInfo {
         name: &Name,
     ) -> impl Iterator<Item = (EntryKind, Die<'a>)> + use<'a> {
         let hash = name.hash();
-        let batches: Vec<Vec<_>> = self.units_that_may_define(name).chunks(BATCH).map(Vec::from).collect();
-        let outlined = move |ids: Vec<UnitId>| {
+        self.outlined(self.units_that_may_define(name)).flat_map(move |unit| unit.named(hash))
+    }
+
+    /// Every unit that has entries, wherever it lies.
+    pub(crate) fn all_units(self: &Arc<Self>) -> impl Iterator<Item = Unit<'_>> {
+        let ids_in = |(file, dwarf): (FileId, &DwarfFile)| {
+            (0..dwarf.slots.len() as u32).map(move |index| UnitId { file, index })
+        };
+        self.outlined(self.files().flat_map(ids_in).collect())
+    }
+
+    /// These units, whose outlines are read side by side just before they are needed.
+    fn outlined(self: &Arc<Self>, ids: Vec<UnitId>) -> impl Iterator<Item = Unit<'_>> {
+        let batches: Vec<Vec<_>> = ids.chunks(BATCH).map(Vec::from).collect();
+        batches.into_iter().flat_map(move |ids| {
             let units: Vec<_> =
                 ids.into_iter().filter_map(|id| self.unit(id)).flat_map(Unit::with_split_units).collect();
             let bytes =
                 units.iter().filter(|unit| !unit.has_outline()).map(|unit| unit.gimli().unit_length()).sum();
             super::map_indices(units.len(), bytes, |index| Some(units[index as usize].outline()));
             units
-        };
-        batches.into_iter().flat_map(outlined).flat_map(move |unit| unit.named(hash))
-    }
-
-    /// Every unit that has entries, wherever it lies.
-    pub(crate) fn all_units(self: &Arc<Self>) -> impl Iterator<Item = Unit<'_>> {
-        let ids = self
-            .files()
-            .flat_map(|(id, file)| (0..file.slots.len() as u32).map(move |index| UnitId { file: id, index }));
-        ids.filter_map(|id| self.unit(id)).flat_map(Unit::with_split_units)
+        })
     }
 
     /// The struct, class or union with this full name.

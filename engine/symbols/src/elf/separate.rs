@@ -19,7 +19,7 @@ pub struct DebugSearch {
 
 impl Default for DebugSearch {
     fn default() -> DebugSearch {
-        DebugSearch { directories: vec!["/usr/lib/debug".into()], servers: None }
+        DebugSearch { directories: wavebreak_api::DebugFiles::default().directories, servers: None }
     }
 }
 

@@ -88,13 +88,13 @@ impl SymbolTable {
         found.filter_map(|raw| self.symbol(raw)).collect()
     }
 
-    /// Of all its functions, or all its variables.
-    pub(crate) fn linkage_names(&self, is_code: bool) -> impl Iterator<Item = String> {
+    /// The linkage names and addresses of all its functions, or all its variables.
+    pub(crate) fn definitions(&self, is_code: bool) -> impl Iterator<Item = (String, FileAddress)> {
         let symbols = self
             .raw()
             .iter()
             .filter(move |raw| self.class_of(raw).map(SymbolClass::is_code) == Some(is_code));
-        symbols.map(|raw| bytes::text(self.name_of(raw)))
+        symbols.map(|raw| (bytes::text(self.name_of(raw)), extent(raw).start))
     }
 
     pub(super) fn name_at(&self, index: usize) -> Option<&[u8]> {

@@ -16,6 +16,8 @@ use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type};
 #[derive(Clone, Debug, PartialEq)]
 pub struct CodeMatch {
     pub address: FileAddress,
+    /// The same, before any prologue was skipped.
+    pub start: FileAddress,
     /// With its parameters, if it has a C++ name. For an inlined copy, the function that was inlined.
     pub function: Option<String>,
     pub source: Option<SourceLine>,
@@ -141,6 +143,7 @@ impl Module {
         let function = self.function_at(address);
         CodeMatch {
             address,
+            start: entry,
             source: self.outermost_source(function.as_deref(), address),
             function: function.map(|function| function.full_name()).or(symbol.map(|symbol| symbol.name)),
             inside_function: true,
@@ -155,6 +158,7 @@ impl Module {
         let inner_call_site = inner.checked_sub(1).and_then(|index| calls[index].call_site.clone());
         CodeMatch {
             address,
+            start: address,
             function: Some(
                 call.lineage().linkage_name().map_or(name, |name| demangle::with_parameters(&name)),
             ),
@@ -173,6 +177,7 @@ impl Module {
     ) -> Option<CodeMatch> {
         let mut found = CodeMatch {
             address: row.address,
+            start: row.address,
             function: None,
             source: source_line(unit, row),
             inside_function: row.line == asked,

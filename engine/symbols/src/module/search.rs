@@ -1,41 +1,24 @@
 //! Lists a module's names, for `info functions` and completion, and indexes them ahead of need.
 
-use std::collections::BTreeSet;
-
+use rustc_hash::FxHashSet;
 use wavebreak_api::{SourceLine, SymbolInfo, SymbolKind};
 
 use super::Module;
-use crate::dwarf::EntryKind;
+use crate::dwarf::{Die, EntryKind};
 use crate::function::is_kernel_stub;
 use crate::names::demangle;
-
-type Found = (String, Option<SourceLine>);
+use crate::{LoadedModule, Type, TypeKind};
 
 impl Module {
-    /// Up to `limit` names of one kind that pass `keep`, sorted.
-    pub fn search(&self, kind: SymbolKind, keep: &dyn Fn(&str) -> bool, limit: usize) -> Vec<SymbolInfo> {
-        let mut found = BTreeSet::new();
-        let mut candidates: Box<dyn Iterator<Item = Found>> = match kind {
-            SymbolKind::SourceFile => Box::new(self.source_files(keep)),
-            SymbolKind::Kernel => Box::new(self.kernel_names(keep)),
-            SymbolKind::Function => {
-                Box::new(self.declared(EntryKind::Function, keep).chain(self.undeclared(true, keep)))
-            }
-            SymbolKind::Variable => {
-                Box::new(self.declared(EntryKind::Variable, keep).chain(self.undeclared(false, keep)))
-            }
-            SymbolKind::Type => Box::new(self.declared(EntryKind::Type, keep)),
-        };
-        let mut declared = BTreeSet::new();
-        while let Some((name, source)) = candidates.next().filter(|_| found.len() < limit) {
-            if source.is_some() {
-                declared.insert(name.clone());
-            } else if declared.contains(&name) {
-                continue;
-            }
-            found.insert((name, source));
-        }
-        found.into_iter().map(|(name, source)| SymbolInfo { kind, name, source }).collect()
+    /// Up to `limit` names of one kind that pass `keep`, sorted. Addresses are the file's.
+    pub fn search(
+        self: &std::sync::Arc<Self>,
+        kind: SymbolKind,
+        keep: &dyn Fn(&str) -> bool,
+        limit: usize,
+    ) -> Vec<SymbolInfo> {
+        LoadedModule { module: self.clone(), bias: 0, name: String::new() }
+            .search(kind, keep, limit, &|| false)
     }
 
     /// Indexes the names of one more unit, and says whether there was one. Any number of threads may call this.
@@ -52,36 +35,112 @@ impl Module {
             _ => 1.0,
         }
     }
+}
 
-    fn source_files(&self, keep: &dyn Fn(&str) -> bool) -> impl Iterator<Item = Found> {
-        let units = self.debug_info().into_iter().flat_map(|info| info.map_compile_units(Some));
-        let files = units.flat_map(|unit| unit.files()).flatten().filter(|file| keep(&file.name));
-        files.map(|file| (file.name.clone(), Some(SourceLine { file: file.clone(), line: 1 })))
+impl LoadedModule {
+    /// Up to `limit` names of one kind that pass `keep`, sorted; fewer once `should_stop` says so.
+    pub fn search(
+        &self,
+        kind: SymbolKind,
+        keep: &dyn Fn(&str) -> bool,
+        limit: usize,
+        should_stop: &dyn Fn() -> bool,
+    ) -> Vec<SymbolInfo> {
+        let search = Search { loaded: self, module: &self.module, kind, keep, should_stop };
+        let candidates: Box<dyn Iterator<Item = SymbolInfo>> = match kind {
+            SymbolKind::SourceFile => Box::new(search.source_files()),
+            SymbolKind::Kernel => Box::new(search.kernels()),
+            SymbolKind::Function => Box::new(search.declared(EntryKind::Function).chain(search.undeclared())),
+            SymbolKind::Variable => Box::new(search.declared(EntryKind::Variable).chain(search.undeclared())),
+            SymbolKind::Type => Box::new(search.declared(EntryKind::Type)),
+        };
+        let (mut seen, mut declared) = (FxHashSet::default(), FxHashSet::default());
+        let is_new = |symbol: &SymbolInfo| match symbol.address {
+            Some(_) if declared.contains(&symbol.name) => false,
+            address => {
+                declared.extend(address.is_none().then(|| symbol.name.clone()));
+                seen.insert((symbol.name.clone(), symbol.source.clone(), symbol.declaration.clone()))
+            }
+        };
+        let mut found: Vec<_> = candidates.filter(is_new).take(limit).collect();
+        found.sort_by(|a, b| (&a.name, &a.source).cmp(&(&b.name, &b.source)));
+        found
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    loaded: &'a LoadedModule,
+    module: &'a Module,
+    kind: SymbolKind,
+    keep: &'a dyn Fn(&str) -> bool,
+    should_stop: &'a dyn Fn() -> bool,
+}
+
+impl Search<'_> {
+    fn wants(self, name: &str) -> bool {
+        (self.keep)(name) && !is_kernel_stub(name)
     }
 
-    fn kernel_names(&self, keep: &dyn Fn(&str) -> bool) -> impl Iterator<Item = Found> {
-        let named =
-            self.kernels().iter().map(|kernel| (kernel, demangle::without_parameters(&kernel.linkage_name)));
-        named.filter(|(_, name)| keep(name)).map(|(kernel, name)| {
-            let function =
-                self.symbol_named(&kernel.linkage_name).and_then(|symbol| self.function_at(symbol.address));
-            (name, function.and_then(|function| function.declaration.clone()))
+    fn found(self, name: String, source: Option<SourceLine>) -> SymbolInfo {
+        SymbolInfo { kind: self.kind, name, source, declaration: None, address: None }
+    }
+
+    fn source_files(self) -> impl Iterator<Item = SymbolInfo> {
+        let units = self
+            .module
+            .debug_info()
+            .into_iter()
+            .flat_map(|info| info.map_compile_units(|unit| Some(unit.files())));
+        let files = units.flatten().flatten().filter(move |file| self.wants(&file.name));
+        files.map(move |file| self.found(file.name.clone(), Some(SourceLine { file: file.clone(), line: 1 })))
+    }
+
+    fn kernels(self) -> impl Iterator<Item = SymbolInfo> {
+        self.module.kernels().iter().filter_map(move |kernel| {
+            let name =
+                Some(demangle::without_parameters(&kernel.linkage_name)).filter(|name| self.wants(name))?;
+            let symbol = self.module.symbol_named(&kernel.linkage_name);
+            let function = symbol.and_then(|symbol| self.module.function_at(symbol.address));
+            Some(self.found(name, function.and_then(|function| function.declaration.clone())))
         })
     }
 
-    fn declared(&self, kind: EntryKind, keep: &dyn Fn(&str) -> bool) -> impl Iterator<Item = Found> {
-        let units = self.debug_info().into_iter().flat_map(|info| info.all_units());
+    fn declared(self, kind: EntryKind) -> impl Iterator<Item = SymbolInfo> {
+        let units = self.module.debug_info().into_iter().flat_map(|info| info.all_units());
+        let units = units.take_while(move |_| !(self.should_stop)());
         let dies = units
             .flat_map(move |unit| unit.outline().of_kind(kind).filter_map(move |offset| unit.die(offset)));
-        dies.filter(|die| !die.flag(gimli::DW_AT_declaration)).filter_map(|die| {
-            let name = die.qualified_name().filter(|name| keep(name) && !is_kernel_stub(name))?;
-            Some((name, die.declaration()))
+        dies.filter(|die| !die.flag(gimli::DW_AT_declaration)).filter_map(move |die| {
+            let name = die.qualified_name().filter(|name| self.wants(name))?;
+            let declaration = Some(declaration(kind, &die, &name));
+            Some(SymbolInfo { declaration, ..self.found(name, die.declaration()) })
         })
     }
 
-    fn undeclared(&self, is_code: bool, keep: &dyn Fn(&str) -> bool) -> impl Iterator<Item = Found> {
-        let symbols = self.symbols().into_iter().flat_map(move |table| table.linkage_names(is_code));
-        let names = symbols.map(|name| demangle::without_parameters(&name));
-        names.filter(|name| keep(name) && !is_kernel_stub(name)).map(|name| (name, None))
+    fn undeclared(self) -> impl Iterator<Item = SymbolInfo> {
+        let is_code = self.kind == SymbolKind::Function;
+        let symbols = self.module.symbols().into_iter().flat_map(move |table| table.definitions(is_code));
+        symbols.take_while(move |_| !(self.should_stop)()).filter_map(move |(linkage_name, address)| {
+            let name = Some(demangle::without_parameters(&linkage_name)).filter(|name| self.wants(name))?;
+            Some(SymbolInfo { address: Some(self.loaded.to_run_time(address)), ..self.found(name, None) })
+        })
+    }
+}
+
+/// As source code would declare it, without the semicolon.
+fn declaration(kind: EntryKind, die: &Die, name: &str) -> String {
+    let lineage = die.lineage();
+    let storage = if lineage.flag(gimli::DW_AT_external) { "" } else { "static " };
+    let ty = match kind {
+        EntryKind::Variable => {
+            lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by)
+        }
+        _ => Type::of(die),
+    };
+    match ty.kind() {
+        _ if kind != EntryKind::Type => format!("{storage}{}", ty.declare(name)),
+        TypeKind::Typedef(target) => format!("typedef {}", target.declare(name)),
+        _ => ty.to_string(),
     }
 }
