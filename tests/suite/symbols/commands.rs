@@ -64,8 +64,23 @@ fn strip_into(directory: &Path) -> String {
 fn the_debug_file_directory_may_be_set_after_loading() {
     let mut debugger = Debugger::without_program();
     strip_into(debugger.directory());
-    debugger
-        .check("file program; print origin; set debug-file-directory store; print origin; info types point", expect![[""]]);
+    debugger.check(
+        "file program; print origin; set debug-file-directory store; print origin; info types point",
+        expect![[r#"
+            +file program
+            +print origin
+            No symbol "origin" in current context.
+            +set debug-file-directory store
+            +print origin
+            $1 = {x = 1, y = 2}
+            +info types point
+            All types matching regular expression "point":
+
+            File symbols.c:
+            4:	struct point;
+            7:	typedef struct point point;
+        "#]],
+    );
 }
 
 /// The client is a stand-in that answers from a directory, so nothing touches a network.
