@@ -3,6 +3,7 @@
 mod cli;
 mod dbgapi;
 mod demo;
+mod isa;
 mod support;
 mod symbols;
 mod with_rocm;

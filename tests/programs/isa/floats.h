@@ -46,8 +46,8 @@ template <class T, class Bits> BOTH u64 pairs(Bits x, Bits y, Bits z) {
 
 template <class T> BOTH u64 split(T a, int by) {
     int exponent;
-    T mantissa = frexp(a, &exponent);
-    return all(all_floats(mantissa, ldexp(a, by % 2300)), __builtin_isfinite(a) ? exponent : 0);
+    T mantissa = std::frexp(a, &exponent);
+    return all(all_floats(mantissa, std::ldexp(a, by % 2300)), __builtin_isfinite(a) ? exponent : 0);
 }
 
 // The compiler must not move arithmetic across a change of mode.
@@ -57,14 +57,17 @@ template <class T> BOTH T pinned(T value) {
 }
 
 template <class T> BOTH u64 pinned_arithmetic(T a, T b, T c) {
-    return all_floats(pinned(pinned(a) + b), pinned(pinned(a) * b), pinned(fma(pinned(a), b, c)), pinned(float(pinned(c))));
+    return all_floats(pinned(pinned(a) + b), pinned(pinned(a) * b), pinned(std::fma(pinned(a), b, c)), pinned(float(pinned(c))));
 }
 
-// `direction` is as for FLT_ROUNDS.
-template <class T> __device__ u64 directed(int direction, T a, T b, T c) {
-    __builtin_set_flt_rounds(direction);
+// MODE's rounding bits, for all formats.
+enum { NEAREST = 0, UP = 5, DOWN = 10, TOWARD_ZERO = 15 };
+
+// In assembly, since on gfx9 the compiler undoes a change that it knows of before each double operation.
+template <int ROUNDING, class T> __device__ u64 directed(T a, T b, T c) {
+    asm volatile("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), %0" ::"n"(ROUNDING) : "memory");
     u64 result = pinned_arithmetic(a, b, c);
-    __builtin_set_flt_rounds(1);
+    asm volatile("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), %0" ::"n"(NEAREST) : "memory");
     return result;
 }
 
@@ -107,13 +110,13 @@ void check_floats() {
     SAME(float, split(a, as<i32>(b)));
     SAME(double, split(a, as<i64>(b)));
     SAME(float, all_floats(bf16(a), fmodf(a, b)));
-    AGREE(float, __saturatef(a * b) + 0.0f, a * b > 0 ? std::min(a * b, 1.0f) : 0.0f);
+    AGREE(float, __builtin_amdgcn_fmed3f(a * b, 0, 1) + 0.0f, a * b > 0 ? std::min(a * b, 1.0f) : 0.0f);
     SAME(u64, all_floats(float(a), float(i64(a)), double(b), double(i64(b)), float(u32(c)), float(i32(c)), double(u32(c)),
                          f16(i16(a)), f16(u16(b)), float(u8(c >> 8))));
     SAME(u32, pairs<f16>(a, b, c));
     SAME(u64, pairs<float>(a, b, c));
-    AGREE(float, directed(0, a, b, c), directed_on_host(FE_TOWARDZERO, a, b, c));
-    AGREE(float, directed(2, a, b, c), directed_on_host(FE_UPWARD, a, b, c));
-    AGREE(double, directed(3, a, b, c), directed_on_host(FE_DOWNWARD, a, b, c));
+    AGREE(float, directed<TOWARD_ZERO>(a, b, c), directed_on_host(FE_TOWARDZERO, a, b, c));
+    AGREE(float, directed<UP>(a, b, c), directed_on_host(FE_UPWARD, a, b, c));
+    AGREE(double, directed<DOWN>(a, b, c), directed_on_host(FE_DOWNWARD, a, b, c));
     AGREE(float, product_flushing_denormals(a, b), flushed(flushed(a) * flushed(b)));
 }

@@ -31,11 +31,15 @@ impl Decoder<'_> {
         if code != DPP16 {
             let mut permutation = total(|lane| lane & !7 | dword >> (8 + 3 * (lane % 8)) & 7);
             permutation.reads_inactive = code == DPP8_READING_INACTIVE;
+            let lanes: Vec<_> = permutation.sources[..8].iter().flatten().map(u8::to_string).collect();
+            self.list_modifier(true, format_args!("dpp8:[{}]", lanes.join(",")));
+            self.list_modifier(permutation.reads_inactive, "fi:1");
             fields.permutation = Some(permutation);
             return Ok(None);
         }
 
-        let (rows, banks) = (bits(dword, 31, 28), bits(dword, 27, 24));
+        let (control, rows, banks) = (bits(dword, 16, 8), bits(dword, 31, 28), bits(dword, 27, 24));
+        let rule = self.dpp_rule(control)?;
         let mut permutation = Permutation {
             sources: [None; _],
             enabled: 0,
@@ -43,35 +47,45 @@ impl Decoder<'_> {
             reads_inactive: bit(dword, 18) && !self.is_gfx9(),
         };
         for lane in 0..=LAST_LANE {
-            permutation.sources[lane as usize] =
-                self.dpp_source(bits(dword, 16, 8), lane)?.map(|lane| lane as u8);
+            permutation.sources[lane as usize] = rule(control, lane).map(|lane| lane as u8);
             permutation.enabled |= u64::from(bit(rows, lane / ROW) && bit(banks, lane % ROW / 4)) << lane;
         }
         self.list_modifier(true, format_args!("row_mask:{rows:#x} bank_mask:{banks:#x}"));
         self.list_modifier(permutation.zero_fills, "bound_ctrl:1");
+        self.list_modifier(permutation.reads_inactive, "fi:1");
         fields.permutation = Some(Box::new(permutation));
         Ok(Some(bits(dword, 23, 20)))
     }
 
-    fn dpp_source(&self, control: u32, lane: u32) -> Result<Option<u32>> {
-        let (row, column, count) = (lane & !(ROW - 1), lane % ROW, control % ROW);
-        Ok(match (control, self.is_gfx9()) {
-            (0x000..=0x0ff, _) => Some(within_quad(control, lane)),
-            (0x101..=0x10f, _) => (column + count < ROW).then_some(lane + count), // row_shl
-            (0x111..=0x11f, _) => column.checked_sub(count).map(|column| row + column), // row_shr
-            (0x121..=0x12f, _) => Some(row + (column + ROW - count) % ROW),       // row_ror
-            (0x130, true) => (lane < LAST_LANE).then_some(lane + 1),              // wave_shl
-            (0x134, true) => Some((lane + 1) & LAST_LANE),                        // wave_rol
-            (0x138, true) => lane.checked_sub(1),                                 // wave_shr
-            (0x13c, true) => Some(lane.wrapping_sub(1) & LAST_LANE),              // wave_ror
-            (0x140, _) => Some(lane ^ 15),                                        // row_mirror
-            (0x141, _) => Some(lane ^ 7),                                         // row_half_mirror
-            (0x142, true) => row.checked_sub(1),                                  // row_bcast:15
-            (0x143, true) => (lane > 31).then_some(31),                           // row_bcast:31
-            (0x150..=0x15f, _) => Some(row + count),                              // row_newbcast, row_share
-            (0x160..=0x16f, false) => Some(lane ^ count),                         // row_xmask
+    /// Lists a DPP control, and returns the rule that takes it and a lane to that lane's source.
+    fn dpp_rule(&mut self, control: u32) -> Result<fn(u32, u32) -> Option<u32>> {
+        let (name, rule): (&str, fn(u32, u32) -> Option<u32>) = match (control, self.is_gfx9()) {
+            (0x000..=0x0ff, _) => {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|lane| within_quad(control, lane));
+                self.list_modifier(true, format_args!("quad_perm:[{a},{b},{c},{d}]"));
+                return Ok(|control, lane| Some(within_quad(control, lane)));
+            }
+            (0x101..=0x10f, _) => {
+                ("row_shl:", |by, lane| (lane % ROW + by % ROW < ROW).then(|| lane + by % ROW))
+            }
+            (0x111..=0x11f, _) => ("row_shr:", |by, lane| (lane % ROW >= by % ROW).then(|| lane - by % ROW)),
+            (0x121..=0x12f, _) => ("row_ror:", |by, lane| Some(in_row(lane, lane.wrapping_sub(by)))),
+            (0x130, true) => ("wave_shl:1", |_, lane| (lane < LAST_LANE).then_some(lane + 1)),
+            (0x134, true) => ("wave_rol:1", |_, lane| Some((lane + 1) & LAST_LANE)),
+            (0x138, true) => ("wave_shr:1", |_, lane| lane.checked_sub(1)),
+            (0x13c, true) => ("wave_ror:1", |_, lane| Some(lane.wrapping_sub(1) & LAST_LANE)),
+            (0x140, _) => ("row_mirror", |_, lane| Some(lane ^ 15)),
+            (0x141, _) => ("row_half_mirror", |_, lane| Some(lane ^ 7)),
+            (0x142, true) => ("row_bcast:15", |_, lane| in_row(lane, 0).checked_sub(1)),
+            (0x143, true) => ("row_bcast:31", |_, lane| (lane > 31).then_some(31)),
+            (0x150..=0x15f, true) => ("row_newbcast:", |column, lane| Some(in_row(lane, column))),
+            (0x150..=0x15f, false) => ("row_share:", |column, lane| Some(in_row(lane, column))),
+            (0x160..=0x16f, false) => ("row_xmask:", |mask, lane| Some(in_row(lane, lane ^ mask))),
             _ => return Err(self.unsupported()),
-        })
+        };
+        let count = if name.ends_with(':') { (control % ROW).to_string() } else { String::new() };
+        self.list_modifier(true, format_args!("{name}{count}"));
+        Ok(rule)
     }
 
     pub fn swizzle(&self, pattern: u32) -> Result<Box<Permutation>> {
@@ -91,4 +105,9 @@ impl Decoder<'_> {
 
 fn within_quad(selectors: u32, lane: u32) -> u32 {
     lane & !3 | selectors >> (2 * (lane % 4)) & 3
+}
+
+/// The lane in the same row as `lane` whose column is the low bits of `column`.
+fn in_row(lane: u32, column: u32) -> u32 {
+    lane / ROW * ROW + column % ROW
 }

@@ -69,11 +69,12 @@ impl Decoder<'_> {
             alu.flags = self.listed_target(target, self.mask_type())?;
         }
         alu.sources = self.sources(&mut fields, signature.sources, alu.destination)?;
-        if self.is_gfx9() && fields.high_halves != 0 {
+        if fields.high_halves != 0 {
             let count = alu.sources.len();
+            let has_destination = alu.destination.is_some() || alu.flags != ScalarTarget::Nowhere;
             let listed =
                 fields.high_halves & !(u32::MAX << count) | (fields.high_halves >> DESTINATION_BIT) << count;
-            self.list_bits("op_sel", listed, count + 1, 0);
+            self.list_bits("op_sel", listed, count + usize::from(has_destination), 0);
         }
         Ok(Alu { permutation: fields.permutation, ..alu })
     }
@@ -169,7 +170,9 @@ impl Decoder<'_> {
         source.field = selection.or(is_high.then_some(Field::half(true)));
         let signs = [fields.negated, fields.absolute].map(|bits| bit(bits, position as u32));
         [source.flip, source.clear] = signs.map(|is_set| if is_set { ty.sign() } else { 0 });
-        self.list(signed(format_args!("{}{suffix}", self.spell(code, ty.dwords())), signs));
+        let (open, close) =
+            if selection.is_some_and(|field| field.signed) { ("sext(", ")") } else { ("", suffix) };
+        self.list(signed(format_args!("{open}{}{close}", self.spell(code, ty.dwords())), signs));
         Ok(source)
     }
 

@@ -81,9 +81,14 @@ impl Decoder<'_> {
             (fields.clamp, fields.output_modifier) = (bit(dword, 13), bits(dword, 15, 14));
             let unused = bits(dword, 12, 11);
             let field = self.selection("dst", bits(dword, 10, 8), unused == 1)?;
+            self.list_modifier(
+                true,
+                ["dst_unused:UNUSED_PAD", "dst_unused:UNUSED_SEXT", "dst_unused:UNUSED_PRESERVE"]
+                    [unused.min(2) as usize],
+            );
             fields.part = Some(match (field, unused) {
                 (None, _) => Part::Dwords(1),
-                (Some(field), 2) => Part::Preserving(field),
+                (Some(field), 2..) => Part::Preserving(field),
                 (Some(field), _) => Part::Padding(field),
             });
         } else if bit(dword, 15) {
