@@ -52,9 +52,11 @@ pub fn launch(program: &Path, spec: &LaunchSpec, check_cancelled: impl Fn() -> R
             "Cannot trace the program; check kernel.yama.ptrace_scope, and in a container SYS_PTRACE",
         )?;
         drop(open_gate);
-        for _ in 0..1 + u8::from(through_shell) {
+        if through_shell {
             await_exec(pid, &check_cancelled).map_err(|error| explain(error, program, &mut failure))?;
+            ptrace::resume(pid, Pace::Run, None)?;
         }
+        await_exec(pid, &check_cancelled).map_err(|error| explain(error, program, &mut failure))?;
         Ok(trace::setoptions(pid, WHILE_RUNNING)?)
     })();
     if started.is_err() && ptrace::wait(Some(pid), Wait::Poll).is_ok() {
@@ -77,8 +79,6 @@ impl std::fmt::Display for EndedEarly {
 }
 
 fn await_exec(pid: Pid, check_cancelled: impl Fn() -> Result<()>) -> Result<()> {
-    // After the shell's own exec it is stopped; before any, it runs and this does nothing.
-    ptrace::resume(pid, Pace::Run, None)?;
     loop {
         match ptrace::wait(Some(pid), Wait::Poll)?.map(|(_, status)| status) {
             Some(Status::Event(libc::PTRACE_EVENT_EXEC)) => return Ok(()),
