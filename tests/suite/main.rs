@@ -4,6 +4,7 @@ mod cli;
 mod dbgapi;
 mod demo;
 mod isa;
+mod sim;
 mod support;
 mod symbols;
 mod with_rocm;

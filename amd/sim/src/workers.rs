@@ -4,6 +4,7 @@
 //! the lock, and brings it back.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -21,13 +22,20 @@ const NAP: Duration = Duration::from_millis(1);
 pub struct Workers {
     driver: Mutex<Driver>,
     work_arrived: Condvar,
+    /// Workers have been woken, and have not yet run out of work. Changed only under the driver's lock.
+    engaged: AtomicBool,
     bell: EventFd,
 }
 
 impl Workers {
     pub fn start(driver: Driver) -> io::Result<Arc<Workers>> {
         let bell = EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?;
-        let workers = Arc::new(Workers { driver: Mutex::new(driver), work_arrived: Condvar::new(), bell });
+        let workers = Arc::new(Workers {
+            driver: Mutex::new(driver),
+            work_arrived: Condvar::new(),
+            engaged: false.into(),
+            bell,
+        });
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             let workers = workers.clone();
             thread::Builder::new().name("waves".into()).spawn(move || workers.work())?;
@@ -45,18 +53,18 @@ impl Workers {
     }
 
     /// Sees to it that runnable waves run: a little on this thread if the workers are idle, the rest on them.
-    pub fn get_going<'a>(&self, mut driver: MutexGuard<'a, Driver>) -> MutexGuard<'a, Driver> {
+    pub fn get_going(&self, driver: &mut Driver) {
         let mut executed = 0;
-        while executed < WORTH_A_WORKER && !driver.has_turns_out() {
+        while executed < WORTH_A_WORKER && !self.engaged.load(Ordering::Relaxed) {
             let Some(mut turn) = driver.take_turn() else { break };
             turn.run();
             executed += turn.executed.max(1);
             driver.finish_turn(turn);
         }
         if driver.has_work() {
+            self.engaged.store(true, Ordering::Relaxed);
             self.work_arrived.notify_one();
         }
-        driver
     }
 
     fn work(&self) {
@@ -64,6 +72,7 @@ impl Workers {
         let mut driver = self.lock_driver();
         loop {
             let Some(mut turn) = driver.take_turn() else {
+                self.engaged.store(driver.has_turns_out(), Ordering::Relaxed);
                 driver = self.work_arrived.wait(driver).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };

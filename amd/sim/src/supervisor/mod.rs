@@ -89,7 +89,6 @@ fn be_the_server(
     mut link: UnixStream,
 ) -> ! {
     let ending = server::serve(hardware, launch, &topology, front, &link);
-    system::end_descendants();
     drop(topology);
     let message = match ending {
         Ok(status) => [&[ENDED][..], &status.into_raw().to_ne_bytes()].concat(),

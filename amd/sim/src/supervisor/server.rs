@@ -16,13 +16,14 @@ use nix::unistd::{Pid, setpgid};
 
 use super::command::Launch;
 use super::intercept::Interceptor;
+use super::seccomp::Listener;
 use super::system;
 use crate::driver::Driver;
 use crate::hardware::Hardware;
 use crate::topology::Topology;
 use crate::workers::Workers;
 
-/// Starts the command, and serves it and its descendants until it ends.
+/// Starts the command, and serves it and its descendants until it ends. Then ends those too.
 pub fn serve(
     hardware: Hardware,
     launch: &Launch,
@@ -39,8 +40,30 @@ pub fn serve(
     setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
     exit_on_any_panic();
 
-    let workers = Workers::start(Driver::new(hardware))?;
-    let mut interceptor = Interceptor::new(&listener, topology);
+    let ending = Workers::start(Driver::new(hardware)).map_err(Into::into).and_then(|workers| {
+        answer_calls(&workers, &listener, topology, &Family { front, link, command, children })
+    });
+    // While the listener is open, or they would see their calls fail and complain.
+    system::end_descendants();
+    ending
+}
+
+/// The processes on either side of the server.
+struct Family<'a> {
+    front: Pid,
+    link: &'a UnixStream,
+    command: Pid,
+    children: SignalFd,
+}
+
+fn answer_calls(
+    workers: &Workers,
+    listener: &Listener,
+    topology: &Topology,
+    family: &Family,
+) -> Result<ExitStatus> {
+    let Family { front, link, command, ref children } = *family;
+    let mut interceptor = Interceptor::new(listener, topology);
     let mut timeout = None;
     loop {
         let mut sources = [listener.as_fd(), workers.bell().as_fd(), children.as_fd(), link.as_fd()]
@@ -69,7 +92,7 @@ pub fn serve(
             interceptor.serve_next(&mut driver);
         }
         driver.advance();
-        driver = workers.get_going(driver);
+        workers.get_going(&mut driver);
         let next_retry = interceptor.retry_held(&mut driver);
         timeout = [driver.next_look(), next_retry].into_iter().flatten().min().map(Into::into);
     }
