@@ -52,6 +52,7 @@ fn debug(args: Args) -> Result<ExitCode> {
         ),
         false => plain::run_prompt(engine.clone(), &args.startup),
     };
+    shutdown::stand_back_if_ending();
     engine.shut_down();
     status.map(ExitCode::from)
 }

@@ -1,6 +1,7 @@
 //! Every way out that is not `quit`: a signal or a panic ends the program and restores the terminal.
 
 use std::io::stdin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 use std::{panic, process, thread};
@@ -18,6 +19,7 @@ const ENGINE_PATIENCE: Duration = Duration::from_secs(3);
 const PANIC_STATUS: i32 = 101;
 
 type Restore = Box<dyn FnOnce() + Send>;
+static ENDING: AtomicBool = AtomicBool::new(false);
 static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
 
 /// Has `restore` run if a signal or a panic ends us. Later ones run first.
@@ -64,7 +66,16 @@ pub fn interrupt_on_sigint(interrupter: Interrupter) -> Result<()> {
     Ok(())
 }
 
+/// Never returns once a signal or a panic has begun to end us. A command that fails because the
+/// engine has gone must not lead to another prompt, or to another exit status.
+pub fn stand_back_if_ending() {
+    while ENDING.load(Ordering::SeqCst) {
+        thread::park();
+    }
+}
+
 fn restore_terminal() {
+    ENDING.store(true, Ordering::SeqCst);
     let restores = std::mem::take(&mut *RESTORES.lock().unwrap_or_else(PoisonError::into_inner));
     restores.into_iter().rev().for_each(|restore| restore());
 }

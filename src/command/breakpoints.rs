@@ -277,7 +277,7 @@ fn condition(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let id = BreakpointId(interpreter.id(number)?);
     let change = BreakpointChange::Condition(Some(condition.to_string()).filter(|text| !text.is_empty()));
     interpreter.call(ChangeBreakpoint { id, change })?;
-    if condition.is_empty() {
+    if condition.is_empty() && interpreter.is_typed() {
         interpreter.say(format!("Breakpoint {id} now unconditional."));
     }
     Ok(())
@@ -289,7 +289,9 @@ fn ignore(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     ensure!(!count.is_empty(), "Second argument (specified ignore-count) is missing.");
     let count = interpreter.integer(count)?;
     interpreter.call(ChangeBreakpoint { id, change: BreakpointChange::IgnoreCount(count) })?;
-    interpreter.say(ignoring_text(id, count));
+    if interpreter.is_typed() {
+        interpreter.say(ignoring_text(id, count));
+    }
     Ok(())
 }
 

@@ -35,7 +35,8 @@ const COMMANDS: &[Command] = &[
         .aliases(&["var"])
         .completes(Completion::Expression)
         .help("Evaluate an assignment, even to a variable that is named like a setting."),
-    Command::new("display", "[/FORMAT] [EXPRESSION]", display::add).completes(Completion::Expression).help(
+    Command::prefix("set print").aliases(&["p", "pr"]).help("Change how values are printed."),
+    Command::new("display", "[/FORMAT] [EXPRESSION]", display::add).aliases(&["disp"]).completes(Completion::Expression).help(
         "Print a value at every stop where it has one, or all such values now.\n\
          With `i`, `s`, a count or a size, it is shown as `x` would: `display/i $pc`.",
     ),
@@ -45,7 +46,7 @@ const COMMANDS: &[Command] = &[
         .help("Display values again."),
     Command::new("disable display", "[N...]", |interpreter, list| display::set_enabled(interpreter, list, false))
         .help("Keep displays, but do not show them."),
-    Command::new("info display", "", display::list).help("List the values that are displayed at every stop."),
+    Command::new("info display", "", display::list).aliases(&["di", "dis", "disp"]).help("List the values that are displayed at every stop."),
     Command::new("x", "[/COUNT FORMAT SIZE] [ADDRESS]", memory::examine)
         .completes(Completion::Expression)
         .repeats_without_arguments()

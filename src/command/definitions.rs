@@ -102,7 +102,7 @@ impl Interpreter {
         if !self.definitions.lock().running_hooks.insert(name.into()) {
             return Ok(());
         }
-        let result = self.run_block(hook.body);
+        let result = self.run_block_regardless(hook.body);
         self.definitions.lock().running_hooks.remove(name);
         result
     }

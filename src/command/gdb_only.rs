@@ -9,7 +9,7 @@ use super::Interpreter;
 /// Accepted with any value, and so is whatever is below them, such as `set history save`.
 #[rustfmt::skip]
 const WITHOUT_EFFECT: &[&str] = &[
-    "auto-load", "auto-solib-add", "backtrace limit", "backtrace past-entry", "backtrace past-main",
+    "auto-load", "auto-solib-add", "backtrace past-entry", "backtrace past-main",
     "breakpoint always-inserted", "breakpoint auto-hw", "charset", "complaints", "debug", "demangle-style",
     "disassemble-next-line", "displaced-stepping", "editing", "exec-done-display", "extended-prompt",
     "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
@@ -54,14 +54,12 @@ const LACKING: &[(&str, &str)] = &[
     ("demangle", "print"),
     ("detach", "kill"),
     ("disconnect", "kill"),
-    ("down-silently", "select-frame"),
     ("dprintf", "commands"),
     ("dump binary value", "dump binary memory"),
     ("dump value", "dump binary memory"),
     ("edit", "shell"),
     ("enable count", "ignore"),
     ("enable once", "enable delete"),
-    ("eval", "define"),
     ("exec-file", "file"),
     ("explore", "print"),
     ("find", "x"),
@@ -83,7 +81,6 @@ const LACKING: &[(&str, &str)] = &[
     ("info vector", "info all-registers"),
     ("info vtbl", "print"),
     ("info watchpoints", "info breakpoints"),
-    ("init-if-undefined", "set variable"),
     ("interpreter-exec", "source"),
     ("interrupt", "kill"),
     ("jump", "advance"),
@@ -116,10 +113,8 @@ const LACKING: &[(&str, &str)] = &[
     ("tcatch", "tbreak"),
     ("thbreak", "tbreak"),
     ("trace", "commands"),
-    ("up-silently", "select-frame"),
     ("watch", "break"),
     ("whatis", "print"),
-    ("with", "set"),
 ];
 
 enum Known<'a> {

@@ -16,6 +16,7 @@ use super::{Completer, Console, Selection, UiCommand};
 use super::{
     definitions, display, gdb_only, help, memory, output, script, settings, source, table, text_views,
 };
+use crate::shutdown;
 use crate::text::{Role, Text};
 
 /// How a command line ended.
@@ -110,7 +111,9 @@ impl Interpreter {
     pub(super) fn attempt(&mut self, work: impl FnOnce(&mut Interpreter) -> Result<()>) -> Outcome {
         self.interrupted.store(false, Ordering::SeqCst);
         self.complained = false;
-        if let Err(error) = work(self) {
+        let result = work(self);
+        shutdown::stand_back_if_ending();
+        if let Err(error) = result {
             self.complain(format!("{error:#}"));
         }
         self.quit.map_or(if self.complained { Outcome::Failed } else { Outcome::Done }, Outcome::Quit)
@@ -229,6 +232,7 @@ impl Interpreter {
 
     /// Reports a failure, after which a script carries on.
     pub(super) fn complain(&mut self, message: String) {
+        let message = without_error_number(&message);
         self.complained = true;
         self.record_error(&message);
         self.say(Text::styled(Role::Error, message));
@@ -239,6 +243,14 @@ impl Interpreter {
             true => self.console.ui(command),
             false => text_views::show(self, command),
         }
+    }
+}
+
+/// Rust ends the system's messages with `(os error 2)`, which tells the user nothing more.
+fn without_error_number(message: &str) -> String {
+    match message.rsplit_once(" (os error ") {
+        Some((cause, number)) if number.ends_with(')') => format!("{cause}."),
+        _ => message.into(),
     }
 }
 

@@ -102,7 +102,7 @@ fn read(interpreter: &mut Interpreter, format: Format, address: Address) -> Resu
         format: letter,
         size,
     })?;
-    let rows = dump.rows.iter().map(|row| {
+    let rows = dump.rows.iter().filter(|row| !row.cells.is_empty()).map(|row| {
         let start = Text::styled(Role::Address, row.address).then(describe::symbol(row.symbol.as_ref()));
         start.plain(":\t").plain(row.cells.join("\t"))
     });

@@ -30,11 +30,11 @@ const COMMANDS: &[Command] = &[
     Command::new("continue", "[N]", continue_).aliases(&["c", "fg"]).repeats().help(
         "Resume every thread and wave.\nWith N, pass the breakpoint that was just hit N - 1 more times.",
     ),
-    Command::new("next", "[N]", |interpreter, count| step_lines(interpreter, StepUnit::LineOver, count))
+    Command::new("next", "[N]", |interpreter, count| step(interpreter, StepUnit::LineOver, count))
         .aliases(&["n"])
         .repeats()
         .help("Run to the next line, over calls.\nA wave passes over lines where the selected lane is inactive."),
-    Command::new("step", "[N]", |interpreter, count| step_lines(interpreter, StepUnit::LineInto, count))
+    Command::new("step", "[N]", |interpreter, count| step(interpreter, StepUnit::LineInto, count))
         .aliases(&["s"])
         .repeats()
         .help("Run to the next line, into calls."),
@@ -157,23 +157,6 @@ fn step(interpreter: &mut Interpreter, unit: StepUnit, count: &str) -> Result<()
         0 => Ok(()),
         count => interpreter.resume(Motion::Step { unit, count }),
     }
-}
-
-/// One line at a time, because gdb prints each line on the way.
-fn step_lines(interpreter: &mut Interpreter, unit: StepUnit, count: &str) -> Result<()> {
-    for _ in 0..interpreter.integer_or(count, 1u32)? {
-        interpreter.check_interrupt()?;
-        interpreter.resume(Motion::Step { unit, count: 1 })?;
-        if !interpreter
-            .selection
-            .get()
-            .stop
-            .is_some_and(|stop| matches!(stop.reason, StopReason::Stepped { .. }))
-        {
-            break;
-        }
-    }
-    Ok(())
 }
 
 fn finish(interpreter: &mut Interpreter, _: &str) -> Result<()> {

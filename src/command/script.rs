@@ -1,6 +1,7 @@
 //! Command files, blocks of commands, and the control flow in them.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +10,7 @@ use wavebreak_api::{PrintOptions, Purpose};
 
 use super::arguments::{parse_path, required, take_flag};
 use super::entry::{Area, Command, Completion};
-use super::{Interpreter, Outcome, command_file, definitions, table};
+use super::{Interpreter, Outcome, command_file, definitions, settings, table};
 
 pub const AREA: Area = Area { name: "scripts", title: "Scripts", commands: COMMANDS, settings: &[] };
 
@@ -40,6 +41,16 @@ const COMMANDS: &[Command] = &[
     Command::new("alias", "NAME = COMMAND [ARGUMENTS]", definitions::alias)
         .completes(Completion::Command)
         .help("Give a command, with any first arguments, another name."),
+    Command::new("eval", "FORMAT, EXPRESSION...", |interpreter, arguments| {
+        let (command, result) = interpreter.capture(&format!("printf {arguments}"));
+        result.and_then(|()| interpreter.run(&command.to_string()))
+    })
+    .help("Run the command that `printf` would print."),
+    Command::new("init-if-undefined", "$NAME = EXPRESSION", initialise)
+        .help("Give a convenience variable a value, unless it has one."),
+    Command::new("with", "SETTING [VALUE] -- COMMAND", settings::with)
+        .aliases(&["w"])
+        .help("Run a command with a setting changed, as in `with print pretty -- info locals`."),
     Command::new("echo", "[TEXT]", echo).help("Print text, with C's escapes and no newline added."),
 ];
 
@@ -65,6 +76,16 @@ enum Jump {
     Continue,
 }
 
+/// The file and line at which an error arose. Of files within files, only the innermost is named.
+#[derive(Debug)]
+struct InFile(String);
+
+impl fmt::Display for InFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}: Error in sourced command file", self.0)
+    }
+}
+
 impl Scripts {
     pub fn is_running(&self) -> bool {
         !self.running.is_empty()
@@ -86,12 +107,23 @@ impl Interpreter {
         self.for_each_line(lines.into_iter().enumerate(), |interpreter, _, line| interpreter.run_line(line))
     }
 
+    /// Like `run_block`, even when a breakpoint's commands are being abandoned around it.
+    pub(super) fn run_block_regardless(&mut self, lines: Vec<String>) -> Result<()> {
+        let around = self.scripts.resumed_by_stop_commands;
+        self.scripts.resumed_by_stop_commands = around.and(Some(false));
+        let result = self.run_block(lines);
+        self.scripts.resumed_by_stop_commands = self.scripts.resumed_by_stop_commands.max(around);
+        result
+    }
+
     pub(super) fn run_file(&mut self, path: &Path, text: &str) -> Result<()> {
         self.for_each_line(command_file::lines(text), |interpreter, number, line| {
             // As in gdb, only the last command decides the exit status.
             interpreter.complained = false;
-            let result = interpreter.run_line(line);
-            result.with_context(|| format!("{}:{number}: Error in sourced command file", path.display()))
+            interpreter.run_line(line).map_err(|error| match error.is::<InFile>() {
+                true => error,
+                false => error.context(InFile(format!("{}:{number}", path.display()))),
+            })
         })
     }
 
@@ -258,6 +290,15 @@ fn jump(interpreter: &mut Interpreter, jump: Jump) -> Result<()> {
         bail!("There is no \"while\" loop here.");
     }
     interpreter.scripts.jump = Some(jump);
+    Ok(())
+}
+
+fn initialise(interpreter: &mut Interpreter, assignment: &str) -> Result<()> {
+    let name = assignment.split_once('=').map(|(name, _)| name).filter(|name| name.starts_with('$'));
+    let name = name.context("Usage: init-if-undefined $NAME = EXPRESSION")?;
+    if interpreter.evaluate(name, Purpose::Observe)?.type_name == "void" {
+        interpreter.evaluate(assignment, Purpose::Execute)?;
+    }
     Ok(())
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use wavebreak_api::request::{GetSettings, SetSettings};
 use wavebreak_api::{PrintOptions, Settings};
 
 use super::Interpreter;
 
+#[derive(Clone)]
 pub struct Preferences {
+    pub backtrace_limit: Option<usize>,
     pub confirm: bool,
     pub list_size: Option<usize>,
     /// `None` asks.
@@ -24,6 +26,7 @@ pub struct Preferences {
 impl Default for Preferences {
     fn default() -> Preferences {
         Preferences {
+            backtrace_limit: None,
             confirm: true,
             list_size: Some(10),
             pending_breakpoints: None,
@@ -42,4 +45,14 @@ impl Interpreter {
         change(&mut settings);
         Ok(self.engine.call(SetSettings { settings })?)
     }
+}
+
+pub fn with(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (setting, command) = text.split_once(" -- ").context("Usage: with SETTING [VALUE] -- COMMAND")?;
+    let (preferences, launch) = (interpreter.preferences.clone(), interpreter.launch.clone());
+    let settings = interpreter.engine.call(GetSettings {})?;
+    let result = interpreter.run(&format!("set {setting}")).and_then(|()| interpreter.run(command));
+    (interpreter.preferences, interpreter.launch) = (preferences, launch);
+    interpreter.engine.call(SetSettings { settings })?;
+    result
 }

@@ -150,7 +150,7 @@ fn note(text: String) -> Text {
 }
 
 fn out_of_range(source: &SourceLine, lines: &[String]) -> String {
-    format!("Line number {} out of range; \"{}\" has {} lines.", source.line, source.file.name, lines.len())
+    format!("Line number {} out of range; {} has {} lines.", source.line, source.file.name, lines.len())
 }
 
 fn list(interpreter: &mut Interpreter, text: &str) -> Result<()> {

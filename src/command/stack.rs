@@ -5,12 +5,12 @@ use wavebreak_api::request::{Backtrace, ListVariables};
 use wavebreak_api::{Focus, Frame, FrameIndex, FrameKind, Stack, StackEnd, VariableKind, Window};
 
 use super::apply::ApplyFlags;
-use super::arguments::{parse_regex, required, split_first, split_ids, take_flag};
-use super::entry::{Area, Command, Completion};
+use super::arguments::{limit_text, parse_limit, parse_regex, required, split_first, split_ids, take_flag};
+use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, describe};
 use crate::text::{Role, Text};
 
-pub const AREA: Area = Area { name: "stack", title: "The stack", commands: COMMANDS, settings: &[] };
+pub const AREA: Area = Area { name: "stack", title: "The stack", commands: COMMANDS, settings: SETTINGS };
 
 const COMMANDS: &[Command] = &[
     Command::new("backtrace", "[full] [N|-N]", backtrace).aliases(&["bt", "where"]).repeats().help(
@@ -32,9 +32,13 @@ const COMMANDS: &[Command] = &[
         .repeats()
         .help("Select the frame that called this one."),
     Command::new("down", "[N]", |interpreter, count| move_and_show(interpreter, count, -1))
-        .aliases(&["dow", "dwn"])
+        .aliases(&["do", "dow", "dwn"])
         .repeats()
         .help("Select the frame that this one called."),
+    Command::new("up-silently", "[N]", |interpreter, count| move_by(interpreter, count, 1).map(drop))
+        .help("Like `up`, but print nothing."),
+    Command::new("down-silently", "[N]", |interpreter, count| move_by(interpreter, count, -1).map(drop))
+        .help("Like `down`, but print nothing."),
     Command::new("info frame", "[N]", describe_frame).aliases(&["f"]).help("Describe a frame in detail."),
     Command::new("info locals", "[-q] [REGEX]", |interpreter, text| variables(interpreter, VariableKind::Locals, text))
         .repeats()
@@ -43,6 +47,17 @@ const COMMANDS: &[Command] = &[
         .repeats()
         .help("Print the selected frame's arguments."),
 ];
+
+const SETTINGS: &[Setting] = &[Setting {
+    name: "backtrace limit",
+    usage: "N|unlimited",
+    help: "The most frames that `backtrace` prints.",
+    set: |interpreter, value| parse_limit(value).map(|limit| interpreter.preferences.backtrace_limit = limit),
+    show: |interpreter| {
+        let limit = limit_text(interpreter.preferences.backtrace_limit);
+        Ok(format!("An upper bound on the number of backtrace levels is {limit}."))
+    },
+}];
 
 const NO_STACK: &str = "No stack.";
 
@@ -87,8 +102,9 @@ impl Interpreter {
     /// The innermost `count` frames, or if it is negative the outermost.
     fn frame_window(&mut self, count: &str) -> Result<Window> {
         let count: isize = self.integer_or(count, isize::MAX)?;
-        let limit = count.unsigned_abs();
-        let first = if count < 0 { self.outline(usize::MAX)?.len().saturating_sub(limit) } else { 0 };
+        let deepest = self.preferences.backtrace_limit.unwrap_or(usize::MAX);
+        let limit = count.unsigned_abs().min(deepest);
+        let first = if count < 0 { self.outline(deepest)?.len().saturating_sub(limit) } else { 0 };
         Ok(Window { first, limit })
     }
 }
@@ -188,16 +204,20 @@ fn frame_of_function(interpreter: &mut Interpreter, name: &str) -> Result<()> {
     )
 }
 
-/// As in gdb, going past the end is an error only when no count was given.
 fn move_and_show(interpreter: &mut Interpreter, count: &str, direction: i64) -> Result<()> {
+    move_by(interpreter, count, direction).map(|frame| interpreter.show_frame(&frame))
+}
+
+/// As in gdb, going past the end is an error only when no count was given.
+fn move_by(interpreter: &mut Interpreter, count: &str, direction: i64) -> Result<Frame> {
     let current = i64::from(interpreter.focus_or(NO_STACK)?.frame.0);
     let wanted = current + direction * i64::from(interpreter.integer_or(count, 1i32)?);
     let level = interpreter.outline(wanted.max(0) as usize + 1)?.last().context(NO_STACK)?.index;
     if count.is_empty() {
-        ensure!(wanted >= 0, "Bottom (innermost) frame selected; you can't go down.");
-        ensure!(wanted == i64::from(level.0), "Initial frame selected; you can't go up.");
+        ensure!(wanted >= 0, "Bottom (innermost) frame selected; you cannot go down.");
+        ensure!(wanted == i64::from(level.0), "Initial frame selected; you cannot go up.");
     }
-    frame(interpreter, &level.to_string())
+    select_level(interpreter, &level.to_string())
 }
 
 fn apply(interpreter: &mut Interpreter, text: &str) -> Result<()> {
@@ -220,7 +240,9 @@ fn describe_frame(interpreter: &mut Interpreter, level: &str) -> Result<()> {
     let window = Window { first: focus.frame.0 as usize, limit: 2 };
     let caller =
         interpreter.call(Backtrace { focus, window, with_arguments: false })?.frames.into_iter().nth(1);
-    interpreter.say(format!("Stack level {}:", frame.index));
+    let frame_at = |frame: &Frame| frame.address.map(|address| format!("frame at {address}"));
+    let address = frame_at(&frame).map(|address| format!(", {address}")).unwrap_or_default();
+    interpreter.say(format!("Stack level {}{address}:", frame.index));
 
     let pc = if focus.task.is_wave() { "pc" } else { "rip" };
     let mut position = Text::from(format!(" {pc} = ")).with(Role::Address, frame.pc);
@@ -236,7 +258,9 @@ fn describe_frame(interpreter: &mut Interpreter, level: &str) -> Result<()> {
     interpreter.say(position);
     interpreter.say(match (caller, frame.kind) {
         (Some(caller), FrameKind::Inlined) => format!(" inlined into frame {}", caller.index),
-        (Some(caller), _) => format!(" called by frame {}", caller.index),
+        (Some(caller), _) => {
+            format!(" called by {}", frame_at(&caller).unwrap_or(format!("frame {}", caller.index)))
+        }
         (None, _) => " Outermost frame".into(),
     });
     for argument in &frame.arguments {

@@ -18,6 +18,7 @@ impl Interpreter {
         while let Ok(event) = self.events.try_recv() {
             self.follow(event);
         }
+        self.console.progress(None);
     }
 
     /// After a request that set the program going: waits until it stops or ends, and says why.

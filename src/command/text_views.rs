@@ -1,8 +1,8 @@
 //! What the layout commands do where there are no panes: print the view once, and never fail.
 
 use anyhow::{Context, Result};
-use wavebreak_api::CodeRange;
 use wavebreak_api::request::Disassemble;
+use wavebreak_api::{CodeAddress, CodeRange};
 
 use super::disassembly::{self, Style};
 use super::{Interpreter, UiCommand};
@@ -50,7 +50,10 @@ fn source(interpreter: &mut Interpreter) -> Result<()> {
 fn instructions(interpreter: &mut Interpreter) -> Result<()> {
     let range = match interpreter.selected_pc() {
         Some(address) => CodeRange::Around { address, before: CONTEXT as usize, after: CONTEXT as usize + 1 },
-        None => return interpreter.run("disassemble main"),
+        None => {
+            let address = CodeAddress(interpreter.address_of("main")?.offset);
+            CodeRange::Around { address, before: 0, after: 2 * CONTEXT as usize + 1 }
+        }
     };
     let instructions = interpreter.call(Disassemble { focus: interpreter.selection.focus(), range })?;
     disassembly::show(interpreter, &instructions, Style::default())

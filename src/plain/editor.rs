@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{BufRead, IsTerminal, stdin, stdout};
 
 use anyhow::Result;
+use nix::sys::signal::{SigHandler, Signal, signal};
 use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
 use rustyline::{CompletionType, Config, Context, Helper};
@@ -28,6 +29,7 @@ pub struct Editor {
 }
 
 impl Editor {
+    /// Call it before handling SIGINT.
     pub fn new() -> Result<Editor> {
         let is_on_terminal = stdin().is_terminal() && stdout().is_terminal();
         let terminal = is_on_terminal.then(line_editor).transpose()?;
@@ -65,6 +67,7 @@ impl Editor {
             return Input::Line(line);
         }
         let Some(terminal) = &mut self.terminal else { return read_plainly(prompt) };
+        streams::start_fresh_line();
         let typed = std::mem::take(&mut self.unfinished);
         match terminal.readline_with_initial(&clean(prompt), (&clean(&typed), "")) {
             Ok(text) => {
@@ -87,10 +90,22 @@ fn line_editor() -> Result<rustyline::Editor<Tab, MemHistory>> {
     let config = Config::builder().completion_type(CompletionType::List).history_ignore_space(true);
     let config = config.max_history_size(history::LIMIT)?.check_cursor_position(false).build();
     let mut editor = rustyline::Editor::with_history(config.clone(), MemHistory::with_config(&config))?;
+    remove_signal_handlers()?;
     for line in history::load() {
         editor.add_history_entry(clean(&line))?;
     }
     Ok(editor)
+}
+
+/// rustyline's lack SA_RESTART, so they would fail the engine's system calls. Its `signal-hook`
+/// feature is no way out: with that it overlooks keys that arrive together.
+#[allow(unsafe_code)]
+fn remove_signal_handlers() -> Result<()> {
+    for handled in [Signal::SIGINT, Signal::SIGWINCH] {
+        // SAFETY: the default action runs none of our code.
+        unsafe { signal(handled, SigHandler::SigDfl) }?;
+    }
+    Ok(())
 }
 
 fn read_plainly(prompt: &str) -> Input {

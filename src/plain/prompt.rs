@@ -16,7 +16,6 @@ use crate::command::{Console, Interpreter, Outcome, Selection, Startup};
 use crate::shutdown;
 use crate::text::{Role, Text};
 
-const ERASE_LINE: &str = "\r\x1b[K";
 const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
 
 /// Returns the exit status.
@@ -127,9 +126,10 @@ impl Console for Prompt {
 
     fn progress(&mut self, progress: Option<&Progress>) {
         if std::mem::take(&mut self.shows_progress) {
-            streams::write(stdout(), ERASE_LINE.as_bytes());
+            streams::erase_line();
         }
         if let Some(Progress { work, done, total }) = progress.filter(|_| self.in_colour) {
+            streams::start_fresh_line();
             streams::print(
                 &Text::styled(Role::Note, format!("{work}: {done} of {total}")),
                 streams::coloured,

@@ -2,10 +2,13 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Output};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::style::Stylize;
 
 use crate::text::{Role, Text};
+
+static MID_LINE: AtomicBool = AtomicBool::new(false);
 
 pub fn wants_colour() -> bool {
     let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -38,6 +41,22 @@ pub fn print(text: &Text, paint: fn(&Text) -> String) {
 /// Flushes at once, because the program may write next. As in gdb, a closed stream ends nothing.
 pub fn write(mut stream: impl Write, bytes: &[u8]) {
     let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+    if let Some(&last) = bytes.last() {
+        MID_LINE.store(last != b'\n', Ordering::Relaxed);
+    }
+}
+
+/// The line editor draws over its whole line, and would wipe out what `output` or the program left there.
+pub fn start_fresh_line() {
+    if MID_LINE.load(Ordering::Relaxed) {
+        write(io::stdout(), b"\n");
+    }
+}
+
+/// Wipes out the unfinished line.
+pub fn erase_line() {
+    write(io::stdout(), b"\r\x1b[K");
+    MID_LINE.store(false, Ordering::Relaxed);
 }
 
 /// Runs a command on our own streams.

@@ -1,6 +1,7 @@
 //! Tests of the real binary on real programs. One module for each area.
 
 mod cli;
+mod command;
 mod dbgapi;
 mod demo;
 mod isa;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeAddress, FrameIndex, Value};
+use crate::{Address, CodeAddress, FrameIndex, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceFile {
@@ -72,6 +72,8 @@ pub struct Place {
 pub struct Frame {
     pub index: FrameIndex,
     pub pc: CodeAddress,
+    /// The canonical frame address, where it is known.
+    pub address: Option<Address>,
     pub kind: FrameKind,
     pub function: Option<String>,
     pub source: Option<SourceLine>,

@@ -100,6 +100,7 @@ impl StackFrame {
         Frame {
             index: self.index,
             pc: self.pc,
+            address: self.id.cfa,
             kind: self.kind,
             function: self.name(),
             source: self.source(),
