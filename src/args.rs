@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::command::Startup;
+use crate::text::clean;
 
 #[derive(Debug, Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true, args_override_self = true)]
@@ -13,6 +15,9 @@ use crate::command::Startup;
 pub struct Args {
     /// The program to debug
     pub program: Option<PathBuf>,
+
+    #[arg(hide = true)]
+    stray: Vec<OsString>,
 
     /// The program and its arguments; must come last
     #[arg(long, value_name = "PROGRAM ARGUMENT", num_args = 1.., allow_hyphen_values = true)]
@@ -39,6 +44,10 @@ pub struct Args {
     #[arg(short, long, value_name = "DIRECTORY")]
     directory: Vec<String>,
 
+    /// Work in another directory
+    #[arg(long, value_name = "DIRECTORY")]
+    cd: Option<String>,
+
     /// Print no banner
     #[arg(short, long, alias = "silent")]
     quiet: bool,
@@ -54,6 +63,10 @@ pub struct Args {
     /// With --batch, print one JSON object for each command
     #[arg(long, requires = "batch")]
     pub json: bool,
+
+    /// With --batch, leave with the program's exit status, or 128 plus the signal that ended it
+    #[arg(long, requires = "batch")]
+    pub return_child_result: bool,
 
     /// Use a plain prompt in place of the full-screen interface
     #[arg(long, alias = "nw")]
@@ -91,15 +104,24 @@ pub enum Subcommand {
 impl Args {
     /// Prints the error and exits if they are wrong.
     pub fn from_words(words: impl IntoIterator<Item = OsString>) -> Args {
-        let command = Args::command();
+        let mut command = Args::command();
+        command.build();
         let words = with_double_dashes(&command, words);
         let matches = command.get_matches_from(words);
         let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some(word) = args.stray.first() {
+            let message = format!(
+                "unexpected '{}'; to give the program arguments, put --args before it",
+                clean(&word.to_string_lossy())
+            );
+            Args::command().error(ErrorKind::UnknownArgument, message).exit();
+        }
         Args { startup: args.startup(&matches), ..args }
     }
 
     fn startup(&self, matches: &ArgMatches) -> Startup {
-        let directories = self.directory.iter().map(|directory| format!("directory {directory}"));
+        let sources = self.directory.iter().map(|directory| format!("directory {directory}"));
+        let directories = self.cd.iter().map(|directory| format!("cd {directory}")).chain(sources);
         Startup {
             batch: self.batch,
             banner: !self.quiet && !self.batch,
@@ -139,7 +161,9 @@ fn with_double_dashes(command: &clap::Command, words: impl IntoIterator<Item = O
             let mut longs = option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default());
             is_short || longs.any(|long| long == name)
         });
-        let lacks_a_dash = option.is_some() && name.len() > 1 && !text.starts_with("--");
+        // An unknown one too, so that the error names all of it; but `-xFILE` is a short one with its value.
+        let is_long = name.len() > 1 && (option.is_some() || !name.starts_with(['x', 'd']));
+        let lacks_a_dash = is_long && text.starts_with('-') && !text.starts_with("--");
         rewritten.push(if lacks_a_dash { format!("-{text}").into() } else { word });
 
         let is_subcommand = rewritten.len() == 2 && command.find_subcommand(&text).is_some();

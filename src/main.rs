@@ -48,7 +48,7 @@ fn debug(args: Args) -> Result<ExitCode> {
         true => plain::run_batch(
             engine.clone(),
             &args.startup,
-            if args.json { Report::Json } else { Report::Text },
+            Report { as_json: args.json, programs_status: args.return_child_result },
         ),
         false => plain::run_prompt(engine.clone(), &args.startup),
     };

@@ -89,3 +89,26 @@ fn shut_down(engine: &Engine) {
     });
     let _ = finished.recv_timeout(ENGINE_PATIENCE);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The hook ends the process, so the test runs itself again to be that process.
+    #[test]
+    fn a_panic_on_any_thread_restores_the_terminal_first() {
+        const IN_CHILD: &str = "WAVEBREAK_TEST_PANIC";
+        if std::env::var_os(IN_CHILD).is_some() {
+            guard(&Engine::start(Default::default()).unwrap()).unwrap();
+            on_abrupt_exit(|| eprintln!("restored"));
+            let _ = thread::spawn(|| panic!("on purpose")).join();
+            return;
+        }
+        let mut child = process::Command::new(std::env::current_exe().unwrap());
+        let output =
+            child.env(IN_CHILD, "1").args(["--nocapture", "a_panic_on_any_thread"]).output().unwrap();
+        let report = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(PANIC_STATUS));
+        assert!(report.starts_with("restored") && report.contains("on purpose"), "{report}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use wavebreak_api::request::{
     ChangeBreakpoint, DeleteBreakpoint, FindSource, ListBreakpoints, SearchSymbols, SetBreakpoint,
@@ -192,11 +192,13 @@ fn set_on_matching(interpreter: &mut Interpreter, text: &str) -> Result<()> {
         names.len() <= MOST_MATCHING_FUNCTIONS,
         "Over {MOST_MATCHING_FUNCTIONS} functions match; narrow the pattern."
     );
+    let earlier = interpreter.breakpoints("")?.len();
     for name in names {
         interpreter.check_interrupt()?;
         let place = PlaceSpec::Function { name, file: file.map(String::from) };
         interpreter.add_breakpoint(BreakpointSpec::new(Trigger::At(place)))?;
     }
+    interpreter.set_together = interpreter.breakpoints("")?.iter().skip(earlier).map(|new| new.id).collect();
     Ok(())
 }
 
@@ -304,10 +306,16 @@ pub fn ignoring_text(id: BreakpointId, count: u32) -> String {
 }
 
 fn commands(interpreter: &mut Interpreter, list: &str) -> Result<()> {
-    let last = interpreter.engine.call(ListBreakpoints {})?.pop().map(|last| last.id.to_string());
-    let Some(list) = Some(list.to_string()).filter(|list| !list.is_empty()).or(last) else {
-        bail!("No breakpoints specified.");
-    };
+    let list = if list.is_empty() { newest(interpreter)? } else { list.into() };
     let lines = interpreter.read_block(&format!("Type commands for breakpoint(s) {list}, one per line."))?;
     change_each(interpreter, &list, BreakpointChange::Commands(lines))
+}
+
+/// The last breakpoint, or all that the same `rbreak` set, as a list.
+fn newest(interpreter: &mut Interpreter) -> Result<String> {
+    let last = interpreter.breakpoints("")?.pop().context("No breakpoints specified.")?.id;
+    Ok(match &interpreter.set_together[..] {
+        [first, .., end] if *end == last => format!("{first}-{last}"),
+        _ => last.to_string(),
+    })
 }

@@ -169,8 +169,8 @@ fn recognise(line: &str) -> Option<Known<'_>> {
         let new_value = set.or(after_words(line, &format!("show {name}")).map(|_| None))?;
         Some(Known::Setting { name, only, new_value })
     });
-    let lacking =
-        LACKING.iter().find(|(name, _)| after_words(line, name).is_some_and(|rest| !rest.starts_with('=')));
+    let is_meant = |name: &str| after_words(line, name).is_some_and(|rest| !rest.starts_with('='));
+    let lacking = LACKING.iter().find(|(name, _)| is_meant(name));
     setting.or(lacking.map(|&(name, nearest)| Known::Lacking { name, nearest }))
 }
 
@@ -178,7 +178,10 @@ fn recognise(line: &str) -> Option<Known<'_>> {
 fn after_words<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     name.split(' ').try_fold(line.trim(), |rest, word| {
         let (typed, rest) = rest.split_at(rest.find([' ', '\t', '/']).unwrap_or(rest.len()));
-        let abbreviates = word.starts_with(typed) && (typed.len() > 1 || typed == "i");
+        let abbreviates = match typed {
+            "i" | "in" | "inf" => word == "info",
+            _ => typed.len() > 1 && word.starts_with(typed),
+        };
         abbreviates.then_some(rest.trim_start())
     })
 }

@@ -8,7 +8,7 @@ use std::sync::mpsc::Receiver;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use wavebreak_api::request::Interrupt;
-use wavebreak_api::{Event, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
+use wavebreak_api::{BreakpointId, Event, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
 use wavebreak_engine::Engine;
 
 use super::entry::{Action, Command, Repeat};
@@ -53,6 +53,8 @@ pub struct Interpreter {
     pub(super) output: output::Output,
     pub(super) preferences: settings::Preferences,
     pub(super) scripts: script::Scripts,
+    /// The breakpoints of the last `rbreak`.
+    pub(super) set_together: Vec<BreakpointId>,
 }
 
 impl Interpreter {
@@ -76,6 +78,7 @@ impl Interpreter {
             output: Default::default(),
             preferences: Default::default(),
             scripts: Default::default(),
+            set_together: Default::default(),
         }
     }
 

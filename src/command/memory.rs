@@ -11,6 +11,7 @@ use super::arguments::{parse_path, required, split_first, split_format};
 use super::{Interpreter, describe, disassembly};
 use crate::text::{Role, Text};
 
+const MOST_INSTRUCTIONS: usize = 100_000;
 const BYTES_AT_ONCE: u64 = 1 << 20;
 
 /// What a bare `x` carries on with.
@@ -79,7 +80,10 @@ pub fn examine(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     };
     let Examined { rows, next, error } = read(interpreter, format, address)?;
     interpreter.examining = Examining { format, next: Some(next) };
-    rows.into_iter().for_each(|row| interpreter.say(row));
+    for row in rows {
+        interpreter.check_interrupt()?;
+        interpreter.say(row);
+    }
     error.map_or(Ok(()), |error| bail!(error))
 }
 
@@ -111,6 +115,7 @@ fn read(interpreter: &mut Interpreter, format: Format, address: Address) -> Resu
 
 fn read_instructions(interpreter: &mut Interpreter, count: i64, address: Address) -> Result<Examined> {
     let wanted = count.unsigned_abs() as usize;
+    ensure!(wanted <= MOST_INSTRUCTIONS, "At most {MOST_INSTRUCTIONS} instructions can be examined at once.");
     let (before, after) = if count < 0 { (wanted, 0) } else { (0, wanted) };
     let range = CodeRange::Around { address: CodeAddress(address.offset), before, after };
     let instructions = interpreter.call(Disassemble { focus: interpreter.selection.focus(), range })?;

@@ -158,8 +158,8 @@ impl Interpreter {
     }
 
     pub(super) fn record_reply(&mut self, request: Request, answer: &impl Serialize) {
-        if let (Some(record), Ok(Json::Object(request))) =
-            (self.output.records.last_mut(), serde_json::to_value(request))
+        if let Some(record) = self.output.records.last_mut()
+            && let Ok(Json::Object(request)) = serde_json::to_value(request)
         {
             record.replies.extend(request.keys().map(|name| json!({ name: answer })));
         }

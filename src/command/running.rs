@@ -110,6 +110,7 @@ enum Halt {
 }
 
 fn launch(interpreter: &mut Interpreter, arguments: &str, halt: Halt) -> Result<()> {
+    refuse_background(arguments)?;
     let program = interpreter.selection.get().program;
     let program = program.context("No executable file specified.  Use the \"file\" command.")?;
     interpreter.discard_process(
@@ -133,13 +134,24 @@ fn launch(interpreter: &mut Interpreter, arguments: &str, halt: Halt) -> Result<
     interpreter.await_stop()
 }
 
+fn refuse_background(arguments: &str) -> Result<()> {
+    let is_background = arguments.ends_with('&') && !arguments.ends_with("\\&");
+    ensure!(
+        !is_background,
+        "Commands cannot run in the background; leave out the \"&\", and stop with Ctrl-C."
+    );
+    Ok(())
+}
+
 fn continue_(interpreter: &mut Interpreter, crossing: &str) -> Result<()> {
     let stop = interpreter.selection.get().stop.ok_or(Failure::NoProcess)?;
+    refuse_background(crossing)?;
     let mut remark = String::new();
     if !crossing.is_empty() {
         let count = interpreter.integer::<u32>(crossing)?.saturating_sub(1);
+        let breakpoints = interpreter.breakpoints("")?;
         remark = match stop.reason {
-            StopReason::Breakpoint { id, temporary: false, .. } => {
+            StopReason::Breakpoint { id, .. } if breakpoints.iter().any(|breakpoint| breakpoint.id == id) => {
                 interpreter.call(ChangeBreakpoint { id, change: BreakpointChange::IgnoreCount(count) })?;
                 breakpoints::ignoring_text(id, count) + "  "
             }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavebreak_api::{Focus, ProcessId, ProgramInfo, SourceLine, Stop};
+use wavebreak_api::{Exit, Focus, ProcessId, ProgramInfo, SourceLine, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selected {
@@ -10,6 +10,8 @@ pub struct Selected {
     /// The live process, with its pid.
     pub process: Option<(ProcessId, u32)>,
     pub running: bool,
+    /// How the last process ended, until another starts.
+    pub exit: Option<Exit>,
     /// The last stop of the live process.
     pub stop: Option<Arc<Stop>>,
     /// Kept while the program runs; gone when it ends.

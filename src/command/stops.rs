@@ -51,9 +51,9 @@ impl Interpreter {
         self.record_event(&event);
         let announces_threads = self.preferences.thread_events;
         match event {
-            Event::Started { process, pid } => {
-                self.selection.update(|selected| selected.process = Some((process, pid)))
-            }
+            Event::Started { process, pid } => self
+                .selection
+                .update(|selected| (selected.process, selected.exit) = (Some((process, pid)), None)),
             Event::Stopped(stop) => self.stopped(Arc::from(stop)),
             Event::Exited { process, pid, exit } => self.exited(process, pid, exit),
             Event::ThreadStarted { number, thread } if announces_threads && number.0 > 1 => {
@@ -145,6 +145,7 @@ impl Interpreter {
     }
 
     fn exited(&mut self, process: ProcessId, pid: u32, exit: Exit) {
+        self.selection.update(|selected| selected.exit = Some(exit));
         self.forget_process();
         let inferior = format!("Inferior {process} (process {pid})");
         match exit {

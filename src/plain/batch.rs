@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::process::{Command, Output};
 
 use anyhow::Result;
+use wavebreak_api::Exit;
 use wavebreak_engine::Engine;
 
 use super::streams;
@@ -13,24 +14,35 @@ use crate::command::{Console, Interpreter, Outcome, Selection, Startup};
 use crate::shutdown;
 use crate::text::Text;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Report {
-    Text,
-    Json,
+#[derive(Clone, Copy)]
+pub struct Report {
+    pub as_json: bool,
+    /// Our exit status is the program's, and a failure if it has not ended.
+    pub programs_status: bool,
 }
 
 /// Returns the exit status.
 pub fn run(engine: Engine, startup: &Startup, report: Report) -> Result<u8> {
-    let mut interpreter = Interpreter::new(engine, Selection::default(), Box::new(Unattended(report)));
+    let selection = Selection::default();
+    let mut interpreter = Interpreter::new(engine, selection.clone(), Box::new(Unattended(report)));
     shutdown::interrupt_on_sigint(interpreter.interrupter())?;
-    if report == Report::Json {
+    if report.as_json {
         interpreter.report_as_json(reserve_standard_output()?);
     }
     Ok(match interpreter.start(startup) {
+        Outcome::Quit(status) => status,
+        _ if report.programs_status => shell_status(selection.get().exit),
         Outcome::Done => 0,
         Outcome::Failed => 1,
-        Outcome::Quit(status) => status,
     })
+}
+
+fn shell_status(exit: Option<Exit>) -> u8 {
+    match exit {
+        Some(Exit::Code(code)) => code as u8,
+        Some(Exit::Signal(signal)) => 128 + signal.0 as u8,
+        Some(Exit::Killed) | None => u8::MAX,
+    }
 }
 
 /// Takes standard output for ourselves. What the program or a library prints goes to standard error.
@@ -56,9 +68,6 @@ impl Console for Unattended {
     }
 
     fn run_shell(&mut self, command: &mut Command) -> io::Result<Output> {
-        match self.0 {
-            Report::Text => streams::run_sharing(command),
-            Report::Json => command.output(),
-        }
+        if self.0.as_json { command.output() } else { streams::run_sharing(command) }
     }
 }

@@ -30,7 +30,7 @@ fn commands_and_files_run_in_the_order_given() {
 #[test]
 fn a_wrong_command_gets_one_line() {
     Debugger::without_program().check(
-        "brak main; info thraeds; st; record full; set pagination off; show pagination; set non-stop on
+        "brak main; info thraeds; st; record full; i auxv; run &; set pagination off; show pagination; set non-stop on
          set nonsense on; set print pretty maybe; kill 3; run; next; bt; info registers; thread find (; source missing",
         expect![[r#"
             +brak main
@@ -41,6 +41,10 @@ fn a_wrong_command_gets_one_line() {
             Ambiguous command "st": start, starti, step, stepi.
             +record full
             gdb's "record" is not in wavebreak.  The nearest command is "run".
+            +i auxv
+            gdb's "info auxv" is not in wavebreak.  The nearest command is "shell".
+            +run &
+            Commands cannot run in the background; leave out the "&", and stop with Ctrl-C.
             +set pagination off
             +show pagination
             "pagination" is off, and has no effect in wavebreak.
@@ -159,4 +163,26 @@ fn the_banner_says_when_the_gpu_is_simulated() {
     assert!(banner(&["--sim=gfx942"]).contains("The GPU is simulated"));
     assert!(!banner(&[]).contains("simulated"));
     assert_eq!(banner(&["--sim", "--batch"]), "");
+}
+
+#[test]
+fn the_programs_status_can_be_ours() {
+    let program = host_program();
+    let status =
+        |commands| Debugger::on(&program).flags(["-return-child-result"]).run(commands).status.code();
+    assert_eq!(status("run fail; backtrace"), Some(10));
+    assert_eq!(status("run signal; continue"), Some(138));
+    assert_eq!(status("run; start"), Some(255));
+}
+
+#[test]
+fn a_wrong_flag_is_named_whole() {
+    let first_line = |flags: &[&str]| {
+        let output = run(Debugger::without_program().flags(flags).command()).output;
+        output.lines().next().unwrap().to_string()
+    };
+    assert_eq!(first_line(&["-version"]), concat!("wavebreak ", env!("CARGO_PKG_VERSION")));
+    assert_eq!(first_line(&["-nonsense"]), "error: unexpected argument '--nonsense' found");
+    expect!["error: unexpected 'input.txt'; to give the program arguments, put --args before it"]
+        .assert_eq(&first_line(&["program", "input.txt"]));
 }

@@ -142,39 +142,48 @@ fn threads_are_listed_selected_and_found_without_their_escapes() {
 #[test]
 fn saved_breakpoints_come_back() {
     check(
-        "rbreak ^s.*squares?$; tbreak @print if argc > 1; commands; print argc; end; disable 1; break nowhere
+        "rbreak ^(sum_of_)?squares?$; commands; up; end; tbreak @print if argc > 1; commands; print argc; end; disable 1; break nowhere
          set breakpoint pending on; break nowhere; save breakpoints saved; delete; source saved; info breakpoints",
         expect![[r#"
-            +rbreak ^s.*squares?$
-            Breakpoint 1 at 0xADDRESS: file commands.c, line 24.
+            +rbreak ^(sum_of_)?squares?$
+            Breakpoint 1 at 0xADDRESS: file commands.c, line 19.
+            Breakpoint 2 at 0xADDRESS: file commands.c, line 24.
+            +commands
             +tbreak commands.c:72 if argc > 1
-            Temporary breakpoint 2 at 0xADDRESS: file commands.c, line 72.
+            Temporary breakpoint 3 at 0xADDRESS: file commands.c, line 72.
             +commands
             +disable 1
             +break nowhere
             Function "nowhere" not defined.  To wait for a library, "set breakpoint pending on".
             +set breakpoint pending on
             +break nowhere
-            Breakpoint 3 (nowhere) pending.
+            Breakpoint 4 (nowhere) pending.
             +save breakpoints saved
             +delete
             +source saved
-            +break sum_of_squares
-            Breakpoint 4 at 0xADDRESS: file commands.c, line 24.
+            +break square
+            Breakpoint 5 at 0xADDRESS: file commands.c, line 19.
+            +commands
             +disable $bpnum
+            +break sum_of_squares
+            Breakpoint 6 at 0xADDRESS: file commands.c, line 24.
+            +commands
             +tbreak commands.c:72
-            Temporary breakpoint 5 at 0xADDRESS: file commands.c, line 72.
+            Temporary breakpoint 7 at 0xADDRESS: file commands.c, line 72.
             +condition $bpnum argc > 1
             +commands
             +break nowhere
-            Breakpoint 6 (nowhere) pending.
+            Breakpoint 8 (nowhere) pending.
             +info breakpoints
             Num     Type           Disp Enb Address            What
-            4       breakpoint     keep n   0xADDRESS in sum_of_squares at commands.c:24
-            5       breakpoint     del  y   0xADDRESS in main at commands.c:72
+            5       breakpoint     keep n   0xADDRESS in square at commands.c:19
+                    up
+            6       breakpoint     keep y   0xADDRESS in sum_of_squares at commands.c:24
+                    up
+            7       breakpoint     del  y   0xADDRESS in main at commands.c:72
             	stop only if argc > 1
                     print argc
-            6       breakpoint     keep y   <PENDING>          nowhere
+            8       breakpoint     keep y   <PENDING>          nowhere
         "#]],
     );
 }
