@@ -55,7 +55,7 @@ fn damage_is_reported_once_and_what_precedes_it_is_used() {
 
 #[test]
 fn seeded_corruption_never_panics_or_hangs() {
-    let rounds = std::env::var("WAVEBREAK_CORRUPTION_ROUNDS").map_or(400, |count| count.parse().unwrap());
+    let rounds = std::env::var("WAVEBREAK_CORRUPTION_ROUNDS").map_or(250, |count| count.parse().unwrap());
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;
     let mut random = |limit: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

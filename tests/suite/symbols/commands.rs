@@ -122,3 +122,10 @@ fn damage_is_warned_of_once_and_the_program_still_stops() {
     assert_eq!(transcript.matches("damaged debug information").count(), 1, "{transcript}");
     assert!(transcript.contains("in total ()") && transcript.contains("in main ()"), "{transcript}");
 }
+
+#[test]
+fn a_breakpoint_on_an_indirect_function_stops_in_the_implementation_that_runs() {
+    let program = Program::build("gcc", "symbols.c", &["-g", "-O0"]);
+    let transcript = Debugger::on(&program).transcript("break main; run; break strlen; continue; backtrace");
+    assert!(transcript.contains("\nBreakpoint 2.") && transcript.contains(" in main ("), "{transcript}");
+}

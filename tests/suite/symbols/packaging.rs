@@ -126,3 +126,22 @@ fn what_dwz_moved_to_a_shared_file() {
     fs::remove_file(directory.join("shared.debug")).unwrap();
     assert!(warning(directory).ends_with("shared.debug, which is missing."));
 }
+
+/// Link-time optimisation leaves a function's name in one unit and its code in another.
+#[test]
+fn a_name_is_found_with_and_without_the_index() {
+    for (compiler, flag) in
+        [("g++", "-g"), ("clang++", "-g"), ("g++", "-flto"), ("g++", "-fno-merge-debug-strings")]
+    {
+        let flags = if flag == "-g" { vec!["-g", "-O2"] } else { vec!["-g", "-O2", flag] };
+        let program = Program::build(compiler, "symbols.cpp", &flags);
+        let indexed = open(&program);
+        while indexed.index_next_unit() {}
+        assert_eq!(indexed.index_progress(), 1.0);
+        for name in ["clamp", "at", "total", "Diamond::sides"] {
+            let found = open(&program).find_function(name, Some("symbols.cpp"));
+            assert!(!found.is_empty(), "{name} from {compiler} {flag}");
+            assert_eq!(found, indexed.find_function(name, Some("symbols.cpp")));
+        }
+    }
+}

@@ -49,7 +49,7 @@ fn check_breakpoints(compiler: &str, source: &str, flags: &[&str]) {
         // For a function's name gdb also breaks in its thunks, and so stops twice for one call.
         let is_thunk = |address| module.symbol_at(FileAddress(address)).unwrap().name.contains("thunk to");
         theirs.retain(|address| place.starts_with(source) || !is_thunk(*address));
-        // Before version 16 gdb ignores where an inlined call is said to be entered, and takes its first address.
+        // gdb 13 ignores where an inlined call is said to be entered, and takes its first address.
         let entry = |address| {
             module
                 .inlined_at(address)

@@ -149,3 +149,32 @@ fn a_declared_struct_is_completed_from_another_module() {
     }
     assert_eq!(modules.resolve(&pointer.target).size(), Some(16));
 }
+
+#[test]
+fn fortran_arrays_have_their_own_bounds_order_and_descriptors() {
+    let module = open(&Program::build("gfortran", "symbols.f90", &["-g", "-O0"]));
+    let array = |name| match variable(&module, name).ty.kind() {
+        TypeKind::Array(array) => array.clone(),
+        other => panic!("{name} is {other:?}"),
+    };
+    let fixed = array("grid::fixed");
+    assert!(fixed.is_column_major && matches!(fixed.dimensions[0].lower, Bound::Constant(-1)));
+    assert_eq!(
+        fixed.dimensions.iter().map(|dimension| dimension.count()).collect::<Vec<_>>(),
+        [Some(3), Some(4)]
+    );
+
+    let field = array("grid::field");
+    assert!(field.data_location.is_some() && matches!(field.allocated, Some(Bound::Expression(_))));
+    assert!(matches!(field.dimensions[1].extent, Extent::Upper(Bound::Expression(_))));
+    assert!(matches!(
+        variable(&module, "grid::label").ty.kind(),
+        TypeKind::String { length: Some(Bound::Constant(5)) }
+    ));
+
+    let fill = module.find_overloads("grid::fill").remove(0);
+    assert!(matches!(
+        fill.body.variables()[0].ty.kind(),
+        TypeKind::String { length: Some(Bound::Variable(_)) }
+    ));
+}

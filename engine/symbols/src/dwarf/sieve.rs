@@ -3,7 +3,7 @@
 //! An entry's name is the string itself, its offset in a string table, or the index of that offset. Searching
 //! for those is some twenty times quicker than indexing, so the first look-up need not wait for an index.
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::packed::Searcher;
 use gimli::{Section, UnitType};
 use memchr::memmem;
 
@@ -27,7 +27,7 @@ const BORROWED_NAMES: [&[u8]; 7] = [
 
 pub(super) struct Sieve {
     /// The name, and each offset at which a string table has it.
-    spellings: AhoCorasick,
+    spellings: Searcher,
     /// Where `.debug_str_offsets` has one of those offsets, in order.
     indexed_at: Vec<usize>,
 }
@@ -52,10 +52,7 @@ impl Sieve {
         let inline = [b"\0", b"<", b"["].map(|end| [stem.as_bytes(), end].concat());
         let spellings = offsets.iter().map(|offset| &offset[..]).chain(inline.iter().map(|name| &name[..]));
         Some(Sieve {
-            spellings: AhoCorasick::builder()
-                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
-                .build(spellings)
-                .ok()?,
+            spellings: Searcher::new(spellings)?,
             indexed_at: hits.map(|(index, _)| index * OFFSET_SIZE).collect(),
         })
     }
@@ -70,7 +67,7 @@ impl Sieve {
         let header = &file.slots[index as usize].header;
         matches!(header.type_(), UnitType::Skeleton(_))
             || file.borrows_names(header)
-            || self.spellings.is_match(file.bytes_of(header))
+            || self.spellings.find(file.bytes_of(header)).is_some()
             || !self.indexed_at.is_empty() && read().is_some_and(|unit| self.is_indexed_by(unit))
     }
 
@@ -91,9 +88,7 @@ pub(super) fn borrowing_tables(file: &DwarfFile) -> Vec<usize> {
     let mut starts: Vec<_> = file.slots.iter().map(|slot| slot.header.debug_abbrev_offset().0).collect();
     starts.sort_unstable();
     starts.dedup();
-    let Ok(search) =
-        AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(BORROWED_NAMES)
-    else {
+    let Some(search) = Searcher::new(BORROWED_NAMES) else {
         return starts;
     };
     let tables = file.dwarf.debug_abbrev.reader().bytes();
@@ -101,6 +96,6 @@ pub(super) fn borrowing_tables(file: &DwarfFile) -> Vec<usize> {
     let borrowing = starts
         .iter()
         .zip(ends)
-        .filter(|(start, end)| tables.get(**start..*end).is_none_or(|it| search.is_match(it)));
+        .filter(|(start, end)| tables.get(**start..*end).is_none_or(|it| search.find(it).is_some()));
     borrowing.map(|(start, _)| *start).collect()
 }

@@ -3,6 +3,7 @@
 mod code;
 mod debug_files;
 mod globals;
+mod indirect;
 mod places;
 mod prologue;
 mod search;

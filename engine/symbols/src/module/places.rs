@@ -48,9 +48,14 @@ impl Module {
             }
         }
         if file.is_none() {
-            let symbols = self.function_symbols(name, &wanted).into_iter();
-            let new = symbols.filter(|symbol| entries.insert(symbol.address));
-            matches.extend(new.map(|symbol| self.function_match(symbol.address, Some(symbol))));
+            for symbol in self.function_symbols(name, &wanted) {
+                let candidates = match symbol.class {
+                    SymbolClass::IndirectFunction => self.implementations(&symbol),
+                    _ => vec![symbol.address],
+                };
+                let new = candidates.into_iter().filter(|entry| entries.insert(*entry));
+                matches.extend(new.map(|entry| self.function_match(entry, Some(&symbol))));
+            }
         }
         sorted(matches)
     }
@@ -137,15 +142,16 @@ impl Module {
         symbols
     }
 
-    fn function_match(&self, entry: FileAddress, symbol: Option<Symbol>) -> CodeMatch {
-        let is_resolver = symbol.as_ref().is_some_and(|symbol| symbol.class == SymbolClass::IndirectFunction);
-        let address = if is_resolver { entry } else { self.after_prologue(entry) };
+    fn function_match(&self, entry: FileAddress, symbol: Option<&Symbol>) -> CodeMatch {
+        let address = self.after_prologue(entry);
         let function = self.function_at(address);
         CodeMatch {
             address,
             start: entry,
             source: self.outermost_source(function.as_deref(), address),
-            function: function.map(|function| function.full_name()).or(symbol.map(|symbol| symbol.name)),
+            function: function
+                .map(|function| function.full_name())
+                .or(symbol.map(|symbol| symbol.name.clone())),
             inside_function: true,
             inline_depth: 0,
         }
