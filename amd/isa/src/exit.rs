@@ -10,6 +10,10 @@ pub enum Exit {
     End,
     /// Run the wave again once its whole work-group has arrived.
     Barrier,
+    /// `ds_gws_barrier`. Run the wave again once this many other waves of its dispatch have arrived.
+    GridBarrier {
+        others: u32,
+    },
     /// The wave is waiting for something: let others run.
     Sleep,
     /// STATUS.HALT is set, outside the trap handler.

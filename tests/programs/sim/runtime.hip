@@ -2,9 +2,11 @@
 #include <hip/hip_runtime.h>
 #include <hip/hip_cooperative_groups.h>
 #include <hip/hiprtc.h>
+#include <hsa/hsa.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cassert>
+#include <future>
 #include <map>
 #include <numeric>
 #include <string>
@@ -251,6 +253,31 @@ void fault() {
     CHECK(hipDeviceSynchronize());
 }
 
+// Submits what HIP never would, and returns the error that the queue reports.
+std::string refusal_of(hsa_kernel_dispatch_packet_t packet) {
+    hsa_agent_t gpu;
+    hsa_queue_t *queue;
+    std::promise<hsa_status_t> error;
+    auto keep_last = [](hsa_agent_t agent, void *last) { return *(hsa_agent_t *)last = agent, HSA_STATUS_SUCCESS; };
+    auto report = [](hsa_status_t status, hsa_queue_t *, void *promise) { ((decltype(&error))promise)->set_value(status); };
+    CHECK(hsa_iterate_agents(keep_last, &gpu));
+    CHECK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, report, &error, 0, 0, &queue));
+    *(hsa_kernel_dispatch_packet_t *)queue->base_address = packet;
+    hsa_signal_store_screlease(queue->doorbell_signal, hsa_queue_add_write_index_screlease(queue, 1));
+    const char *text;
+    CHECK(hsa_status_string(error.get_future().get(), &text));
+    return std::string(text).substr(0, std::string(text).find(':'));
+}
+
+void packets() {
+    const uint16_t dispatch = HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    CHECK(hsa_init());
+    printf("packets: unknown %s\n", refusal_of({77}).c_str());
+    printf("packets: no dimensions %s\n", refusal_of({dispatch, 0, 1, 1, 1}).c_str());
+    printf("packets: large work-group %s\n", refusal_of({dispatch, 1, 1024, 2, 1}).c_str());
+    printf("packets: no code %s\n", refusal_of({dispatch, 1, 1, 1, 1}).c_str());
+}
+
 // Holds 8 GiB, of which it has touched one page, until its input ends.
 void idle() {
     int *large;
@@ -265,7 +292,7 @@ int main(int count, char **arguments) {
     const std::map<std::string, void (*)()> parts = {
         {"streams", streams}, {"graph", graph}, {"memory", memory}, {"copies", copies}, {"modules", modules},
         {"grids", grids}, {"cooperative", cooperative}, {"gpus", gpus}, {"children", children},
-        {"exec", exec_during_kernel}, {"fault", fault}, {"idle", idle}, {"order", order},
+        {"exec", exec_during_kernel}, {"fault", fault}, {"idle", idle}, {"order", order}, {"packets", packets},
         {"printf", [] { greet_with(42); }}, {"assert", [] { greet_with(41); }},
     };
     setvbuf(stdout, nullptr, _IOLBF, 0);

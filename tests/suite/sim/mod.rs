@@ -16,7 +16,7 @@ use crate::support::program::Program;
 /// Builds an optimised HIP program of `tests/programs/sim`.
 fn build(name: &str, gpu: &Gpu) -> Program {
     let target = format!("--offload-arch={}", gpu.architecture);
-    Program::build("hipcc", &format!("sim/{name}"), &[&target, "-O2", "-lhiprtc"])
+    Program::build("hipcc", &format!("sim/{name}"), &[&target, "-O2", "-lhiprtc", "-lhsa-runtime64"])
 }
 
 /// Starts `command` in a process group of its own with its input held open, and reads its first line.

@@ -102,6 +102,19 @@ fn a_failed_assertion_and_a_fault_end_in_the_runtimes_message() {
 }
 
 #[test]
+fn a_bad_packet_fails_its_queue() {
+    let output = exercise(&Gpu::simulated("gfx90a"), "packets").success();
+    let errors: String = output.split_inclusive('\n').filter(|line| line.starts_with("packets:")).collect();
+    expect![[r#"
+        packets: unknown HSA_STATUS_ERROR_INVALID_PACKET_FORMAT
+        packets: no dimensions HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS
+        packets: large work-group HSA_STATUS_ERROR_INVALID_ARGUMENT
+        packets: no code HSA_STATUS_ERROR_INVALID_CODE_OBJECT
+    "#]]
+    .assert_eq(&errors);
+}
+
+#[test]
 fn opencl_builds_and_runs_a_kernel() {
     let program = Program::build("gcc", "sim/opencl.c", &["-lOpenCL"]);
     for gpu in Gpu::each() {

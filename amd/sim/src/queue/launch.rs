@@ -145,6 +145,8 @@ pub struct Launch {
     pub origin: Origin,
     /// Turns should end as soon as they can.
     pub recalled: AtomicBool,
+    /// Counts every arrival at the barrier of a cooperative launch.
+    pub grid_arrivals: AtomicU64,
     next_group: AtomicU64,
     groups: [u64; 3],
     user_sgprs: Vec<u32>,
@@ -165,6 +167,7 @@ impl Launch {
             user_sgprs: kernel.user_sgprs(&scratch, &origin),
             whole_group: kernel.work_items(shape),
             recalled: AtomicBool::new(false),
+            grid_arrivals: AtomicU64::new(0),
             next_group: AtomicU64::new(0),
             hardware,
             space,

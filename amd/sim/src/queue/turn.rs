@@ -1,7 +1,7 @@
 //! One turn of one work-group on a worker: running its waves, and sending them to the trap handler.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use fastrand::Rng;
 use wavebreak_isa::wave::{mode, sgpr, status, trapsts};
@@ -81,6 +81,7 @@ impl Turn {
         let mut runner = Runner {
             interpreter: Interpreter::new(&view, &mut self.code, environment),
             conditions,
+            grid_arrivals: &launch.grid_arrivals,
             reports_late: launch.hardware.unkind && !conditions.debug.precise_memory,
             random: self.random.as_mut(),
             interrupts: &mut self.interrupts,
@@ -106,6 +107,7 @@ enum Activity {
 struct Runner<'a> {
     interpreter: Interpreter<'a>,
     conditions: &'a Conditions,
+    grid_arrivals: &'a AtomicU64,
     reports_late: bool,
     random: Option<&'a mut Rng>,
     interrupts: &'a mut Vec<Interrupt>,
@@ -125,14 +127,21 @@ impl Runner<'_> {
     }
 
     fn run_slice(&mut self, member: &mut Member, lds: &mut [u8]) -> Activity {
+        if let Progress::AtGridBarrier(opens_at) = member.progress {
+            if self.grid_arrivals.load(Ordering::Acquire) < opens_at {
+                return Activity::Dozed;
+            }
+            member.progress = Progress::Going;
+        }
         let mut budget = self.random.as_mut().map_or(SLICE, |random| random.u32(1..=LONGEST_SHUFFLED_SLICE));
-        while budget > 0 && member.can_run() {
+        while budget > 0 && member.progress == Progress::Going && !member.wave.is_halted() {
             match self.interpret(&mut member.wave, lds, &mut budget) {
                 Exit::Sleep => return Activity::Dozed,
                 Exit::BudgetSpent | Exit::Halted => {}
                 Exit::End => member.progress = Progress::Ended,
-                Exit::Barrier => member.progress = Progress::AtBarrier,
-                Exit::Interrupt { payload } => self.interrupts.push(Interrupt::Event(payload)),
+                exit @ (Exit::Barrier | Exit::GridBarrier { .. } | Exit::Interrupt { .. }) => {
+                    self.carry_out(member, exit)
+                }
                 Exit::Trap { id } => self.trap(&mut member.wave, id),
                 Exit::Stepped | Exit::Arithmetic => self.trap(&mut member.wave, 0),
                 Exit::Watch => {
@@ -155,6 +164,19 @@ impl Runner<'_> {
         let exit = self.interpreter.run(wave, lds, budget);
         self.executed += (before - *budget).max(1);
         exit
+    }
+
+    /// Finishes the instructions whose effect reaches beyond the wave.
+    fn carry_out(&mut self, member: &mut Member, exit: Exit) {
+        match exit {
+            Exit::Barrier => member.progress = Progress::AtBarrier,
+            Exit::GridBarrier { others } => {
+                let arrivals = 1 + self.grid_arrivals.fetch_add(1, Ordering::AcqRel);
+                member.progress = Progress::AtGridBarrier(arrivals.next_multiple_of(1 + u64::from(others)));
+            }
+            Exit::Interrupt { payload } => self.interrupts.push(Interrupt::Event(payload)),
+            _ => {}
+        }
     }
 
     fn complain(&mut self, message: String) {
@@ -180,11 +202,8 @@ impl Runner<'_> {
         let Some(random) = self.random.as_mut().filter(|_| runs_on) else { return };
         let mut budget = random.u32(1..=LATEST_REPORT);
         // The other exits leave the pc at their instruction or a mark in TRAPSTS, so nothing is lost.
-        match self.interpret(&mut member.wave, lds, &mut budget) {
-            Exit::Barrier => member.progress = Progress::AtBarrier,
-            Exit::Interrupt { payload } => self.interrupts.push(Interrupt::Event(payload)),
-            _ => {}
-        }
+        let exit = self.interpret(&mut member.wave, lds, &mut budget);
+        self.carry_out(member, exit);
     }
 
     /// Runs the runtime's own trap handler, entering it as the kernel's first-level handler does.

@@ -6,6 +6,8 @@ use wavebreak_isa::Wave;
 pub enum Progress {
     Going,
     AtBarrier,
+    /// Until this many arrivals at the dispatch's barrier have been counted.
+    AtGridBarrier(u64),
     Ended,
 }
 
@@ -15,8 +17,9 @@ pub struct Member {
 }
 
 impl Member {
+    /// A wave at the grid's barrier polls it.
     pub fn can_run(&self) -> bool {
-        self.progress == Progress::Going && !self.wave.is_halted()
+        matches!(self.progress, Progress::Going | Progress::AtGridBarrier(_)) && !self.wave.is_halted()
     }
 }
 
@@ -49,7 +52,8 @@ impl WorkGroup {
 
     /// A barrier does not wait for waves that have ended.
     pub fn open_barrier_if_all_arrived(&mut self) {
-        if self.members.iter().all(|member| member.progress != Progress::Going) {
+        if self.members.iter().all(|member| matches!(member.progress, Progress::AtBarrier | Progress::Ended))
+        {
             for member in self.members.iter_mut().filter(|member| member.progress == Progress::AtBarrier) {
                 member.progress = Progress::Going;
             }
