@@ -11,6 +11,7 @@ mod rocm;
 mod shutdown;
 mod sim;
 mod text;
+mod tui;
 mod user_files;
 
 use std::io::{Write, stderr};
@@ -50,6 +51,7 @@ fn debug(args: Args) -> Result<ExitCode> {
             &args.startup,
             Report { as_json: args.json, programs_status: args.return_child_result },
         ),
+        false if !args.no_tui && tui::is_possible() => tui::run(engine.clone(), &args.startup),
         false => plain::run_prompt(engine.clone(), &args.startup),
     };
     shutdown::stand_back_if_ending();

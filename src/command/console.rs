@@ -6,6 +6,7 @@ use std::process::{Command, Output};
 use anyhow::Result;
 use wavebreak_api::Progress;
 
+use super::UiCommand;
 use crate::text::Text;
 
 /// The user's end of a session: the plain prompt, batch mode or the full-screen interface.
@@ -46,15 +47,4 @@ pub trait Console: Send {
     fn ui(&mut self, _command: UiCommand) -> Result<()> {
         Ok(())
     }
-}
-
-/// A command for the full-screen interface.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum UiCommand {
-    Layout(String),
-    Focus(String),
-    /// `winheight`'s arguments as typed.
-    WinHeight(String),
-    TuiReg(String),
-    Refresh,
 }

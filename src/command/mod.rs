@@ -40,8 +40,9 @@ mod text_views;
 mod threads;
 
 pub use completion::{Completer, Completions};
-pub use console::{Console, UiCommand};
+pub use console::Console;
 pub use interpreter::{Interpreter, Interrupter, Outcome};
+pub use layout::UiCommand;
 pub use selection::{Selected, Selection};
 pub use startup::Startup;
 

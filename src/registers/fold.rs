@@ -7,6 +7,8 @@ use super::reading::{Reading, significant};
 const MAX_RUNS: usize = 3;
 /// Two lanes lie on a line whatever they hold.
 const MIN_LANES_FOR_STRIDE: usize = 3;
+const EXACT_IN_F32: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+const EXACT_IN_F64: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 const FLOAT_DIGITS: usize = 7;
 
 /// Uniform, base + stride * lane, a few runs, or a range. It is always true of the `active` lanes;
@@ -19,6 +21,29 @@ pub fn fold(values: &[u64], active: LaneMask, reading: Reading) -> String {
         .or_else(|| simple_rule(&live, reading))
         .or_else(|| runs(&live, reading))
         .unwrap_or_else(|| range(&live, reading))
+}
+
+/// The same for a variable's values, in the lanes that have one; `None` unless two do.
+pub fn fold_numbers(lanes: &[Option<f64>]) -> Option<String> {
+    let known: LaneMask =
+        (0..64).map(Lane).zip(lanes).filter_map(|(lane, number)| number.map(|_| lane)).collect();
+    let all = |holds: fn(f64) -> bool| lanes.iter().flatten().copied().all(holds);
+    let (reading, bits): (_, fn(f64) -> u64) = if all(|number| f64::from(number as i32) == number) {
+        (Reading::Int, |number| (number as i32).cast_unsigned().into())
+    } else if all(|number| {
+        number.is_nan() || f64::from(number as f32) == number && number.abs() < EXACT_IN_F32
+    }) {
+        (Reading::F32, |number| (number as f32).to_bits().into())
+    } else {
+        (Reading::F64, f64::to_bits)
+    };
+    // A wide integer may have been rounded on its way here, and lanes that differ would look alike.
+    let is_exact = all(|number| !number.is_finite() || number.abs() < EXACT_IN_F64);
+    let values: Vec<u64> = lanes.iter().map(|number| bits(number.unwrap_or(0.0))).collect();
+    let live: Vec<_> = known.lanes().map(|lane| (lane, values[usize::from(lane.0)])).collect();
+    (known.count() >= 2).then(|| {
+        if is_exact { fold(&values, known, reading) } else { format!("about {}", range(&live, reading)) }
+    })
 }
 
 /// `0-3,8,10-11`, or a word for the masks that have one.

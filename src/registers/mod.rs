@@ -6,7 +6,7 @@ mod fold;
 mod listing;
 mod reading;
 
-pub use fold::{fold, lane_ranges};
+pub use fold::{fold, fold_numbers, lane_ranges};
 pub use listing::{Extent, listing};
 pub use reading::{Reading, significant};
 use wavebreak_api::{FlagField, Lane, LaneMask, Register, RegisterGroup, RegisterShape};
@@ -24,7 +24,7 @@ pub struct RegisterFile<'a> {
     pub active: LaneMask,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     /// `v4`, or `v[4:5]` for a pair.
     pub name: String,
@@ -167,10 +167,10 @@ pub fn group_name(group: RegisterGroup) -> &'static str {
 
 pub const GROUPS: [RegisterGroup; 7] = [
     RegisterGroup::General,
-    RegisterGroup::Special,
     RegisterGroup::Vector,
     RegisterGroup::Accumulator,
     RegisterGroup::Scalar,
+    RegisterGroup::Special,
     RegisterGroup::Float,
     RegisterGroup::System,
 ];
@@ -225,7 +225,7 @@ fn extended_float(bytes: &[u8]) -> (String, String) {
 }
 
 fn packed(bytes: &[u8], reading: Reading) -> String {
-    let elements = bytes.chunks(if reading.is_wide() { 8 } else { 4 });
+    let elements = bytes.chunks(reading.bytes());
     format!(
         "{{{}}}",
         elements.map(|element| reading.show(little_endian(element))).collect::<Vec<_>>().join(", ")

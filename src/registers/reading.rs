@@ -41,6 +41,21 @@ impl Reading {
         matches!(self, Reading::F64 | Reading::Pointer)
     }
 
+    pub fn bytes(self) -> usize {
+        if self.is_wide() { 8 } else { 4 }
+    }
+
+    /// The elements of `{1, 2}` or `1 2`. A pair of 16-bit floats within it stays one.
+    pub fn split_list(text: &str) -> Vec<&str> {
+        let inner = text.strip_prefix('{').and_then(|text| text.strip_suffix('}')).unwrap_or(text);
+        let mut depth = 0;
+        let separates = |character| {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            depth == 0 && matches!(character, ',' | ' ')
+        };
+        inner.split(separates).filter(|element| !element.is_empty()).collect()
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Reading::F16 | Reading::Bf16 | Reading::F32 | Reading::F64)
     }

@@ -99,6 +99,8 @@ requests! {
     ListAgents {} -> Vec<AgentInfo>;
     ListQueues {} -> Vec<QueueInfo>;
     ListDispatches {} -> Vec<DispatchInfo>;
+    /// By agent, queue and dispatch; within one, the most remarkable state first.
+    GroupWaves {} -> Vec<WaveGroup>;
 
     // Stacks and registers.
     /// The focus's own frame index is ignored.
@@ -110,6 +112,8 @@ requests! {
     Evaluate { focus: Option<Focus>, expression: String, options: PrintOptions, purpose: Purpose } -> Value;
     /// The address that an expression's value stands for, as `x` and `disassemble` take it.
     EvaluateAddress { focus: Option<Focus>, expression: String } -> Address;
+    /// A number for each lane of the focused wave; none where it is inactive, or has no number.
+    EvaluateAcrossWave { focus: Focus, expression: String } -> Vec<Option<f64>>;
     ListVariables { focus: Focus, kind: VariableKind, options: PrintOptions } -> Vec<Value>;
     ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
     /// gdb's `x`, but for instructions. `size` is in bytes; without it the format decides.

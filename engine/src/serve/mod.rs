@@ -2,6 +2,7 @@
 
 mod breakpoints;
 mod code;
+mod overview;
 mod program;
 mod source;
 mod symbols;

@@ -1,0 +1,41 @@
+//! What a pane or a dialog wants done.
+
+use wavebreak_api::{Failure, SourceLine};
+use wavebreak_engine::Engine;
+
+use super::action::Action;
+
+pub type Call = Box<dyn FnOnce(&Engine) -> Result<(), Failure> + Send>;
+
+pub enum Effect {
+    Nothing,
+    /// A debugger command. It is echoed on the console, which teaches it.
+    Run(String),
+    /// A change to the program that no command makes.
+    Call(Call),
+    /// Reads a line, and gives it to the pane's `answer` with the action that asked.
+    Ask {
+        label: String,
+        initial: String,
+    },
+    /// Brings a pane on the screen, and gives `text` to its `answer`.
+    Tell {
+        pane: &'static str,
+        action: Action,
+        text: String,
+    },
+    Perform(Action),
+    ShowSource(SourceLine),
+    /// Puts text on the command line.
+    Type(String),
+    Watch(String),
+    Unwatch(usize),
+    /// One line on the hint bar, until the next key.
+    Notice(String),
+}
+
+impl Effect {
+    pub fn ask(label: impl Into<String>, initial: impl Into<String>) -> Effect {
+        Effect::Ask { label: label.into(), initial: initial.into() }
+    }
+}

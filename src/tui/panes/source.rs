@@ -1,0 +1,160 @@
+//! The source, with its breakpoints, the current line, and the lanes and waves on each line.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use ratatui::layout::Size;
+use wavebreak_api::{Focus, SourceFile, SourceLine, WaveGroup};
+
+use super::{Kind, Outline, Pane, SOURCE, has_changed};
+use crate::tui::action::Action;
+use crate::tui::context::{Context, Source, is_same_line};
+use crate::tui::data::Missing;
+use crate::tui::effect::Effect;
+use crate::tui::row::Row;
+use crate::tui::scroll::Scroll;
+use crate::tui::wording::{
+    breakpoint_mark, counted, current_mark, file_name, short_line, toggle_command, typed_line,
+};
+
+pub const KIND: Kind = Kind {
+    hints: &[(Action::ToggleBreakpoint, "break"), (Action::Search, "search"), (Action::Finder, "open")],
+    shows_values: false,
+    ..Kind::new::<SourcePane>(SOURCE, "Source")
+};
+
+/// Narrower than this, the counts beside a line lose their words.
+const ROOMY: u16 = 64;
+
+#[derive(Default)]
+struct SourcePane {
+    shown: Option<(SourceFile, Arc<Source>)>,
+    /// The selected frame's line.
+    current: Option<SourceLine>,
+    groups: Arc<Vec<WaveGroup>>,
+    followed: Option<(SourceLine, u64, Option<Focus>)>,
+    wanted_line: Option<u32>,
+    digits: usize,
+    is_roomy: bool,
+}
+
+impl Pane for SourcePane {
+    fn outline(&mut self, context: &Context, size: Size, scroll: &mut Scroll) -> Result<Outline, Missing> {
+        self.shown = None;
+        let frame = context.frame();
+        let pointed = pointed_line(context).ok_or_else(|| why_no_source(context))?;
+        let source = context.source(&pointed.file).map_err(|missing| with_way_out(missing, &pointed))?;
+        if has_changed(&mut self.followed, (pointed.clone(), context.stops, context.selected.focus)) {
+            self.wanted_line = Some(pointed.line);
+        }
+        if let Some(line) = self.wanted_line.take() {
+            scroll.reveal(line.saturating_sub(1) as usize);
+        }
+
+        let is_stopped = !context.selected.running;
+        let lacks_line = is_stopped && frame.as_ref().is_ok_and(|frame| frame.source.is_none());
+        self.current = frame.ok().and_then(|frame| frame.source).filter(|_| is_stopped);
+        self.groups = context.wave_groups().ok().filter(|_| is_stopped).unwrap_or_default();
+        self.digits = source.listing.len().to_string().len().max(3);
+        self.is_roomy = size.width >= ROOMY;
+
+        let warnings = [
+            (lacks_line, "No line here: try `up` or `layout asm`."),
+            (source.is_newer_than_program, "This file is newer than the program."),
+        ];
+        let header = warnings.iter().filter(|(applies, _)| *applies);
+        let outline = Outline {
+            rows: source.listing.len(),
+            detail: file_name(&pointed.file).into(),
+            header: header.map(|(_, text)| Row::of(format!(" {text}"), context.theme.warning)).collect(),
+            margin: self.digits + 4,
+            ..Outline::default()
+        };
+        self.shown = Some((pointed.file, source));
+        Ok(outline)
+    }
+
+    fn row(&self, index: usize, context: &Context) -> Row {
+        let (Some((_, source)), Some(line)) = (&self.shown, self.line(index)) else { return Row::default() };
+        let theme = &context.theme;
+        let is_current = self.current.as_ref().is_some_and(|current| is_same_line(current, &line));
+        let number_style = if is_current { theme.current } else { theme.faint };
+        let row = breakpoint_mark(context.breakpoints_at(&line), theme)
+            .with(format!("{:>1$} ", line.line, self.digits), number_style)
+            .then(current_mark(is_current, theme))
+            .plain(' ')
+            .then(source.listing.row(line.line, theme).unwrap_or_default())
+            .with_trailer(self.occupancy(&line, is_current, context));
+        if is_current { row.on(theme.current_row) } else { row }
+    }
+
+    fn act(&mut self, action: Action, cursor: usize, context: &Context) -> Option<Effect> {
+        let line = self.line(cursor);
+        Some(match action {
+            Action::ToggleBreakpoint => {
+                let line = line?;
+                Effect::Run(toggle_command(context.breakpoints_at(&line), &typed_line(&line)))
+            }
+            Action::RunToCursor => Effect::Run(format!("advance {}", typed_line(&line?))),
+            Action::Add => Effect::ask("Go to line", ""),
+            Action::Current => {
+                self.followed = None;
+                Effect::ShowSource(context.frame().ok()?.source?)
+            }
+            _ => return None,
+        })
+    }
+
+    fn answer(&mut self, _: Action, text: &str, _: usize, _: &Context) -> Result<Effect> {
+        self.wanted_line =
+            Some(text.parse().ok().with_context(|| format!("\"{text}\" is not a line number."))?);
+        Ok(Effect::Nothing)
+    }
+}
+
+impl SourcePane {
+    fn line(&self, index: usize) -> Option<SourceLine> {
+        Some(SourceLine { file: self.shown.as_ref()?.0.clone(), line: index as u32 + 1 })
+    }
+
+    /// The focused wave's active lanes, and how many waves are on the line.
+    fn occupancy(&self, line: &SourceLine, is_current: bool, context: &Context) -> Row {
+        let here =
+            self.groups.iter().filter(|group| group.source.as_ref().is_some_and(|at| is_same_line(at, line)));
+        let (waves, lanes) = here
+            .fold((0, 0), |(waves, lanes), group| (waves + group.waves.len(), lanes + group.active_lanes));
+        let own = is_current
+            .then(|| context.wave().ok())
+            .flatten()
+            .map(|wave| format!("{}/{}", wave.active.count(), wave.size));
+        let text = match (own, self.is_roomy) {
+            (Some(own), false) => own,
+            (Some(own), true) if waves > 1 => format!("{own} lanes · {}", counted(waves, "wave")),
+            (Some(own), true) => format!("{own} lanes"),
+            (None, _) if waves == 0 => return Row::default(),
+            (None, true) => format!("{} · {}", counted(lanes, "lane"), counted(waves, "wave")),
+            (None, false) => counted(waves, "wave"),
+        };
+        Row::of(format!(" {text}"), context.theme.across_lanes)
+    }
+}
+
+fn pointed_line(context: &Context) -> Option<SourceLine> {
+    context.selected.line.clone().or_else(|| context.selected.program.as_ref()?.main.clone())
+}
+
+fn with_way_out(missing: Missing, line: &SourceLine) -> Missing {
+    let Missing::Because(reason) = missing else { return missing };
+    let way_out = "`directory DIR` says where the file is now; `layout asm` shows the code.";
+    Missing::Because(format!("No source for {}.\n{reason}\n{way_out}", short_line(line)))
+}
+
+fn why_no_source(context: &Context) -> Missing {
+    match &context.selected.program {
+        None => "No program. `file PROGRAM` loads one.".into(),
+        Some(program) if program.has_debug_info => "No source yet. `list FUNCTION` shows some.".into(),
+        Some(_) => {
+            "The program has no line information: build it with -g. `layout asm` shows its code.".into()
+        }
+    }
+}

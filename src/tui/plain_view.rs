@@ -1,0 +1,66 @@
+//! The session with its panes off (gdb's Ctrl-X A): lines scroll by on the ordinary screen.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::app::{App, Mode};
+use super::panes::CONSOLE;
+use super::screen::Screen;
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+pub struct PlainView {
+    /// The first line of the transcript that has not been written.
+    next_line: usize,
+    /// The command line as it stands on the screen; empty if it does not.
+    input: String,
+    /// The program's output has ended in the middle of a line.
+    is_mid_line: bool,
+}
+
+impl App {
+    pub fn show_panes(&mut self, are_on: bool) {
+        if are_on == self.plain_view.is_none() {
+            return;
+        }
+        if self.plain_view.take().is_some_and(|view| !view.input.is_empty()) {
+            self.screen.write_plain(ERASE_LINE.as_bytes()).ok();
+        }
+        if !are_on {
+            let next_line = self.context.transcript.unfinished_line();
+            self.plain_view = Some(PlainView { next_line, input: String::new(), is_mid_line: false });
+            (self.mode, self.workspace.focus) = (Mode::Typing, CONSOLE);
+        }
+        self.context.program.state().relayed = (!are_on).then(Vec::new);
+    }
+
+    pub fn show_plain(&mut self) -> Result<()> {
+        let (row, column) = self.input_line(Screen::area().width);
+        let is_waiting = !self.commands.is_busy || self.question.is_some();
+        let input = column.filter(|_| is_waiting).map(|column| {
+            let text = super::row::shortened(&row.text(), usize::from(Screen::area().width) - 1);
+            format!("{text}\x1b[{}G", column + 1)
+        });
+        let (input, Some(view)) = (input.unwrap_or_default(), &mut self.plain_view) else { return Ok(()) };
+
+        let mut news = self.context.program.state().relayed.replace(Vec::new()).unwrap_or_default();
+        view.is_mid_line = news.last().map_or(view.is_mid_line, |&byte| byte != b'\n');
+        let (transcript, end) = (&self.context.transcript, self.context.transcript.unfinished_line());
+        if (view.next_line < end || !input.is_empty()) && std::mem::take(&mut view.is_mid_line) {
+            news.extend(b"\r\n");
+        }
+        for (_, line) in
+            transcript.rows(view.next_line, &self.context.theme).filter(|(number, _)| *number < end)
+        {
+            write!(news, "{}\r\n", line.text())?;
+        }
+        view.next_line = end;
+        if news.is_empty() && input == view.input {
+            return Ok(());
+        }
+        let erase = if view.input.is_empty() { "" } else { ERASE_LINE };
+        view.input = input;
+        Ok(self.screen.write_plain(&[erase.as_bytes(), &news, view.input.as_bytes()].concat())?)
+    }
+}

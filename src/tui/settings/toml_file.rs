@@ -1,0 +1,147 @@
+//! Reads a TOML file as people really save it, and says where it is wrong.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use regex::{Captures, Regex};
+use toml::de::{DeTable, DeValue};
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_SYNTAX_ERRORS: usize = 5;
+
+/// One `key = value`.
+pub struct Entry {
+    /// In [`canonical`] form; empty at the top of the file.
+    pub section: String,
+    /// As written.
+    pub key: String,
+    value: Option<String>,
+    file: String,
+    line: usize,
+}
+
+impl Entry {
+    pub fn text(&self) -> Result<&str> {
+        let Some(value) = &self.value else { bail!("expected text in quotes") };
+        Ok(value.trim())
+    }
+
+    pub fn switch(&self) -> Result<bool> {
+        match self.value.as_deref().map(canonical).as_deref() {
+            Some("true" | "on" | "yes") => Ok(true),
+            Some("false" | "off" | "no") => Ok(false),
+            _ => bail!("expected true or false"),
+        }
+    }
+
+    pub fn problem(&self, error: &anyhow::Error) -> String {
+        format!("{}:{}: {}: {error}", self.file, self.line, self.key)
+    }
+}
+
+/// Names match whatever their case, word separator or side of the Atlantic.
+pub fn canonical(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', ' '], "-").replace("color", "colour")
+}
+
+/// A file that does not exist has no entries and no problem.
+pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Entry> {
+    let mut bytes = Vec::new();
+    let outcome = File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
+    match outcome.as_ref().map_err(io::Error::kind) {
+        Ok(_) => return parse(&path.display().to_string(), &decode(&bytes), problems),
+        Err(ErrorKind::NotFound) => {}
+        Err(kind) => problems.push(format!("{}: cannot be read: {kind}", path.display())),
+    }
+    Vec::new()
+}
+
+/// The entries in the file's order, without those on a line that is not TOML.
+pub fn parse(file: &str, text: &str, problems: &mut Vec<String>) -> Vec<Entry> {
+    let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    let (table, errors) = DeTable::parse_recoverable(text);
+    let mut wrong_lines = Vec::new();
+    for error in errors {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        if !wrong_lines.contains(&line) && wrong_lines.len() < MAX_SYNTAX_ERRORS {
+            let written = text.lines().nth(line - 1).unwrap_or_default();
+            let key: String = written.split('=').next().unwrap_or_default().trim().chars().take(40).collect();
+            problems.push(format!("{file}:{line}: {key}: {}", error.message()));
+        }
+        wrong_lines.push(line);
+    }
+
+    let mut entries = Vec::new();
+    let mut tables = vec![(String::new(), table.get_ref())];
+    while let Some((section, table)) = tables.pop() {
+        for (key, value) in table {
+            let value = match value.get_ref() {
+                DeValue::Table(inner) if section.is_empty() => {
+                    tables.push((canonical(key.get_ref()), inner));
+                    continue;
+                }
+                DeValue::String(text) => Some(text.to_string()),
+                DeValue::Boolean(switch) => Some(switch.to_string()),
+                DeValue::Integer(number) => Some(number.to_string()),
+                _ => None,
+            };
+            let line = line_at(key.span().start);
+            entries.push(Entry {
+                section: section.clone(),
+                key: key.to_string(),
+                value,
+                file: file.into(),
+                line,
+            });
+        }
+    }
+    entries.retain(|entry| !wrong_lines.contains(&entry.line));
+    entries.sort_by_key(|entry| entry.line);
+    entries
+}
+
+/// Undoes what editors and word processors do to plain text.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    let text = text.replace(['\u{feff}', '\u{200b}', '\x1a'], "").replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.replace(['“', '”'], "\"").replace(['‘', '’'], "'").replace('\u{a0}', " ");
+    let switch = Regex::new(r"(?im)=[ \t]*(true|false)[ \t]*(#.*)?$").expect("the pattern is valid");
+    switch.replace_all(&text, |found: &Captures| found[0].to_lowercase()).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let text = "\u{feff}Mouse = FALSE\r\n[Keys]\r\nF2 = “zoom”\r\n";
+        for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            let mut problems = Vec::new();
+            let entries = parse("config.toml", &decode(&bytes), &mut problems);
+            assert_eq!(problems, [""; 0]);
+            assert!(!entries[0].switch().unwrap());
+            assert_eq!(
+                (&*entries[1].section, entries[1].text().unwrap(), entries[1].line),
+                ("keys", "zoom", 3)
+            );
+        }
+    }
+
+    #[test]
+    fn a_wrong_line_is_named_and_the_rest_is_used() {
+        let mut problems = Vec::new();
+        let entries = parse("config.toml", "ascii = true\ntheme = dark\nmouse = false\n", &mut problems);
+        assert!(problems[0].starts_with("config.toml:2: theme: "), "{problems:?}");
+        assert_eq!(entries.iter().map(|entry| &entry.key).collect::<Vec<_>>(), ["ascii", "mouse"]);
+    }
+}

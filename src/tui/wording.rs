@@ -1,0 +1,114 @@
+//! Short forms of names, places and numbers, the same in every pane.
+
+use std::path::{Component, Path};
+
+use wavebreak_api::{Breakpoint, Dim3, SourceFile, SourceLine};
+
+use super::row::{Row, shortened};
+use super::settings::Theme;
+
+/// A function's name in at most `width` columns: parameters go first, then template arguments.
+pub fn short_function(name: &str, width: usize) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let name = without_parameters(name.strip_prefix("void ").unwrap_or(&name));
+    if name.len() <= width || name.contains("operator<") {
+        return shortened(name, width);
+    }
+    let mut depth = 0usize;
+    let mut short = String::new();
+    for character in name.chars() {
+        match (character, depth) {
+            ('<', 0) => short += "<…>",
+            (_, 0) => short.push(character),
+            _ => {}
+        }
+        depth = (depth + usize::from(character == '<')).saturating_sub(usize::from(character == '>'));
+    }
+    shortened(&short, width)
+}
+
+pub fn without_parameters(name: &str) -> &str {
+    let bare = name.strip_suffix(" const").unwrap_or(name);
+    let mut depth = 0;
+    let opens_last_bracket = |character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    };
+    let start = bare
+        .rfind(opens_last_bracket)
+        .filter(|&start| bare.ends_with(')') && !bare[..start].ends_with("operator"));
+    &name[..start.unwrap_or(name.len())]
+}
+
+pub fn file_name(file: &SourceFile) -> &str {
+    file.name.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn short_line(source: &SourceLine) -> String {
+    format!("{}:{}", file_name(&source.file), source.line)
+}
+
+/// A line as a command takes it.
+pub fn typed_line(source: &SourceLine) -> String {
+    let is_plain = Path::new(&source.file.name).components().all(|part| matches!(part, Component::Normal(_)));
+    let file = if is_plain { source.file.name.clone() } else { source.file.path.display().to_string() };
+    let quote = if file.contains([' ', ',']) { "'" } else { "" };
+    format!("{quote}{file}{quote}:{}", source.line)
+}
+
+pub fn coordinates([x, y, z]: Dim3) -> String {
+    format!("{x},{y},{z}")
+}
+
+/// `4,096`.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// `●` set, `◌` waiting for its code to be loaded, `○` disabled.
+pub fn breakpoint_mark<'a>(breakpoints: impl Iterator<Item = &'a Breakpoint>, theme: &Theme) -> Row {
+    let strongest =
+        breakpoints.map(|breakpoint| (breakpoint.spec.enabled, !breakpoint.locations.is_empty())).max();
+    match strongest {
+        Some((true, true)) => Row::of('●', theme.breakpoint),
+        Some((true, false)) => Row::of('◌', theme.breakpoint),
+        Some((false, _)) => Row::of('○', theme.faint),
+        None => Row::default().plain(' '),
+    }
+}
+
+pub fn current_mark(is_current: bool, theme: &Theme) -> Row {
+    Row::of(if is_current { '▶' } else { ' ' }, theme.current)
+}
+
+pub fn fold_mark(is_open: bool, theme: &Theme) -> Row {
+    Row::of(if is_open { "▾ " } else { "▸ " }, theme.faint)
+}
+
+/// Deletes these breakpoints, or sets one at `place` if there are none.
+pub fn toggle_command<'a>(existing: impl Iterator<Item = &'a Breakpoint>, place: &str) -> String {
+    let numbers: Vec<_> = existing.map(|breakpoint| breakpoint.id.to_string()).collect();
+    if numbers.is_empty() { format!("break {place}") } else { format!("delete {}", numbers.join(" ")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_keeps_what_tells_it_apart() {
+        assert_eq!(short_function("blur<float>(float (*)(int), int)", 20), "blur<float>");
+        assert_eq!(
+            short_function("prim::scan<pair<int, float>, 256>::run(int) const", 20),
+            "prim::scan<…>::run"
+        );
+        assert_eq!(short_function("Grid::operator()", 20), "Grid::operator()");
+    }
+}
