@@ -68,6 +68,7 @@ impl Row {
         self.width
     }
 
+    #[cfg(test)]
     pub fn spans(&self) -> &[Span<'static>] {
         &self.spans
     }

@@ -42,7 +42,9 @@ function draw(text,    letters, width, x, y, style) {
     column += length(letters)
     if (width && (reverse || bg != "#1b1e26"))
         fills = fills sprintf("<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='%s'/>\n", x, y, width + 0.5, line, reverse ? fg : bg)
-    if (text ~ /^ *$/) return
+    if (!match(text, /[^ ](.*[^ ])?/)) return
+    x += (RSTART - 1) * cell; width -= (length(text) - RLENGTH) * cell
+    text = substr(text, RSTART, RLENGTH)
     gsub(/&/, "\\&amp;", text); gsub(/</, "\\&lt;", text); gsub(/ /, "\302\240", text)
     style = (bold ? " font-weight='bold'" : "") (italic ? " font-style='italic'" : "") (dim ? " opacity='0.6'" : "")
     texts = texts sprintf("<text x='%.1f' y='%d' textLength='%.1f' fill='%s'%s>", x, y + 13, width, reverse ? bg : fg, style) text "</text>\n"
@@ -52,9 +54,10 @@ function draw(text,    letters, width, x, y, style) {
     column = 0
     rest = $0
     while (match(rest, /\033\[[0-9;]*m/)) {
-        draw(substr(rest, 1, RSTART - 1))
-        apply(substr(rest, RSTART + 2, RLENGTH - 3))
+        before = substr(rest, 1, RSTART - 1); escape = substr(rest, RSTART + 2, RLENGTH - 3)
         rest = substr(rest, RSTART + RLENGTH)
+        draw(before)
+        apply(escape)
     }
     draw(rest)
 }
