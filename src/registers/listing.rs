@@ -11,7 +11,7 @@ const VECTOR_LINES: usize = 20;
 /// Two short vector rows share a line of 80 columns.
 const HALF_LINE: usize = 39;
 /// The special registers that explain where a wave is and what it will do next.
-const EVERYDAY_SPECIALS: [&str; 6] = ["pc", "exec", "vcc", "status", "mode", "m0"];
+const EVERYDAY_SPECIALS: [&str; 4] = ["pc", "exec", "vcc", "status"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -152,10 +152,10 @@ fn scalar_table(file: &RegisterFile) -> Vec<String> {
 fn vector_table(file: &RegisterFile) -> Vec<String> {
     let mut rows = rows_of(file, RegisterGroup::Vector);
     rows.extend(rows_of(file, RegisterGroup::Accumulator));
-    let is_plain =
-        |row: &Row| row.span == 1 && row.variables.is_empty() && row.meaning == format!("all {}", row.value);
+    let is_plain = |row: &Row| row.variables.is_empty() && row.meaning == format!("all {}", row.value);
     let same = |above: &Row, below: &Row| {
-        is_plain(above)
+        (above.span, below.span) == (1, 1)
+            && is_plain(above)
             && is_plain(below)
             && above.value == below.value
             && above.name.get(..1) == below.name.get(..1)

@@ -58,7 +58,6 @@ pub struct App {
     pub command_line: CommandLine,
     pub screen: Screen,
     pub mode: Mode,
-    pub prompt: String,
     pub question: Option<Question>,
     pub dialog: Option<Box<dyn Dialog>>,
     /// Present while the panes are off.
@@ -120,7 +119,6 @@ impl App {
             command_line: CommandLine::default(),
             screen,
             mode: Mode::Typing,
-            prompt: String::new(),
             question: None,
             dialog: None,
             plain_view: None,
@@ -281,7 +279,9 @@ impl App {
             (self.workspace.reply_start, self.is_slow) = (None, false);
             self.reply_start = Some(self.context.transcript.unfinished_line());
             if let Job::Typed(line) | Job::Command(line) = &job {
-                self.context.transcript.say(Text::styled(Role::Note, &self.prompt).with(Role::Heading, line));
+                self.context
+                    .transcript
+                    .say(Text::styled(Role::Note, &self.commands.prompt).with(Role::Heading, line));
                 self.workspace.window(panes::CONSOLE).act(Action::Current, &self.context);
             }
             if let Job::Typed(line) = &job {
@@ -293,7 +293,7 @@ impl App {
 
     fn command_finished(&mut self, outcome: Outcome, prompt: String) {
         self.look_at_selection();
-        (self.commands.is_busy, self.prompt) = (false, prompt);
+        (self.commands.is_busy, self.commands.prompt) = (false, prompt);
         self.workspace.reply_start = self.reply_start.take();
         match outcome {
             Outcome::Quit(status) => self.exit_status = Some(status),
@@ -356,9 +356,10 @@ impl App {
             let shown = candidates[..candidates.len().min(MAX_LISTED_COMPLETIONS)].join("  ");
             let more = if candidates.len() > MAX_LISTED_COMPLETIONS { "  …" } else { "" };
             self.workspace.reply_start = Some(self.context.transcript.unfinished_line());
-            self.context
-                .transcript
-                .say(Text::styled(Role::Note, format!("{}{}", self.prompt, self.command_line.editor.text())));
+            self.context.transcript.say(Text::styled(
+                Role::Note,
+                format!("{}{}", self.commands.prompt, self.command_line.editor.text()),
+            ));
             self.context.transcript.say(Text::from(shown + more));
         }
     }

@@ -101,6 +101,11 @@ impl App {
                 &[(Action::Halt, "halt"), (Action::TypeToProgram, "type to the program")],
                 width,
             ),
+            _ if self.workspace.shows_reply => self.hints(
+                None,
+                &[(Action::Back, "put away"), (Action::Page(Direction::Previous), "earlier lines")],
+                width,
+            ),
             _ => self.everyday_hints(width),
         };
         row.on(theme.bar)

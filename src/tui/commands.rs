@@ -33,6 +33,7 @@ pub enum Job {
 pub struct Commands {
     pub waiting: VecDeque<Job>,
     pub is_busy: bool,
+    pub prompt: String,
     jobs: Sender<Job>,
     interrupter: Interrupter,
     completer: Completer,
@@ -53,6 +54,7 @@ impl Commands {
         let interpreter = Interpreter::new(engine.clone(), selection.clone(), console);
         let (interrupter, completer) = (interpreter.interrupter(), interpreter.completer());
         crate::shutdown::interrupt_on_sigint(interrupter.clone())?;
+        let prompt = interpreter.prompt().to_owned();
         let (jobs, queue) = mpsc::channel();
         let worker =
             Worker { interpreter, engine, selection, outbox: outbox.clone(), remembers, program: None };
@@ -60,7 +62,7 @@ impl Commands {
             .name("commands".into())
             .stack_size(STACK_SIZE)
             .spawn(move || worker.run(startup, queue))?;
-        Ok(Commands { waiting: VecDeque::new(), is_busy: true, jobs, interrupter, completer, outbox })
+        Ok(Commands { waiting: VecDeque::new(), is_busy: true, prompt, jobs, interrupter, completer, outbox })
     }
 
     pub fn run(&mut self, job: Job) {

@@ -96,11 +96,11 @@ impl App {
             }
             Some(Question::Interpreter { prompt, .. }) => editor.row(Row::of(prompt, theme.warning), width),
             None if matches!(self.mode, Mode::SingleKeys | Mode::Program) => {
-                return (Row::of(format!("{}{}", self.prompt, editor.text()), theme.faint), None);
+                return (Row::of(format!("{}{}", self.commands.prompt, editor.text()), theme.faint), None);
             }
             None => editor.row(
                 Row::of(
-                    &self.prompt,
+                    &self.commands.prompt,
                     if self.is_slow && self.commands.is_busy { theme.faint } else { theme.prompt },
                 ),
                 width,

@@ -28,6 +28,9 @@ impl App {
             self.interrupt();
         } else if self.dialog.is_some() && key.code == KeyCode::Esc {
             (self.dialog, self.held_keys) = Default::default();
+            if self.is_working() && !self.commands.is_busy {
+                self.commands.interrupt();
+            }
         } else if self.dialog.as_ref().is_some_and(|dialog| !dialog.is_ready_for(key))
             || !self.held_keys.is_empty()
         {
@@ -160,7 +163,6 @@ impl App {
                 is_line_empty && has_panes && self.question.is_none()
             }
             KeyCode::Up | KeyCode::Down => self.workspace.focus != CONSOLE,
-            KeyCode::PageUp | KeyCode::PageDown => true,
             _ => chord.works_while_typing(),
         }
     }
@@ -280,7 +282,8 @@ impl App {
 
     /// A breakpoint goes where the cursor of the code is, whichever pane has the focus.
     fn pane_for(&self, action: Action) -> &'static str {
-        let focus = self.workspace.focus;
+        let scrolls_reply = self.workspace.shows_reply && matches!(action, Action::Page(_));
+        let focus = if scrolls_reply { CONSOLE } else { self.workspace.focus };
         let needs_code =
             matches!(action, Action::ToggleBreakpoint | Action::RunToCursor) && focus != ASSEMBLY;
         [SOURCE, ASSEMBLY].into_iter().find(|pane| needs_code && self.workspace.holds(pane)).unwrap_or(focus)

@@ -29,8 +29,8 @@ const DEFAULT_SIZE: (u16, u16) = (80, 24);
 /// GNU screen drops a longer string.
 const SCREEN_CHUNK: usize = 256;
 
-const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌▸▾■◆◇·…→↑↓›▁▂▃▄▅▆▇█░";
-const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo+-#@o.~>^v>_.,-=+*#.";
+const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌▸▾▪■◆◇·…→↑↓›▁▂▃▄▅▆▇█░";
+const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo+-+#@o.~>^v>_.,-=+*#.";
 
 /// The panes are on the terminal.
 static SHOWS_PANES: AtomicBool = AtomicBool::new(false);

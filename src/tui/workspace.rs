@@ -18,7 +18,7 @@ pub struct Workspace {
     pub is_zoomed: bool,
     /// The first line of a reply that the console grows to show whole, over the other panes.
     pub reply_start: Option<usize>,
-    shows_reply: bool,
+    pub shows_reply: bool,
     windows: Vec<Window>,
     name: String,
     layout: Layout,

@@ -8,4 +8,5 @@ mod isa;
 mod sim;
 mod support;
 mod symbols;
+mod tui;
 mod with_rocm;

@@ -148,6 +148,16 @@ pub struct ModuleInfo {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModuleChoice {
+    All,
+    /// The program, GPU code, and libraries with debug information that are not the system's.
+    Own,
+    /// The program, and the libraries whose file names begin with one of these.
+    Libraries(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProgramInfo {
     pub path: PathBuf,
     pub has_debug_info: bool,

@@ -134,4 +134,6 @@ requests! {
     ListModules {} -> Vec<ModuleInfo>;
     /// `pattern` is a regular expression.
     SearchSymbols { kind: SymbolKind, pattern: String, limit: usize } -> Vec<SymbolInfo>;
+    /// Quick enough for each keystroke, which a search through ROCm's own huge libraries is not.
+    SearchSymbolsAmong { modules: ModuleChoice, search: SearchSymbols } -> Vec<SymbolInfo>;
 }

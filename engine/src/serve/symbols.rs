@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashSet;
 use wavebreak_api::request::*;
-use wavebreak_api::{CodeAddress, Compilation, LineCode, PlaceSpec, SourceLine, SymbolInfo, SymbolPlace};
+use wavebreak_api::{
+    CodeAddress, Compilation, LineCode, ModuleChoice, PlaceSpec, SourceLine, SymbolInfo, SymbolPlace,
+};
 use wavebreak_symbols::{CodeMatch, LoadedModule, ModuleMap};
 
 use crate::breakpoint::{embedded, unknown_place};
@@ -31,15 +33,37 @@ impl Debugger {
 }
 
 impl Serve<SearchSymbols> for Debugger {
-    fn serve(&mut self, SearchSymbols { kind, pattern, limit }: SearchSymbols) -> Result<Vec<SymbolInfo>> {
+    fn serve(&mut self, search: SearchSymbols) -> Result<Vec<SymbolInfo>> {
+        self.serve(SearchSymbolsAmong { modules: ModuleChoice::All, search })
+    }
+}
+
+fn is_chosen(loaded: &LoadedModule, choice: &ModuleChoice) -> bool {
+    let is_the_systems = ["/lib", "/usr/", "/opt/"].iter().any(|root| loaded.name.starts_with(root));
+    let file_name = loaded.name.rsplit('/').next().unwrap_or_default();
+    match choice {
+        ModuleChoice::All => true,
+        ModuleChoice::Own => {
+            loaded.module.gpu_architecture().is_some() || !is_the_systems && loaded.module.has_debug_info()
+        }
+        ModuleChoice::Libraries(starts) => starts.iter().any(|start| file_name.starts_with(start)),
+    }
+}
+
+impl Serve<SearchSymbolsAmong> for Debugger {
+    fn serve(
+        &mut self,
+        SearchSymbolsAmong { modules, search }: SearchSymbolsAmong,
+    ) -> Result<Vec<SymbolInfo>> {
+        let SearchSymbols { kind, pattern, limit } = search;
         let pattern = regex::Regex::new(&pattern)
             .ok()
             .with_context(|| format!("Invalid regular expression: {pattern}"))?;
         let mut seen = FxHashSet::default();
         let mut found = Vec::new();
         let is_cancelled = || self.shared.check_cancelled().is_err();
-        for loaded in self.searchable_modules() {
-            if found.len() < limit {
+        for (index, loaded) in self.searchable_modules().iter().enumerate() {
+            if found.len() < limit && (index == 0 || is_chosen(loaded, &modules)) {
                 let matches =
                     loaded.search(kind, &|name| pattern.is_match(name), limit - found.len(), &is_cancelled);
                 let key = |symbol: &SymbolInfo| {

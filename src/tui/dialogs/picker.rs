@@ -214,6 +214,7 @@ impl Dialog for Picker {
             (KeyCode::Tab | KeyCode::BackTab, _) => {
                 let direction = if key.code == KeyCode::Tab { Direction::Next } else { Direction::Previous };
                 self.tab = direction.around(self.tab, self.tabs.len());
+                self.choices.clear();
                 self.restart();
             }
             _ => {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
-use wavebreak_api::request::SearchSymbols;
-use wavebreak_api::{Failure, SourceLine, SymbolInfo, SymbolKind};
+use wavebreak_api::request::{SearchSymbols, SearchSymbolsAmong};
+use wavebreak_api::{Failure, ModuleChoice, SourceLine, SymbolInfo, SymbolKind};
 use wavebreak_engine::Engine;
 
 use crate::tui::context::Context;
@@ -16,6 +16,7 @@ use crate::tui::wording::without_parameters;
 
 pub const MAX_MATCHES: usize = 1000;
 const API_FUNCTION: &str = r"^(hip|cl|gl)[A-Z]\w*(\(|@|$)";
+const API_LIBRARIES: [&str; 5] = ["libamdhip", "libOpenCL", "libGL.", "libGLES", "libOpenGL"];
 /// HIP, OpenCL and OpenGL together have fewer functions.
 const MAX_API_FUNCTIONS: usize = 10_000;
 
@@ -49,11 +50,13 @@ pub fn source_of(symbol: &SymbolInfo) -> Option<SourceLine> {
 fn candidates(engine: &Engine, scope: Scope, query: &str) -> Result<Vec<SymbolInfo>, Failure> {
     let kinds: &[SymbolKind] = match scope {
         Scope::Api => {
-            return engine.call(SearchSymbols {
+            let modules = ModuleChoice::Libraries(API_LIBRARIES.map(String::from).into());
+            let search = SearchSymbols {
                 kind: SymbolKind::Function,
                 pattern: API_FUNCTION.into(),
                 limit: MAX_API_FUNCTIONS,
-            });
+            };
+            return engine.call(SearchSymbolsAmong { modules, search });
         }
         Scope::Everything => &[SymbolKind::Kernel, SymbolKind::SourceFile, SymbolKind::Function],
         Scope::Files => &[SymbolKind::SourceFile],
@@ -71,7 +74,8 @@ fn candidates(engine: &Engine, scope: Scope, query: &str) -> Result<Vec<SymbolIn
     let mut found = Vec::new();
     for (&kind, pattern) in kinds.iter().flat_map(|kind| patterns.iter().map(move |pattern| (kind, pattern)))
     {
-        found.extend(engine.call(SearchSymbols { kind, pattern: pattern.clone(), limit: MAX_MATCHES })?);
+        let search = SearchSymbols { kind, pattern: pattern.clone(), limit: MAX_MATCHES };
+        found.extend(engine.call(SearchSymbolsAmong { modules: ModuleChoice::Own, search })?);
     }
     Ok(found)
 }

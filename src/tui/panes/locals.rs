@@ -112,7 +112,7 @@ impl Pane for LocalsPane {
             .with(if *has_changed { '*' } else { ' ' }, theme.changed)
             .with(&value.text, value_style);
         let row = match across_wave(value, context) {
-            Some(summary) => row.at(self.name_width + 4 + VALUE_WIDTH).with(summary, theme.across_lanes),
+            Some(summary) => row.at(self.name_width + 4 + VALUE_WIDTH).then(summary),
             None => row,
         };
         if is_watch { row.with_trailer(Row::of(" watch", theme.faint)) } else { row }
@@ -247,7 +247,7 @@ fn unavailable(missing: Missing) -> Value {
 }
 
 /// The fold of a number over the active lanes, with its shape where no rule describes it.
-fn across_wave(value: &Value, context: &Context) -> Option<String> {
+fn across_wave(value: &Value, context: &Context) -> Option<Row> {
     let focus = context.selected.focus.filter(|focus| focus.task.is_wave() && value.number.is_some())?;
     let lanes = context.data.ask(EvaluateAcrossWave { focus, expression: value.expression.clone() }).ok()?;
     // The expression of a shadowed variable names the inner one.
@@ -257,14 +257,16 @@ fn across_wave(value: &Value, context: &Context) -> Option<String> {
     }
     let (folded, numbers) = (fold_numbers(&lanes)?, Vec::from_iter(lanes.iter().flatten().copied()));
     Some(match folded {
-        _ if folded.starts_with("all ") && own.is_some() => "in all lanes".into(),
-        _ if folded.contains(" .. ") => format!("{folded}  {}", sparkline(&numbers)),
-        _ => folded,
+        _ if folded.starts_with("all ") && own.is_some() => Row::of("in all lanes", context.theme.faint),
+        _ if folded.contains(" .. ") => {
+            Row::of(format!("{folded}  {}", sparkline(&numbers)), context.theme.across_lanes)
+        }
+        _ => Row::of(folded, context.theme.across_lanes),
     })
 }
 
 fn sparkline(numbers: &[f64]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
     let finite = || numbers.iter().copied().filter(|number| number.is_finite());
     let (low, high) = (finite().fold(f64::MAX, f64::min), finite().fold(f64::MIN, f64::max));
     let bar = |lanes: &[f64]| match lanes.iter().sum::<f64>() / lanes.len() as f64 {

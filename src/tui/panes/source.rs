@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::Size;
-use wavebreak_api::{Focus, SourceFile, SourceLine, WaveGroup};
+use wavebreak_api::request::FindSource;
+use wavebreak_api::{Focus, PlaceSpec, SourceFile, SourceLine, WaveGroup};
 
 use super::{Kind, Outline, Pane, SOURCE, has_changed};
 use crate::tui::action::Action;
@@ -23,8 +24,8 @@ pub const KIND: Kind = Kind {
     ..Kind::new::<SourcePane>(SOURCE, "Source")
 };
 
-/// Narrower than this, the counts beside a line lose their words.
-const ROOMY: u16 = 64;
+/// In a pane this wide, the counts beside a line keep their words even if those hide its end.
+const ROOMY: usize = 72;
 
 #[derive(Default)]
 struct SourcePane {
@@ -35,7 +36,7 @@ struct SourcePane {
     followed: Option<(SourceLine, u64, Option<Focus>)>,
     wanted_line: Option<u32>,
     digits: usize,
-    is_roomy: bool,
+    width: usize,
 }
 
 impl Pane for SourcePane {
@@ -56,7 +57,7 @@ impl Pane for SourcePane {
         self.current = frame.ok().and_then(|frame| frame.source).filter(|_| is_stopped);
         self.groups = context.wave_groups().ok().filter(|_| is_stopped).unwrap_or_default();
         self.digits = source.listing.len().to_string().len().max(3);
-        self.is_roomy = size.width >= ROOMY;
+        self.width = size.width.into();
 
         let warnings = [
             (lacks_line, "No line here: try `up` or `layout asm`."),
@@ -83,8 +84,9 @@ impl Pane for SourcePane {
             .with(format!("{:>1$} ", line.line, self.digits), number_style)
             .then(current_mark(is_current, theme))
             .plain(' ')
-            .then(source.listing.row(line.line, theme).unwrap_or_default())
-            .with_trailer(self.occupancy(&line, is_current, context));
+            .then(source.listing.row(line.line, theme).unwrap_or_default());
+        let occupancy = self.occupancy(&line, is_current, self.width.saturating_sub(row.width()), context);
+        let row = row.with_trailer(occupancy);
         if is_current { row.on(theme.current_row) } else { row }
     }
 
@@ -117,8 +119,8 @@ impl SourcePane {
         Some(SourceLine { file: self.shown.as_ref()?.0.clone(), line: index as u32 + 1 })
     }
 
-    /// The focused wave's active lanes, and how many waves are on the line.
-    fn occupancy(&self, line: &SourceLine, is_current: bool, context: &Context) -> Row {
+    /// The focused wave's active lanes, and how many waves are on the line; briefly, if words would hide code.
+    fn occupancy(&self, line: &SourceLine, is_current: bool, room: usize, context: &Context) -> Row {
         let here =
             self.groups.iter().filter(|group| group.source.as_ref().is_some_and(|at| is_same_line(at, line)));
         let (waves, lanes) = here
@@ -127,20 +129,29 @@ impl SourcePane {
             .then(|| context.wave().ok())
             .flatten()
             .map(|wave| format!("{}/{}", wave.active.count(), wave.size));
-        let text = match (own, self.is_roomy) {
-            (Some(own), false) => own,
-            (Some(own), true) if waves > 1 => format!("{own} lanes · {}", counted(waves, "wave")),
-            (Some(own), true) => format!("{own} lanes"),
-            (None, _) if waves == 0 => return Row::default(),
-            (None, true) => format!("{} · {}", counted(lanes, "lane"), counted(waves, "wave")),
-            (None, false) => counted(waves, "wave"),
+        let (brief, full) = match own {
+            Some(own) if waves > 1 => (own.clone(), format!("{own} lanes · {}", counted(waves, "wave"))),
+            Some(own) => (own.clone(), format!("{own} lanes")),
+            None if waves == 0 => return Row::default(),
+            None => {
+                (counted(waves, "wave"), format!("{} · {}", counted(lanes, "lane"), counted(waves, "wave")))
+            }
         };
+        let text = if full.len() < room || self.width >= ROOMY { full } else { brief };
         Row::of(format!(" {text}"), context.theme.across_lanes)
     }
 }
 
 fn pointed_line(context: &Context) -> Option<SourceLine> {
-    context.selected.line.clone().or_else(|| context.selected.program.as_ref()?.main.clone())
+    context.selected.line.clone().or_else(|| {
+        let program = context.selected.program.as_ref().filter(|program| program.has_debug_info)?;
+        // Loading does not wait for large debug information.
+        let place = PlaceSpec::Function { name: "::main".into(), file: None };
+        program
+            .main
+            .clone()
+            .or_else(|| Some((*context.data.ask(FindSource { focus: None, place }).ok()?).clone()))
+    })
 }
 
 fn with_way_out(missing: Missing, line: &SourceLine) -> Missing {

@@ -102,8 +102,11 @@ fn thread_row(thread: &TaskInfo, context: &Context) -> Row {
         context,
     );
     let Some(frame) = &thread.frame else { return row.with("running", theme.faint) };
-    let function =
-        frame.function.as_ref().map_or(frame.pc.to_string(), |name| short_function(name, FUNCTION_WIDTH));
+    let Some(function) = frame.function.as_ref().map(|name| short_function(name, FUNCTION_WIDTH)) else {
+        let library = frame.module.as_ref().and_then(|path| path.rsplit('/').next());
+        return row
+            .with(library.map_or(frame.pc.to_string(), |library| format!("in {library}")), theme.faint);
+    };
     row.with(function, theme.function)
         .plain(' ')
         .with(frame.source.as_ref().map(short_line).unwrap_or_default(), theme.file)

@@ -12,7 +12,7 @@ use wavebreak_api::{
 };
 
 use super::lanes::Strip;
-use super::{Kind, Outline, Pane, has_changed};
+use super::{Kind, Outline, Pane};
 use crate::tui::action::{Action, Direction};
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
@@ -54,14 +54,15 @@ struct WavefrontsPane {
     chosen: HashMap<GroupKey, bool>,
     all_fit: bool,
     strip: Option<Strip>,
-    followed: Option<Task>,
+    followed: Option<(Task, u64)>,
     width: usize,
 }
 
 impl Pane for WavefrontsPane {
     fn outline(&mut self, context: &Context, size: Size, scroll: &mut Scroll) -> Result<Outline, Missing> {
         self.items.clear();
-        self.groups = context.wave_groups()?;
+        let (groups, is_fresh) = context.data.with_freshness(|| context.wave_groups());
+        self.groups = groups?;
         let first = self.groups.first().ok_or("No waves are on a GPU.")?;
         let (focus, width) = (context.focus()?, usize::from(size.width));
         self.width = width;
@@ -81,10 +82,10 @@ impl Pane for WavefrontsPane {
         self.all_fit = header.len() + 1 + self.groups.len() + waves <= size.height.into();
         self.list_items(has_one_queue);
 
-        if self.followed != Some(focus.task)
+        if self.followed != Some((focus.task, context.stops))
             && let Some(row) = self.items.iter().rposition(|&item| self.holds_focus(item, context))
-            && has_changed(&mut self.followed, focus.task)
         {
+            self.followed = is_fresh.then_some((focus.task, context.stops));
             scroll.reveal(row);
         }
         Ok(Outline { rows: self.items.len(), detail, header, ..Outline::default() })
@@ -228,18 +229,22 @@ fn state_name(state: WaveState, context: &Context) -> (String, Style) {
         WaveState::Signal(signal) => (signal.name(), theme.error),
         WaveState::Breakpoint => ("at breakpoint".into(), theme.breakpoint),
         WaveState::Barrier => ("at barrier".into(), theme.warning),
-        WaveState::Paused => ("at".into(), theme.faint),
+        WaveState::Paused => ("stopped at".into(), theme.faint),
     }
 }
 
-/// Its work-group, its place in that, and its lanes in eighths.
+/// Its work-group, its place in that, and for every eight lanes whether all, some or none are active.
 fn wave_row(wave: &WaveInfo, context: &Context) -> Row {
     let theme = &context.theme;
     let place =
         wave.position.map_or("(?)".into(), |at| format!("({})/{}", coordinates(at.group), at.index_in_group));
     let blocks = wave.active.0.to_le_bytes().into_iter().take(wave.size as usize / LANES_PER_GLYPH);
-    let glyphs: String =
-        blocks.filter_map(|block| "·▁▂▃▄▅▆▇█".chars().nth(block.count_ones() as usize)).collect();
+    let glyph = |block| match block {
+        0 => '·',
+        u8::MAX => '■',
+        _ => '▪',
+    };
+    let glyphs: String = blocks.map(glyph).collect();
     Row::default()
         .plain(place)
         .at(11)

@@ -64,7 +64,10 @@ impl Chord {
     /// It types nothing and edits nothing, so it also works on the command line.
     pub fn works_while_typing(self) -> bool {
         self.after_prefix
-            || matches!(self.code, KeyCode::F(_) | KeyCode::Esc | KeyCode::Tab)
+            || matches!(
+                self.code,
+                KeyCode::F(_) | KeyCode::Esc | KeyCode::Tab | KeyCode::PageUp | KeyCode::PageDown
+            )
             || self.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
     }
 

@@ -121,8 +121,18 @@ impl Terminal {
     /// Waits for `text` among all the bytes written so far, escapes included, and returns them.
     #[track_caller]
     pub fn wait_for_output(&self, text: &str) -> String {
-        let output = |seen: &Seen| String::from_utf8_lossy(&seen.bytes).into_owned();
+        self.wait_for_output_beyond(0, text)
+    }
+
+    /// The same for what follows the first `start` bytes.
+    #[track_caller]
+    pub fn wait_for_output_beyond(&self, start: usize, text: &str) -> String {
+        let output = |seen: &Seen| String::from_utf8_lossy(&seen.bytes[start..]).into_owned();
         output(&self.wait(&format!("the output {text:?}"), |seen| output(seen).contains(text)))
+    }
+
+    pub fn bytes_written(&self) -> usize {
+        lock(&self.shared.0).bytes.len()
     }
 
     #[track_caller]
