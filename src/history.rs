@@ -2,11 +2,22 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::user_files;
 
 const FILE: &str = "history";
 pub const LIMIT: usize = 2000;
+
+static SAVING: AtomicBool = AtomicBool::new(true);
+
+pub fn set_saving(on: bool) {
+    SAVING.store(on, Ordering::Relaxed);
+}
+
+pub fn is_saving() -> bool {
+    SAVING.load(Ordering::Relaxed)
+}
 
 /// Oldest first.
 pub fn load() -> Vec<String> {
@@ -24,7 +35,7 @@ pub fn load() -> Vec<String> {
 /// Saves a line at once, so that sessions side by side all keep theirs. As in a shell, a line that
 /// begins with a space is not saved.
 pub fn remember(line: &str) {
-    if !line.trim().is_empty() && !line.starts_with(' ') {
+    if is_saving() && !line.trim().is_empty() && !line.starts_with(' ') {
         write(line, OpenOptions::new().append(true));
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Interpreter;
 
-/// Accepted with any value, and so is whatever is below them, such as `set history save`.
+/// Accepted with any value, and so is whatever is below them, such as `set style enabled`.
 #[rustfmt::skip]
 const WITHOUT_EFFECT: &[&str] = &[
     "auto-load", "auto-solib-add", "backtrace past-entry", "backtrace past-main",
@@ -19,7 +19,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "print frame-arguments", "print inferior-events", "print max-depth", "print null-stop", "print object",
     "print sevenbit-strings", "print static-members", "print symbol", "print symbol-filename",
     "print symbol-loading", "print union", "print vtbl", "python", "remotetimeout", "style", "target-async",
-    "target-charset", "tui", "unwindonsignal", "verbose", "width",
+    "startup-quietly", "target-charset", "tui", "unwindonsignal", "verbose", "width",
 ];
 
 /// Accepted with the values that describe what we do anyway.
@@ -41,7 +41,6 @@ const FIXED: &[(&str, &[&str])] = &[
 
 /// Each with the nearest command that we have.
 const LACKING: &[(&str, &str)] = &[
-    ("add-auto-load-safe-path", "source"),
     ("add-inferior", "file"),
     ("add-symbol-file", "file"),
     ("append", "dump binary memory"),

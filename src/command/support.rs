@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::arguments::{on_off, parse_switch, required, split_first, unquote};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, help};
+use crate::history;
 use crate::text::clean;
 
 pub const AREA: Area =
@@ -40,6 +41,8 @@ const COMMANDS: &[Command] = &[
         .aliases(&["|"])
         .completes(Completion::Command)
         .help("Send a command's output to a shell command.\n`-d` names a delimiter to use in place of `|`."),
+    Command::new("add-auto-load-safe-path", "DIRECTORY", |_, _| Ok(()))
+        .help("Accepted for the sake of gdb's init files: no script is ever loaded unasked."),
     Command::new("quit", "[STATUS]", quit)
         .aliases(&["q", "exit"])
         .help("End the program and leave the debugger."),
@@ -57,6 +60,13 @@ const SETTINGS: &[Setting] = &[
                 on_off(interpreter.preferences.confirm)
             ))
         },
+    },
+    Setting {
+        name: "history save",
+        usage: "on|off",
+        help: "Keep typed lines for later sessions; on at first.",
+        set: |_, value| parse_switch(value).map(history::set_saving),
+        show: |_| Ok(format!("Saving of the history record is {}.", on_off(history::is_saving()))),
     },
     Setting {
         name: "prompt",

@@ -120,8 +120,8 @@ fn the_history_is_private_and_outlives_the_session() {
     let mut debugger = Debugger::without_program().flags(["--no-tui"]);
     let terminal = open(&mut debugger);
     wait_at(&terminal, "(wavebreak)");
-    terminal.send("echo first\\n\r echo secret\\n\recho last\\n\r");
-    wait_at(&terminal, "last\n(wavebreak)");
+    terminal.send("echo first\\n\r echo secret\\n\recho last\\n\r set history save off\recho unsaved\\n\r");
+    wait_at(&terminal, "unsaved\n(wavebreak)");
     let history = debugger.directory().join("wavebreak/history");
     assert_eq!(fs::read_to_string(&history).unwrap(), "echo first\\n\necho last\\n\n");
     assert_eq!(fs::metadata(&history).unwrap().permissions().mode() & 0o777, 0o600);

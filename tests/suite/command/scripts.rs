@@ -169,3 +169,29 @@ fn help_and_completion_come_from_the_table() {
         "#]],
     );
 }
+
+#[test]
+fn a_usual_gdbinit_runs_to_its_end() {
+    check_file(
+        "set history save on
+         set history filename ~/.gdb_history
+         set pagination off
+         set height 0
+         set confirm off
+         set style enabled off
+         set print object on
+         set print asm-demangle on
+         set auto-load safe-path /
+         add-auto-load-safe-path ~/src
+         set debuginfod enabled off
+         set follow-fork-mode parent
+         set language c++
+         layout next
+         winheight src +5
+         display/i $pc
+         show history save",
+        expect![[r#"
+            Saving of the history record is on.
+        "#]],
+    );
+}
