@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{CodeAddress, SourceLine};
+use wavebreak_api::CodeAddress;
 use wavebreak_inspect::Machine;
 use wavebreak_symbols::{LoadedModule, ModuleMap};
 
@@ -11,9 +11,8 @@ use crate::gpu::{Architecture, DebugLibrary};
 use crate::host::disassemble::{self, Syntax};
 use crate::instruction::{Decoded, Flow, LONGEST_INSTRUCTION};
 use crate::plan::{CodeKind, InlinedCall, Position};
+use crate::skip::Skips;
 
-/// Headers whose functions are, to a user, part of the language: `threadIdx.x` is two nested calls.
-const RUNTIME_HEADERS: [&str; 3] = ["/hip/amd_detail/", "/__clang_hip_", "/__clang_cuda_"];
 const LINKAGE_TABLES: [&str; 3] = [".plt", ".plt.sec", ".plt.got"];
 
 pub struct Code<'a> {
@@ -64,6 +63,10 @@ impl Code<'_> {
 }
 
 pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
+    position_for_step(modules, address, &Skips::default())
+}
+
+pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skips) -> Position {
     let Some(loaded) = modules.at(address) else { return Position::default() };
     let (module, in_file) = (&loaded.module, loaded.to_file(address));
     let row = module.line_at(in_file);
@@ -73,7 +76,9 @@ pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
     let kind = match (&row, &function) {
         _ if is_trampoline(loaded, address) => CodeKind::Trampoline,
         (None, _) => CodeKind::WithoutLines,
-        (_, Some(function)) if function.is_kernel_stub() || is_skipped(function.declaration.as_ref()) => {
+        (_, Some(function))
+            if function.is_kernel_stub() || skips.covers(&function.name, function.declaration.as_ref()) =>
+        {
             CodeKind::Skipped
         }
         _ => CodeKind::WithLines,
@@ -88,7 +93,7 @@ pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
             entry: loaded.to_run_time(call.entry),
             call_site: call.call_site.clone(),
             begins_here: call.entry == in_file || call.ranges.iter().any(|range| range.start == in_file),
-            skipped: is_skipped(own_source.as_ref()),
+            skipped: skips.covers(&call.name, own_source.as_ref()),
         });
         own_source.clone_from(&call.call_site);
     }
@@ -101,11 +106,6 @@ pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
         starts_statement: statement == Some(true),
         within_statement: statement == Some(false) && module.gpu_architecture().is_none(),
     }
-}
-
-fn is_skipped(source: Option<&SourceLine>) -> bool {
-    let path = source.map(|source| source.file.path.to_string_lossy()).unwrap_or_default();
-    RUNTIME_HEADERS.iter().any(|header| path.contains(header))
 }
 
 fn is_trampoline(loaded: &LoadedModule, address: CodeAddress) -> bool {

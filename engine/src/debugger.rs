@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Event, Failure, Focus};
+use wavebreak_api::{Event, Exit, Failure, Focus};
 use wavebreak_inspect::{Context, Machine};
 use wavebreak_symbols::ModuleMap;
 
@@ -90,17 +90,34 @@ impl Debugger {
         }
     }
 
+    pub fn kill_all(&mut self) {
+        self.kill();
+        self.shared.held.drain(..).for_each(|mut process| process.threads.kill());
+    }
+
+    pub fn detach(&mut self) -> Result<()> {
+        let process = self.process.take().ok_or(Failure::NoProcess)?;
+        let (id, pid) = (process.id, process.pid());
+        let outcome = process.detach(&mut self.shared);
+        self.relocate_breakpoints();
+        self.shared.emit(Event::Exited { process: id, pid, exit: Exit::Detached });
+        outcome
+    }
+
     fn bury(&mut self) {
         self.run = None;
         let Some(mut process) = self.process.take() else { return };
         process.report_thread_changes(&self.shared);
-        let exited =
-            process.threads.exit.map(|exit| Event::Exited { process: process.id, pid: process.pid(), exit });
+        process.drop_scoped_watchpoints(&mut self.shared);
+        if let Err(error) = process.release_vfork_parent(&mut self.shared) {
+            self.shared.warn(format!("{error:#}"));
+        }
+        let (id, pid, exit) = (process.id, process.pid(), process.threads.exit.unwrap_or(Exit::Killed));
         drop(process);
         // The library complains of detaching from a process that is gone.
         self.shared.library.take_warnings();
         self.relocate_breakpoints();
-        exited.into_iter().for_each(|event| self.shared.emit(event));
+        self.shared.emit(Event::Exited { process: id, pid, exit });
     }
 
     /// For when the modules have changed without a process.
@@ -112,7 +129,8 @@ impl Debugger {
     /// Debug information that came from debuginfod while the program ran waits for its next stop.
     fn use_fetched_debug_info(&mut self) {
         if self.run.is_none() && self.shared.files.background.take_fetched() {
-            self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.locator.forget_searches());
+            let locators = self.shared.breakpoints.iter_mut().filter_map(|(_, entry)| entry.locator.as_mut());
+            locators.for_each(|locator| locator.forget_searches());
             self.process.iter_mut().for_each(|process| process.modules_changed(&mut self.shared));
         }
     }

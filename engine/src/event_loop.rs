@@ -23,7 +23,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
     loop {
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
-            Err(TryRecvError::Disconnected) => return debugger.kill(),
+            Err(TryRecvError::Disconnected) => return debugger.kill_all(),
             Err(TryRecvError::Empty) => {
                 sleep(&debugger, &link, &mut children);
                 None
@@ -38,7 +38,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
                 let _ = reply.send(answer.map_err(into_failure));
             }
             Some(Order::ShutDown { done }) => {
-                debugger.kill();
+                debugger.kill_all();
                 let _ = done.send(());
                 return;
             }

@@ -51,6 +51,17 @@ impl Link {
     }
 }
 
+/// Tells work that no request stands directly behind that the user wants it to end.
+#[derive(Clone)]
+pub(crate) struct Cancellation(pub Arc<Link>);
+
+impl Cancellation {
+    pub fn from_now(&self) -> impl Fn() -> bool {
+        let before = self.0.cancels();
+        move || self.0.cancels() != before
+    }
+}
+
 impl Engine {
     pub fn start(config: Config) -> anyhow::Result<Engine> {
         let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;

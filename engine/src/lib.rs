@@ -20,6 +20,7 @@ mod process;
 mod run;
 mod serve;
 mod shared;
+mod skip;
 mod task;
 mod taskless;
 

@@ -25,6 +25,12 @@ pub enum Owner {
     Plan,
     /// Holds the waves that were released so that a stepped wave could pass a barrier.
     Barrier,
+    /// A function that may take a stepped thread past the return that its step waits for,
+    Escape,
+    /// and where it does take it.
+    Landing,
+    /// Where a function that an expression calls returns to.
+    Call,
     /// The dynamic loader's hook, which tells of libraries.
     Loader,
     /// The debug library's, which tells of code objects.
@@ -136,20 +142,26 @@ impl Memory {
 
     /// Takes `owner` off each of its sites that `keep` does not want.
     pub fn lift_unless(&self, owner: Owner, keep: impl Fn(CodeAddress) -> bool) {
+        self.lift_where(|address, other| other == owner && !keep(address));
+    }
+
+    pub fn lift(&self, owner: Owner) {
+        self.lift_owners(|other| other == owner);
+    }
+
+    pub fn lift_owners(&self, chosen: impl Fn(Owner) -> bool) {
+        self.lift_where(|_, owner| chosen(owner));
+    }
+
+    fn lift_where(&self, chosen: impl Fn(CodeAddress, Owner) -> bool) {
         self.sites.borrow_mut().retain(|&address, site| {
-            if site.owners.contains(&owner) && !keep(CodeAddress(address)) {
-                site.owners.retain(|&other| other != owner);
-            }
+            site.owners.retain(|&owner| !chosen(CodeAddress(address), owner));
             if site.owners.is_empty() {
                 // If this fails, the code has gone, and the trap with it.
                 let _ = self.write_raw(address, &site.original);
             }
             !site.owners.is_empty()
         });
-    }
-
-    pub fn lift(&self, owner: Owner) {
-        self.lift_unless(owner, |_| false);
     }
 
     pub fn lift_gpu_sites(&self) {
@@ -188,6 +200,16 @@ impl Memory {
         // The step may have ended the process.
         let _ = self.write_raw(address.0, trap.bytes());
         Ok(outcome)
+    }
+
+    /// Runs `work` with no trap in host code but one at `address`.
+    pub fn with_only_trap_at<T>(&self, address: CodeAddress, work: impl FnOnce() -> T) -> Result<T> {
+        self.plant(address, &Trap::Host, Owner::Call)?;
+        self.clear_host_traps(self);
+        let outcome = self.write_raw(address.0, &HOST_TRAP).map(|()| work());
+        self.restore_host_traps();
+        self.lift(Owner::Call);
+        outcome
     }
 
     /// Puts the program's own host code into `copy`, which is this memory or a fork of it.

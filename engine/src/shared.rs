@@ -4,14 +4,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Epoch, Event, Failure, Settings};
+use wavebreak_api::{Epoch, Event, Failure, ProcessId, Settings};
 use wavebreak_inspect::Session;
 
 use crate::background::Background;
 use crate::breakpoint::Breakpoints;
 use crate::gpu::DebugLibrary;
-use crate::handle::{Config, Link};
+use crate::handle::{Cancellation, Config, Link};
 use crate::module_cache::ModuleCache;
+use crate::process::Process;
+use crate::skip::Skips;
+
+pub const FIRST_PROCESS: ProcessId = ProcessId(1);
 
 pub struct Shared {
     pub settings: Settings,
@@ -19,6 +23,11 @@ pub struct Shared {
     pub session: Session,
     pub files: ModuleCache,
     pub library: Rc<DebugLibrary>,
+    /// Stopped processes beside the one that is being debugged.
+    pub held: Vec<Process>,
+    /// Compiled from the settings.
+    pub skips: Skips,
+    last_process: ProcessId,
     link: Arc<Link>,
     epoch: Epoch,
     /// The link's count when the request that is being served was sent.
@@ -35,6 +44,9 @@ impl Shared {
             session: Session::default(),
             files: ModuleCache::new(Background::new(Arc::clone(&link))),
             library: Rc::new(DebugLibrary::new(config.dbgapi)),
+            held: Vec::new(),
+            skips: Skips::default(),
+            last_process: FIRST_PROCESS,
             link,
             epoch: Epoch::default(),
             cancels: 0,
@@ -60,6 +72,15 @@ impl Shared {
     pub fn next_epoch(&mut self) -> Epoch {
         self.epoch.0 += 1;
         self.epoch
+    }
+
+    pub fn next_process_id(&mut self) -> ProcessId {
+        self.last_process.0 += 1;
+        self.last_process
+    }
+
+    pub fn cancellation(&self) -> Cancellation {
+        Cancellation(Arc::clone(&self.link))
     }
 
     pub fn begin_request(&mut self, cancels: u64) {

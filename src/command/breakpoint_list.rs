@@ -8,14 +8,22 @@ use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, SourceLine, Tri
 
 use super::arguments::parse_path;
 use super::describe::{self, Table};
-use super::{Interpreter, script};
+use super::{Interpreter, script, watchpoints};
 use crate::text::{Role, Text};
 
 const WAITING: &str = "waiting for device code";
 
 pub fn announcement(breakpoint: &Breakpoint) -> Text {
-    let Trigger::At(place) = &breakpoint.spec.trigger;
-    let kind = if breakpoint.spec.temporary { "Temporary breakpoint" } else { "Breakpoint" };
+    let place = match &breakpoint.spec.trigger {
+        Trigger::At(place) => place,
+        Trigger::Watch(spec) => return watchpoints::watch_announcement(breakpoint.id, spec).into(),
+        Trigger::Catch(catch) => return watchpoints::catch_announcement(breakpoint.id, catch).into(),
+    };
+    let kind = match &breakpoint.spec {
+        spec if spec.message.is_some() => "Dprintf",
+        spec if spec.temporary => "Temporary breakpoint",
+        _ => "Breakpoint",
+    };
     let text = Text::from(format!("{kind} {}", breakpoint.id));
     let awaited = breakpoint.awaits_device_code.as_ref();
     let Some(first) = breakpoint.locations.first() else {
@@ -42,40 +50,63 @@ fn file_and_line(source: Option<&SourceLine>) -> Text {
 
 pub fn list(interpreter: &mut Interpreter, list: &str) -> Result<()> {
     let ids = interpreter.ids(list)?;
+    let when_none = match list {
+        "" => "No breakpoints or watchpoints.".into(),
+        _ => format!("No breakpoint or watchpoint matching '{list}'."),
+    };
+    list_chosen(interpreter, |breakpoint| ids.contains(breakpoint.id.0), &when_none)
+}
+
+pub fn list_watchpoints(interpreter: &mut Interpreter, _: &str) -> Result<()> {
+    list_chosen(
+        interpreter,
+        |breakpoint| matches!(breakpoint.spec.trigger, Trigger::Watch(_)),
+        "No watchpoints.",
+    )
+}
+
+fn list_chosen(
+    interpreter: &mut Interpreter,
+    chosen: impl Fn(&Breakpoint) -> bool,
+    when_none: &str,
+) -> Result<()> {
     let mut table = Table::new(&["Num    ", "Type          ", "Disp", "Enb", "Address           ", "What"]);
-    for breakpoint in interpreter.call(ListBreakpoints {})?.iter().filter(|listed| ids.contains(listed.id.0))
-    {
+    for breakpoint in interpreter.call(ListBreakpoints {})?.iter().filter(|listed| chosen(listed)) {
         add_rows(&mut table, breakpoint);
     }
-    match (table.is_empty(), list.is_empty()) {
-        (true, true) => interpreter.say("No breakpoints or watchpoints."),
-        (true, false) => interpreter.say(format!("No breakpoint or watchpoint matching '{list}'.")),
-        (false, _) => interpreter.say(table),
+    if table.is_empty() {
+        interpreter.say(when_none);
+    } else {
+        interpreter.say(table);
     }
     Ok(())
 }
 
 fn add_rows(table: &mut Table, breakpoint: &Breakpoint) {
     let Breakpoint { id, spec, locations, awaits_device_code, .. } = breakpoint;
-    let Trigger::At(place) = &spec.trigger;
+    let (kind, arguments) = match &spec.trigger {
+        Trigger::At(place) => {
+            (if spec.message.is_some() { "dprintf" } else { "breakpoint" }, place.to_string())
+        }
+        Trigger::Watch(watch) => (watchpoints::watch_names(watch).1, watchpoints::watch_arguments(watch)),
+        Trigger::Catch(catch) => ("catchpoint", watchpoints::catch_arguments(catch)),
+    };
     let yes_no = |enabled| Text::from(if enabled { "y" } else { "n" });
     let (address, what, is_split) = match (&locations[..], awaits_device_code) {
-        ([], None) => ("<PENDING>".into(), place.to_string().into(), false),
+        _ if !matches!(spec.trigger, Trigger::At(_)) => (Text::default(), arguments.into(), false),
+        ([], None) => ("<PENDING>".into(), arguments.into(), false),
         ([], Some(code)) => ("<PENDING>".into(), awaited_text(code), false),
         ([only], None) if only.enabled => {
             (describe::padded_address(only.place.address), location_text(only), false)
         }
         _ => ("<MULTIPLE>".into(), Text::default(), true),
     };
-    let disposition = if spec.temporary { "del" } else { "keep" };
-    table.row([
-        id.to_string().into(),
-        "breakpoint".into(),
-        disposition.into(),
-        yes_no(spec.enabled),
-        address,
-        what,
-    ]);
+    let disposition = match spec.stops_left {
+        _ if spec.temporary => "del",
+        Some(_) => "dis",
+        None => "keep",
+    };
+    table.row([id.to_string().into(), kind.into(), disposition.into(), yes_no(spec.enabled), address, what]);
     remarks(breakpoint).into_iter().for_each(|remark| table.row([remark]));
     if !is_split {
         return;
@@ -98,6 +129,7 @@ fn remarks(Breakpoint { spec, hits, .. }: &Breakpoint) -> Vec<String> {
         spec.task.map(|task| format!("\tstop only in thread {task}")),
         (*hits > 0).then(|| format!("\tbreakpoint already hit {}", describe::counted(*hits, "time"))),
         (spec.ignore_count > 0).then(|| format!("\tignore next {} hits", spec.ignore_count)),
+        spec.message.as_ref().map(|message| format!("        printf {message}")),
     ];
     remarks.into_iter().flatten().chain(script::indented(&spec.commands, 8)).collect()
 }
@@ -140,9 +172,16 @@ pub fn save(interpreter: &mut Interpreter, file: &str) -> Result<()> {
 }
 
 fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<String> {
-    let Trigger::At(place) = &spec.trigger;
-    let thread = spec.task.map(|task| format!(" thread {task}")).unwrap_or_default();
-    let mut lines = vec![format!("{} {place}{thread}", if spec.temporary { "tbreak" } else { "break" })];
+    let once = if spec.temporary { "t" } else { "" };
+    let command = match (&spec.trigger, &spec.message) {
+        (Trigger::At(place), Some(message)) => format!("dprintf {place},{message}"),
+        (Trigger::At(place), None) => format!("{once}break {place}"),
+        (Trigger::Watch(watch), _) => {
+            format!("{} {}", watchpoints::watch_names(watch).0, watchpoints::watch_arguments(watch))
+        }
+        (Trigger::Catch(catch), _) => format!("{once}catch {}", watchpoints::catch_arguments(catch)),
+    };
+    let mut lines = vec![command + &spec.task.map(|task| format!(" thread {task}")).unwrap_or_default()];
     lines.extend(spec.condition.iter().map(|condition| format!("  condition $bpnum {condition}")));
     if spec.ignore_count > 0 {
         lines.push(format!("  ignore $bpnum {}", spec.ignore_count));

@@ -32,6 +32,9 @@ const COMMANDS: &[Command] = &[
         .completes(Completion::Place)
         .help("Set a breakpoint that is deleted when it is hit."),
     Command::new("rbreak", "[FILE:]REGEX", set_on_matching).help("Set a breakpoint on every function that matches."),
+    Command::new("dprintf", "PLACE,FORMAT[,EXPRESSION...]", set_printing)
+        .completes(Completion::Place)
+        .help("Print as `printf` does whenever a place is reached, and go on.\nA wave prints for each active lane."),
     Command::new("delete", "[N...]", delete)
         .aliases(&["d", "del"])
         .help("Delete breakpoints, or all of them.\nA list may hold ranges: `delete 1 3-5`."),
@@ -50,6 +53,14 @@ const COMMANDS: &[Command] = &[
         set_enabled(interpreter, list, true)
     })
     .help("Enable breakpoints, and delete each when it is hit."),
+    Command::new("enable once", "N...", |interpreter, list| enable_for(interpreter, list, 1))
+        .help("Enable breakpoints, and disable each when it is hit."),
+    Command::new("enable count", "COUNT N...", |interpreter, text| {
+        let (count, list) = split_first(required(text, "hit count")?);
+        let count = interpreter.integer(count)?;
+        enable_for(interpreter, list, count)
+    })
+    .help("Enable breakpoints, and disable each after COUNT stops."),
     Command::new("disable", "[N...]", |interpreter, list| set_enabled(interpreter, list, false))
         .aliases(&["dis", "disa"])
         .help("Disable breakpoints, or all of them."),
@@ -164,6 +175,22 @@ fn set_lasting(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 pub fn set_temporary(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let spec = interpreter.breakpoint_spec(text, at_place)?;
     interpreter.add_breakpoint(BreakpointSpec { temporary: true, ..spec })
+}
+
+fn set_printing(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (place, message) = text.split_at(text.find('"').context("Format string required")?);
+    let trigger = at_place(interpreter, place.trim().trim_end_matches(',').trim())?;
+    interpreter
+        .add_breakpoint(BreakpointSpec { message: Some(message.into()), ..BreakpointSpec::new(trigger) })
+}
+
+fn enable_for(interpreter: &mut Interpreter, list: &str, stops: u32) -> Result<()> {
+    change_each(
+        interpreter,
+        required(list, "one or more breakpoint numbers")?,
+        BreakpointChange::StopsLeft(Some(stops)),
+    )?;
+    set_enabled(interpreter, list, true)
 }
 
 fn at_place(interpreter: &mut Interpreter, place: &str) -> Result<Trigger> {

@@ -40,6 +40,8 @@ pub struct Interpreter {
     pub(super) batch: bool,
     /// The line has failed in a way that does not end a script.
     pub(super) complained: bool,
+    /// Within `tcatch`.
+    pub(super) catches_once: bool,
     /// What an empty line runs.
     repeat: Option<String>,
 
@@ -72,6 +74,7 @@ impl Interpreter {
             definitions: Default::default(),
             displays: Default::default(),
             examining: Default::default(),
+            catches_once: false,
             lanes: Default::default(),
             launch: Default::default(),
             listing: Default::default(),

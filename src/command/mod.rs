@@ -24,11 +24,14 @@ mod layout;
 mod memory;
 mod output;
 mod place;
+mod processes;
 mod program;
 mod running;
 mod script;
 mod selection;
 mod settings;
+mod signals;
+mod skip;
 mod source;
 mod stack;
 mod startup;
@@ -38,6 +41,7 @@ mod symbols;
 mod table;
 mod text_views;
 mod threads;
+pub mod watchpoints;
 
 pub use completion::{Completer, Completions};
 pub use console::Console;
@@ -50,6 +54,10 @@ const AREAS: &[entry::Area] = &[
     program::AREA,
     running::AREA,
     breakpoints::AREA,
+    watchpoints::AREA,
+    signals::AREA,
+    skip::AREA,
+    processes::AREA,
     stack::AREA,
     data::AREA,
     source::AREA,

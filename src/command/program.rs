@@ -37,7 +37,6 @@ const COMMANDS: &[Command] = &[
         .help("Short for `set inferior-tty`."),
     Command::new("info program", "", show_process)
         .help("Say whether the program is running, and why it stopped."),
-    Command::new("info inferiors", "", list_inferiors).help("List the processes."),
     Command::new("info sharedlibrary", "[REGEX]", list_libraries)
         .aliases(&["dll"])
         .help("List the loaded libraries and GPU code objects."),
@@ -187,19 +186,6 @@ fn show_process(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         stop.frame.pc,
         stops::cause(&stop.reason)
     ));
-    Ok(())
-}
-
-fn list_inferiors(interpreter: &mut Interpreter, _: &str) -> Result<()> {
-    let selected = interpreter.selection.get();
-    let mut table = Table::new(&[" ", "Num ", "Description      ", "Executable"]);
-    table.row([
-        describe::current_mark(true),
-        selected.process.map_or("1".into(), |(process, _)| process.to_string()),
-        selected.process.map_or("<null>".into(), |(_, pid)| format!("process {pid}")),
-        selected.program.map(|program| program.path.display().to_string()).unwrap_or_default(),
-    ]);
-    interpreter.say(table);
     Ok(())
 }
 

@@ -1,8 +1,10 @@
 //! Starting, resuming and stepping the program.
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{ChangeBreakpoint, GetSettings, Launch, Resume};
-use wavebreak_api::{BreakpointChange, Failure, LaunchSpec, Motion, Signal, StepUnit, StepWidth, StopReason};
+use wavebreak_api::request::{ChangeBreakpoint, ForceReturn, GetSettings, Launch, Resume};
+use wavebreak_api::{
+    BreakpointChange, Failure, Focus, FrameIndex, LaunchSpec, Motion, Signal, StepUnit, StepWidth, StopReason,
+};
 
 use super::arguments::{parse_choice, required};
 use super::entry::{Area, Command, Completion, Setting};
@@ -57,6 +59,10 @@ const COMMANDS: &[Command] = &[
         .completes(Completion::Place)
         .repeats()
         .help("Run to a place, or until the selected frame returns."),
+    Command::new("jump", "PLACE", jump).aliases(&["j"]).completes(Completion::Place).help("Resume at another place in this function."),
+    Command::new("return", "[EXPRESSION]", force_return)
+        .completes(Completion::Expression)
+        .help("Make the selected host frame return at once, with a value if one is given."),
     Command::new("signal", "SIGNAL", signal).help(
         "Resume with a signal, by name or number.\n`signal 0` withholds the one that the program stopped for.",
     ),
@@ -144,14 +150,17 @@ fn refuse_background(arguments: &str) -> Result<()> {
 }
 
 fn continue_(interpreter: &mut Interpreter, crossing: &str) -> Result<()> {
-    let stop = interpreter.selection.get().stop.ok_or(Failure::NoProcess)?;
+    interpreter.selection.focus().ok_or(Failure::NoProcess)?;
+    let stop = interpreter.selection.get().stop;
     refuse_background(crossing)?;
     let mut remark = String::new();
     if !crossing.is_empty() {
         let count = interpreter.integer::<u32>(crossing)?.saturating_sub(1);
         let breakpoints = interpreter.breakpoints("")?;
-        remark = match stop.reason {
-            StopReason::Breakpoint { id, .. } if breakpoints.iter().any(|breakpoint| breakpoint.id == id) => {
+        remark = match stop.as_ref().map(|stop| &stop.reason) {
+            Some(&StopReason::Breakpoint { id, .. })
+                if breakpoints.iter().any(|breakpoint| breakpoint.id == id) =>
+            {
                 interpreter.call(ChangeBreakpoint { id, change: BreakpointChange::IgnoreCount(count) })?;
                 breakpoints::ignoring_text(id, count) + "  "
             }
@@ -192,6 +201,23 @@ fn until(interpreter: &mut Interpreter, place: &str) -> Result<()> {
 fn advance(interpreter: &mut Interpreter, place: &str) -> Result<()> {
     let place = interpreter.place(required(place, "a location")?)?;
     interpreter.resume(Motion::Advance(place))
+}
+
+fn jump(interpreter: &mut Interpreter, place: &str) -> Result<()> {
+    let place = interpreter.place(required(place, "starting address")?)?;
+    interpreter.resume(Motion::Jump(place))
+}
+
+fn force_return(interpreter: &mut Interpreter, value: &str) -> Result<()> {
+    let focus = interpreter.focus_or("No selected frame.")?;
+    let function = interpreter.selected_frame()?.function.unwrap_or_else(|| "the selected frame".into());
+    interpreter.confirm(&format!("Make {function} return now?"))?;
+    interpreter.call(ForceReturn { focus, value: (!value.is_empty()).then(|| value.into()) })?;
+    let frame = interpreter.select(Focus { frame: FrameIndex(0), ..focus })?;
+    if interpreter.is_typed() {
+        interpreter.show_frame(&frame);
+    }
+    Ok(())
 }
 
 fn signal(interpreter: &mut Interpreter, name: &str) -> Result<()> {

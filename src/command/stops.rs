@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use wavebreak_api::request::Interrupt;
-use wavebreak_api::{Event, Exit, Focus, ProcessId, Signal, Stop, StopReason, TaskDetail};
+use wavebreak_api::{Event, Exit, Focus, HitDetail, ProcessId, Signal, Stop, StopReason, TaskDetail};
 
-use super::{Interpreter, describe, threads};
+use super::{Interpreter, describe, threads, watchpoints};
 use crate::text::{Role, Text};
 
 const SIGINT: Signal = Signal(nix::libc::SIGINT);
@@ -62,6 +62,7 @@ impl Interpreter {
             Event::ThreadExited { thread, .. } if announces_threads => {
                 self.say(Text::styled(Role::Note, format!("[{} exited]", thread.target_id())));
             }
+            Event::Printed(text) => self.print(text.into()),
             Event::Notice(notice) => self.say(notice),
             Event::Warning(warning) => self.warn(warning),
             Event::Progress(progress) => self.console.progress(progress.as_ref()),
@@ -103,9 +104,13 @@ impl Interpreter {
             false => "Program".into(),
         };
         let received = |signal| format!("\n{who} received signal {}.\n{switch}", signal_text(signal));
+        let hit = if stop.several_tasks { format!("{who} hit ") } else { String::new() };
         let opening = match &stop.reason {
+            StopReason::Breakpoint { id, temporary, detail: Some(detail), .. } => {
+                let hit = if *detail == HitDetail::ScopeEnded { "" } else { &hit };
+                format!("{switch}\n{hit}{}", watchpoints::hit_text(*id, *temporary, detail))
+            }
             StopReason::Breakpoint { id, location, temporary, lanes, .. } => {
-                let hit = if stop.several_tasks { format!("{who} hit ") } else { String::new() };
                 let kind = if *temporary { "Temporary breakpoint" } else { "Breakpoint" };
                 let location = location.map(|index| format!(".{}", index + 1)).unwrap_or_default();
                 let lanes =
@@ -152,6 +157,7 @@ impl Interpreter {
             Exit::Code(0) => self.say(format!("[{inferior} exited normally]")),
             // gdb writes the code in octal.
             Exit::Code(code) => self.say(format!("[{inferior} exited with code 0{code:o}]")),
+            Exit::Detached => self.say(format!("[{inferior} detached]")),
             Exit::Killed => self.say(format!("[{inferior} killed]")),
             Exit::Signal(signal) => {
                 self.say(format!("\nProgram terminated with signal {}.", signal_text(signal)));

@@ -41,7 +41,7 @@ fn shell_status(exit: Option<Exit>) -> u8 {
     match exit {
         Some(Exit::Code(code)) => code as u8,
         Some(Exit::Signal(signal)) => 128 + signal.0 as u8,
-        Some(Exit::Killed) | None => u8::MAX,
+        Some(Exit::Killed | Exit::Detached) | None => u8::MAX,
     }
 }
 

@@ -120,6 +120,7 @@ impl App {
             (_, Some(Exit::Code(0))) => ("exited".into(), theme.stopped),
             (_, Some(Exit::Code(code))) => (format!("exited with {code}"), theme.alarm),
             (_, Some(Exit::Signal(signal))) => (format!("ended by {}", signal.name()), theme.alarm),
+            (_, Some(Exit::Detached)) => ("detached".into(), theme.stopped),
             (_, Some(Exit::Killed)) => ("killed".into(), theme.stopped),
             _ if selected.program.is_some() => ("not started".into(), theme.stopped),
             _ if self.commands.is_busy => ("loading".into(), theme.stopped),

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Place, PlaceSpec, SourceLine, TaskNumber};
+use crate::{BreakpointId, Place, PlaceSpec, Signal, SourceLine, TaskNumber};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BreakpointSpec {
     pub trigger: Trigger,
     pub temporary: bool,
     pub enabled: bool,
+    /// It is disabled after so many more stops.
+    pub stops_left: Option<u32>,
     /// On a wave it is evaluated for each active lane.
     pub condition: Option<String>,
     pub ignore_count: u32,
@@ -16,6 +18,8 @@ pub struct BreakpointSpec {
     pub task: Option<TaskNumber>,
     /// Kept for the front end, which runs them at a stop.
     pub commands: Vec<String>,
+    /// The arguments of a `printf` that is carried out in place of stopping.
+    pub message: Option<String>,
 }
 
 impl BreakpointSpec {
@@ -28,6 +32,8 @@ impl BreakpointSpec {
             ignore_count: 0,
             task: None,
             commands: Vec::new(),
+            stops_left: None,
+            message: None,
         }
     }
 }
@@ -36,13 +42,98 @@ impl BreakpointSpec {
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     At(PlaceSpec),
+    Watch(WatchSpec),
+    Catch(Catch),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WatchSpec {
+    pub expression: String,
+    pub access: Access,
+    /// `watch -l`: the memory where the value is now, whatever becomes of the names in the expression.
+    pub by_location: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// One that changes the value.
+    Write,
+    Read,
+    Any,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Catch {
+    Exception(ExceptionEvent),
+    /// By number; with none, every one.
+    Syscall(Vec<u32>),
+    /// With none, all but SIGINT and SIGTRAP.
+    Signal(Vec<Signal>),
+    Fork,
+    Vfork,
+    Exec,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExceptionEvent {
+    Throw,
+    Rethrow,
+    Catch,
+}
+
+impl Catch {
+    pub fn covers(&self, caught: &Caught) -> bool {
+        match (self, caught) {
+            (Catch::Exception(wanted), Caught::Exception(event)) => wanted == event,
+            (Catch::Syscall(numbers), Caught::Syscall { number, .. }) => {
+                numbers.is_empty() || numbers.contains(number)
+            }
+            (Catch::Signal(signals), Caught::Signal(signal)) if signals.is_empty() => {
+                !signal.is_for_debugger()
+            }
+            (Catch::Signal(signals), Caught::Signal(signal)) => signals.contains(signal),
+            (Catch::Fork, Caught::Fork { .. })
+            | (Catch::Vfork, Caught::Vfork { .. })
+            | (Catch::Exec, Caught::Exec { .. }) => true,
+            _ => false,
+        }
+    }
+}
+
+/// What a watchpoint or a catchpoint has to tell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HitDetail {
+    /// `old` is absent if the value has not changed.
+    Watch {
+        spec: WatchSpec,
+        old: Option<String>,
+        new: String,
+    },
+    /// The watchpoint has been deleted, since its frame or wave has ended.
+    ScopeEnded,
+    Caught(Caught),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Caught {
+    Exception(ExceptionEvent),
+    Syscall { number: u32, returned: bool },
+    Signal(Signal),
+    Fork { child: u32 },
+    Vfork { child: u32 },
+    Exec { program: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breakpoint {
     pub id: BreakpointId,
     pub spec: BreakpointSpec,
-    /// With none, and nothing in `awaits_device_code`, it is pending in gdb's sense.
+    /// A place with none, and nothing in `awaits_device_code`, is pending in gdb's sense.
     pub locations: Vec<BreakpointLocation>,
     /// It matches GPU code that the program holds but has not loaded yet.
     pub awaits_device_code: Option<AwaitedCode>,
@@ -73,6 +164,7 @@ pub enum BreakpointChange {
         enabled: bool,
     },
     Temporary(bool),
+    StopsLeft(Option<u32>),
     Condition(Option<String>),
     IgnoreCount(u32),
     Commands(Vec<String>),

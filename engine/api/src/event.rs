@@ -9,6 +9,7 @@ use crate::{Breakpoint, BreakpointId, Epoch, Exit, ProcessId, Stop, TaskNumber, 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
+    /// This process is the one that is debugged from now on.
     Started {
         process: ProcessId,
         pid: u32,
@@ -42,6 +43,8 @@ pub enum Event {
     BreakpointDeleted(BreakpointId),
     /// Long work is under way; `None` when it has ended.
     Progress(Option<Progress>),
+    /// What a breakpoint's message came to, with its own line ends.
+    Printed(String),
     /// One line that the user should see.
     Notice(String),
     Warning(String),

@@ -84,6 +84,12 @@ requests! {
     /// Stops host and GPU. Does nothing if they are stopped already.
     Interrupt {} -> ();
     Kill { process: ProcessId } -> ();
+    Detach { process: ProcessId } -> ();
+    ListProcesses {} -> Vec<ProcessInfo>;
+    /// Makes it the one that runs and that breakpoints apply to. Gives its first thread.
+    SelectProcess { process: ProcessId } -> TaskInfo;
+    /// Drops the focused frame and those within it. `value` is an expression.
+    ForceReturn { focus: Focus, value: Option<String> } -> ();
     GetSettings {} -> Settings;
     SetSettings { settings: Settings } -> ();
 

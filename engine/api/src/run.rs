@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Epoch, Focus, Frame, LaneMask, PlaceSpec, TaskInfo, Value};
+use crate::{BreakpointId, Epoch, Focus, Frame, HitDetail, LaneMask, PlaceSpec, ProcessId, TaskInfo, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LaunchSpec {
@@ -35,6 +35,8 @@ pub enum Motion {
     Until(PlaceSpec),
     /// To a place in any frame, or until the focused one returns.
     Advance(PlaceSpec),
+    /// Continue from another place.
+    Jump(PlaceSpec),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +109,11 @@ impl Signal {
         self.standard().map_or_else(|| format!("Real-time event {}", self.0), |(_, text)| text.into())
     }
 
+    /// SIGINT and SIGTRAP, which gdb takes to be meant for itself.
+    pub fn is_for_debugger(self) -> bool {
+        matches!(self.standard(), Some(("SIGINT" | "SIGTRAP", _)))
+    }
+
     fn standard(self) -> Option<(&'static str, &'static str)> {
         SIGNALS.get(usize::try_from(self.0).ok()?.checked_sub(1)?).copied()
     }
@@ -141,6 +148,7 @@ pub enum StopReason {
         lanes: Option<LaneMask>,
         /// Those of every breakpoint that was hit here.
         commands: Vec<String>,
+        detail: Option<HitDetail>,
     },
     /// A step, `until` or `advance` arrived. gdb names the function only if the frame has changed.
     Stepped {
@@ -168,4 +176,13 @@ pub enum Exit {
     Signal(Signal),
     /// By request.
     Killed,
+    /// It has not ended, but runs on without the debugger.
+    Detached,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessInfo {
+    pub id: ProcessId,
+    pub pid: u32,
+    pub program: PathBuf,
 }

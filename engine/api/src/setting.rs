@@ -1,8 +1,11 @@
 //! The engine's settings.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use crate::Signal;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -14,6 +17,15 @@ pub struct Settings {
     /// gdb's `set substitute-path`: from, to.
     pub source_substitutions: Vec<(PathBuf, PathBuf)>,
     pub debug_files: DebugFiles,
+    /// Where it differs from gdb's defaults; see [`Settings::handling`].
+    pub signals: BTreeMap<Signal, Handling>,
+    pub skips: Vec<Skip>,
+    /// `set follow-fork-mode child`.
+    pub follow_fork_child: bool,
+    /// `set detach-on-fork off`: the process that is not followed stays stopped.
+    pub hold_forks: bool,
+    /// `set follow-exec-mode new`.
+    pub new_inferior_on_exec: bool,
 }
 
 /// What moves when a wave is stepped.
@@ -42,4 +54,43 @@ impl Default for DebugFiles {
     fn default() -> DebugFiles {
         DebugFiles { directories: vec!["/usr/lib/debug".into()], debuginfod: true }
     }
+}
+
+/// Part of a program's ordinary work. The last two are the C library's own.
+const QUIET_SIGNALS: [&str; 9] =
+    ["SIGALRM", "SIGURG", "SIGIO", "SIGVTALRM", "SIGPROF", "SIGCHLD", "SIGWINCH", "SIG32", "SIG33"];
+
+/// What happens when a host thread gets a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handling {
+    pub stop: bool,
+    pub print: bool,
+    /// The program gets it.
+    pub pass: bool,
+}
+
+impl Settings {
+    pub fn handling(&self, signal: Signal) -> Handling {
+        self.signals.get(&signal).copied().unwrap_or_else(|| {
+            let is_loud = !QUIET_SIGNALS.contains(&signal.name().as_str());
+            Handling { stop: is_loud, print: is_loud, pass: !signal.is_for_debugger() }
+        })
+    }
+}
+
+/// Functions that `step` does not enter: those that match each pattern which is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skip {
+    pub number: u32,
+    pub enabled: bool,
+    pub function: Option<SkipPattern>,
+    pub file: Option<SkipPattern>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipPattern {
+    Exact(String),
+    /// A regular expression for a function; for a file, a pattern with `*` and `?`.
+    Matching(String),
 }

@@ -2,19 +2,21 @@
 //! location has a site in the process's memory.
 
 mod locate;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use wavebreak_api::{
-    AwaitedCode, Breakpoint, BreakpointChange, BreakpointId, BreakpointLocation, BreakpointSpec, Place,
-    Trigger,
+    AwaitedCode, Breakpoint, BreakpointChange, BreakpointId, BreakpointLocation, BreakpointSpec, Catch,
+    CodeAddress, ExceptionEvent, Place, PlaceSpec, Trigger,
 };
 use wavebreak_inspect::Condition;
 use wavebreak_symbols::ModuleMap;
 
 pub use locate::{Locator, Spot, embedded, unknown_place};
+pub use watch::{Watch, WatchScope};
 
 #[derive(Default)]
 pub struct Breakpoints {
@@ -24,7 +26,9 @@ pub struct Breakpoints {
 
 pub struct Entry {
     pub spec: BreakpointSpec,
-    pub locator: Locator,
+    /// Absent for what is not at a place in the code.
+    pub locator: Option<Locator>,
+    pub watch: Option<Watch>,
     pub locations: Vec<Location>,
     /// In a code object that is not loaded yet, with that object alone as the modules.
     awaited: Option<(Spot, ModuleMap)>,
@@ -53,6 +57,16 @@ impl Breakpoints {
         self.entries.remove(&id).with_context(|| format!("No breakpoint number {id}."))
     }
 
+    pub fn enabled(&self) -> impl Iterator<Item = (BreakpointId, &Entry)> {
+        self.entries.iter().filter(|(_, entry)| entry.spec.enabled).map(|(&id, entry)| (id, entry))
+    }
+
+    /// Takes back the last `add`, number and all.
+    pub fn retract(&mut self) {
+        self.entries.remove(&BreakpointId(self.last_id));
+        self.last_id -= 1;
+    }
+
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (BreakpointId, &mut Entry)> {
         self.entries.iter_mut().map(|(&id, entry)| (id, entry))
     }
@@ -60,8 +74,26 @@ impl Breakpoints {
 
 impl Entry {
     pub fn new(spec: BreakpointSpec) -> Entry {
-        let Trigger::At(place) = &spec.trigger;
-        Entry { locator: Locator::new(place.clone()), spec, locations: Vec::new(), awaited: None, hits: 0 }
+        let place = match &spec.trigger {
+            Trigger::At(place) => Some(place.clone()),
+            Trigger::Catch(Catch::Exception(event)) => {
+                let name = match event {
+                    ExceptionEvent::Throw => "__cxa_throw",
+                    ExceptionEvent::Rethrow => "__cxa_rethrow",
+                    ExceptionEvent::Catch => "__cxa_begin_catch",
+                };
+                Some(PlaceSpec::Function { name: name.into(), file: None })
+            }
+            Trigger::Watch(_) | Trigger::Catch(_) => None,
+        };
+        Entry {
+            locator: place.map(Locator::new),
+            spec,
+            watch: None,
+            locations: Vec::new(),
+            awaited: None,
+            hits: 0,
+        }
     }
 
     pub fn is_pending(&self) -> bool {
@@ -70,7 +102,8 @@ impl Entry {
 
     /// Brings the locations up to date with `modules`. Returns whether they have changed.
     pub fn relocate(&mut self, modules: &ModuleMap) -> bool {
-        let (spots, awaited) = self.locator.find(modules);
+        let Some(locator) = &mut self.locator else { return false };
+        let (spots, awaited) = locator.find(modules);
         let changed = !spots.iter().eq(self.locations.iter().map(|location| &location.spot))
             || awaited.is_some() != self.awaited.is_some();
         self.awaited = awaited;
@@ -123,6 +156,7 @@ impl Entry {
                     .enabled = enabled;
             }
             BreakpointChange::Temporary(temporary) => self.spec.temporary = temporary,
+            BreakpointChange::StopsLeft(count) => self.spec.stops_left = count,
             BreakpointChange::Condition(condition) => {
                 condition.as_deref().map_or(Ok(()), |text| self.check_condition(text, modules))?;
                 self.spec.condition = condition;
@@ -135,11 +169,10 @@ impl Entry {
     }
 
     /// Where it needs sites.
-    pub fn armed_spots(&self) -> impl Iterator<Item = &Spot> {
-        self.locations
-            .iter()
-            .filter(|location| self.spec.enabled && location.enabled)
-            .map(|location| &location.spot)
+    pub fn sites(&self) -> impl Iterator<Item = CodeAddress> {
+        let armed = self.locations.iter().filter(|location| self.spec.enabled && location.enabled);
+        let scope_end = self.watch.as_ref().and_then(|watch| watch.scope?.end);
+        armed.map(|location| location.spot.address).chain(scope_end.map(|end| end.address))
     }
 
     pub fn describe(&self, id: BreakpointId, modules: &ModuleMap) -> Breakpoint {

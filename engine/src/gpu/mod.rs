@@ -9,6 +9,7 @@ mod library;
 mod listing;
 mod machine;
 mod register_set;
+mod watchpoints;
 mod waves;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,8 @@ pub struct Gpu {
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
     launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
     code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
+    watched: Vec<std::ops::Range<u64>>,
+    watchpoints: Vec<dbgapi::Watchpoint>,
     progress: Progress,
     creation: WaveCreation,
     /// A wave has stopped or ended since `take_stirred`.
@@ -67,6 +70,8 @@ impl Gpu {
             wave_numbers: FxHashMap::default(),
             launches: FxHashMap::default(),
             code_objects: FxHashMap::default(),
+            watched: Vec::new(),
+            watchpoints: Vec::new(),
             progress: Progress::Normal,
             creation: WaveCreation::Normal,
             stirred: false,

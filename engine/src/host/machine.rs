@@ -7,11 +7,15 @@ use anyhow::{Context, Result, ensure};
 use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use wavebreak_api::{Address, CodeAddress, Lane, Space};
-use wavebreak_inspect::{Disassembled, Machine, RegisterDescription, RegisterId, WaveFacts};
+use wavebreak_inspect::{
+    CallResult, Disassembled, FunctionCall, Machine, RegisterDescription, RegisterId, WaveFacts,
+};
 
+use super::call::Caller;
 use super::disassemble::{Syntax, decode};
 use super::ptrace;
 use super::registers::{Home, REGISTERS, XSAVE_PARTS_IN_USE};
+use crate::handle::Cancellation;
 use crate::instruction::LONGEST_INSTRUCTION;
 use crate::memory::Memory;
 
@@ -21,16 +25,31 @@ const WRITABLE_PARTS: u8 = 0b111;
 pub struct ThreadMachine {
     tid: Pid,
     memory: Rc<Memory>,
+    /// The program's entry, which calls return to.
+    landing: CodeAddress,
+    cancellation: Cancellation,
     general: RefCell<Vec<u8>>,
     /// Read on first use.
     extended: RefCell<Vec<u8>>,
 }
 
 impl ThreadMachine {
-    pub fn new(tid: Pid, memory: Rc<Memory>) -> Result<ThreadMachine> {
+    pub fn new(
+        tid: Pid,
+        memory: Rc<Memory>,
+        landing: CodeAddress,
+        cancellation: Cancellation,
+    ) -> Result<ThreadMachine> {
         let general =
             ptrace::general_state(tid).with_context(|| format!("Cannot read the registers of LWP {tid}"))?;
-        Ok(ThreadMachine { tid, memory, general: RefCell::new(general), extended: RefCell::default() })
+        Ok(ThreadMachine {
+            tid,
+            memory,
+            landing,
+            cancellation,
+            general: RefCell::new(general),
+            extended: RefCell::default(),
+        })
     }
 
     fn load_extended(&self) -> Result<()> {
@@ -128,6 +147,16 @@ impl Machine for ThreadMachine {
 
     fn disassemble(&self, address: CodeAddress) -> Result<Disassembled> {
         disassemble_in(self, address)
+    }
+
+    fn call(&self, call: &FunctionCall) -> Result<CallResult> {
+        Caller {
+            tid: self.tid,
+            memory: &self.memory,
+            landing: self.landing,
+            cancellation: &self.cancellation,
+        }
+        .call(call)
     }
 }
 

@@ -1,6 +1,9 @@
 //! The host side of a process on x86-64 Linux: ptrace, threads, memory and libraries.
 
+mod call;
 mod child_signal;
+pub mod debug_registers;
+mod detach;
 pub mod disassemble;
 pub mod launch;
 pub mod loader;

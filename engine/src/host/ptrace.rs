@@ -81,6 +81,13 @@ pub fn resume(tid: Pid, pace: Pace, signal: Option<Signal>) -> nix::Result<()> {
     }
 }
 
+pub fn detach(tid: Pid, signal: Option<Signal>) -> nix::Result<()> {
+    // SAFETY: this request takes a number, not a pointer.
+    unsafe {
+        request(libc::PTRACE_DETACH, tid, 0, signal.map_or(0, |signal| signal.0 as usize) as *mut c_void)
+    }
+}
+
 /// The blocked signals: bit N-1 stands for signal N.
 pub fn signal_mask(tid: Pid) -> nix::Result<u64> {
     let mut mask = 0u64;

@@ -23,8 +23,8 @@ pub static REGISTERS: LazyLock<Registers> = LazyLock::new(Registers::of_this_mac
 
 /// In the `xsave` area: the bits that say which of its parts hold a state.
 pub const XSAVE_PARTS_IN_USE: usize = 512;
-const XSAVE_X87: usize = 32;
-const XSAVE_XMM: usize = 160;
+pub const XSAVE_X87: usize = 32;
+pub const XSAVE_XMM: usize = 160;
 const XSAVE_YMM_HIGH: usize = 576;
 
 const EFLAGS: &[(&str, u8)] = &[

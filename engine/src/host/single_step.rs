@@ -3,7 +3,7 @@
 use anyhow::Result;
 use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
-use wavebreak_api::{CodeAddress, Signal};
+use wavebreak_api::CodeAddress;
 
 use super::ptrace::{self, Pace};
 use super::threads::{Halt, Threads};
@@ -12,9 +12,15 @@ use crate::memory::Memory;
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 /// The kernel's own results for a system call that it will restart.
 const RESTART_CODES: std::ops::RangeInclusive<i64> = -516..=-512;
-/// Signals that cannot wait: an instruction raises them itself, or they cannot be blocked.
-const URGENT: [i32; 7] =
-    [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGSTOP];
+/// The mask of the signals that can wait: all but those that an instruction raises itself, and SIGSTOP.
+pub const ASYNCHRONOUS_SIGNALS: u64 = !(bit(libc::SIGSEGV)
+    | bit(libc::SIGBUS)
+    | bit(libc::SIGFPE)
+    | bit(libc::SIGILL)
+    | bit(libc::SIGTRAP)
+    | bit(libc::SIGSYS)
+    | bit(libc::SIGABRT)
+    | bit(libc::SIGSTOP));
 
 impl Threads {
     /// Executes the instruction at the pc. The thread ends up with a `halt`, unless the instruction is a
@@ -33,7 +39,10 @@ impl Threads {
         }
         memory.without_site(pc, || self.move_and_wait(tid, Pace::ToSyscall))??;
         match self.get(tid) {
-            Ok(thread) if thread.halt.is_none() => thread.resume(Pace::SingleStep),
+            Ok(thread) if matches!(thread.halt, Some(Halt::Syscall { .. })) => {
+                thread.halt = None;
+                thread.resume(Pace::SingleStep)
+            }
             _ => Ok(()),
         }
     }
@@ -53,7 +62,7 @@ impl Threads {
         let pace = if is_syscall(site, memory) { Pace::ToSyscall } else { Pace::SingleStep };
         memory.without_site(site, || self.move_and_wait(tid, pace))??;
         if let Ok(thread) = self.get(tid) {
-            thread.halt.take_if(|halt| *halt == Halt::Stepped);
+            thread.halt.take_if(|halt| *halt == Halt::Stepped && thread.watch_hits.is_empty());
         }
         Ok(())
     }
@@ -61,34 +70,39 @@ impl Threads {
     /// A signal that arrives first is put back in the queue, or a fast timer would keep the thread from moving.
     fn move_and_wait(&mut self, tid: Pid, pace: Pace) -> Result<()> {
         let mut own_mask = None;
-        let start = self.get(tid)?.pc()?;
         loop {
             self.get(tid)?.resume(pace)?;
             self.await_stop(tid)?;
             let Ok(thread) = self.get(tid) else { return Ok(()) };
             match thread.halt {
-                Some(Halt::Signal(signal)) if !URGENT.contains(&signal.0) && own_mask.is_none() => {
+                Some(Halt::Signal(signal))
+                    if ASYNCHRONOUS_SIGNALS & bit(signal.0) != 0 && own_mask.is_none() =>
+                {
                     own_mask = Some(ptrace::signal_mask(tid)?);
-                    ptrace::set_signal_mask(tid, !mask_of(URGENT.map(Signal)))?;
+                    ptrace::set_signal_mask(tid, ASYNCHRONOUS_SIGNALS)?;
                     // Delivering a blocked signal queues it again, with its details.
                     (thread.halt, thread.state.signal) = (None, Some(signal));
                 }
                 // A request to stop was left over from earlier.
-                None if pace == Pace::SingleStep || thread.pc()? == start => {}
+                None => {}
                 _ => return Ok(own_mask.map_or(Ok(()), |mask| ptrace::set_signal_mask(tid, mask))?),
             }
         }
     }
 }
 
-fn mask_of(signals: impl IntoIterator<Item = Signal>) -> u64 {
-    signals.into_iter().fold(0, |mask, signal| mask | 1 << (signal.0 - 1))
+const fn bit(signal: i32) -> u64 {
+    1 << (signal - 1)
 }
 
 fn is_in_syscall(registers: &libc::user_regs_struct) -> bool {
-    let result = registers.rax as i64;
-    // At a system call's entry, and at the events within one, the result is still ENOSYS.
-    registers.orig_rax as i64 >= 0 && (RESTART_CODES.contains(&result) || result == -i64::from(libc::ENOSYS))
+    is_entering_syscall(registers)
+        || (registers.orig_rax as i64 >= 0 && RESTART_CODES.contains(&(registers.rax as i64)))
+}
+
+/// At a system call's entry, and at the events within one, its result is still ENOSYS.
+pub fn is_entering_syscall(registers: &libc::user_regs_struct) -> bool {
+    registers.orig_rax as i64 >= 0 && registers.rax as i64 == -i64::from(libc::ENOSYS)
 }
 
 fn is_syscall(address: CodeAddress, memory: &Memory) -> bool {

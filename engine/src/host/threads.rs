@@ -2,7 +2,7 @@
 //!
 //! This only keeps the books. What a stop means is decided in `run`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -11,7 +11,10 @@ use nix::sys::signal::{Signal::SIGKILL, kill};
 use nix::unistd::Pid;
 use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
 
+use super::debug_registers::{self, Slot};
 use super::ptrace::{self, Pace, Status, Wait};
+use super::single_step::is_entering_syscall;
+use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
 
 /// Why a thread stopped by itself.
@@ -23,11 +26,30 @@ pub enum Halt {
     Signal(Signal),
     /// The terminal sent SIGINT.
     Keyboard,
-    Forked(Pid),
-    /// The child borrows this memory until it executes another program or ends.
-    Vforked(Pid),
+    /// It touched watched memory, and did nothing else of note.
+    Watch,
+    Syscall {
+        number: u32,
+        returned: bool,
+    },
+    Forked(Fork),
     VforkDone,
     Executed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fork {
+    pub child: Pid,
+    /// A vfork: the child borrows this memory until it executes another program or ends.
+    pub shares_memory: bool,
+    /// The catchpoints have had their turn.
+    pub is_announced: bool,
+}
+
+impl Fork {
+    pub fn kind(self) -> &'static str {
+        if self.shares_memory { "vfork" } else { "fork" }
+    }
 }
 
 pub struct Thread {
@@ -38,6 +60,10 @@ pub struct Thread {
     /// Not yet judged. A thread is never resumed with one.
     pub halt: Option<Halt>,
     pub state: TaskState,
+    /// The watched memory that it has touched, to be judged with its halt.
+    pub watch_hits: Vec<Slot>,
+    /// What its debug registers hold.
+    slots: Vec<Slot>,
     /// As last seen: it cannot be read while the thread runs.
     pointer: Option<u64>,
 }
@@ -47,13 +73,18 @@ impl Thread {
         self.pace.is_some()
     }
 
-    /// Whether SIGKILL is on its way, as it is for every thread once one of them exits the process.
-    pub fn is_doomed(&self) -> bool {
-        let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", self.tid)) else { return true };
+    /// Whether a signal waits for it, or for the whole process.
+    pub fn has_queued(&self, signal: i32) -> bool {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.tid)).unwrap_or_default();
         let pending =
             status.lines().filter_map(|line| line.strip_prefix("SigPnd:").or(line.strip_prefix("ShdPnd:")));
         let mut masks = pending.filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-        masks.any(|mask| mask >> (libc::SIGKILL - 1) & 1 == 1)
+        masks.any(|mask| mask >> (signal - 1) & 1 == 1)
+    }
+
+    /// For a thread whose halt is `Trap`.
+    pub fn trap_address(&self) -> Result<CodeAddress> {
+        Ok(self.pc()?.minus(Trap::Host.bytes().len() as u64))
     }
 
     pub fn pc(&self) -> Result<CodeAddress> {
@@ -78,6 +109,14 @@ impl Thread {
         String::from_utf8_lossy(name.trim_ascii_end()).into_owned()
     }
 
+    fn set_slots(&mut self, slots: &[Slot]) -> nix::Result<()> {
+        if self.slots != slots {
+            debug_registers::program(self.tid, slots)?;
+            self.slots = slots.into();
+        }
+        Ok(())
+    }
+
     /// Delivers its signal, if it has one.
     pub fn resume(&mut self, pace: Pace) -> Result<()> {
         ptrace::resume(self.tid, pace, self.state.signal.take())?;
@@ -96,8 +135,14 @@ pub struct Threads {
     pub pid: Pid,
     table: BTreeMap<Pid, Thread>,
     numbers: TaskNumbers,
-    /// New threads and children whose first stop came before their creator's report.
+    /// New children whose first stop came before their creator's report,
     early: Vec<Pid>,
+    /// and likewise new threads. One that a called function creates is never reported.
+    adopted_early: BTreeSet<Pid>,
+    /// What every thread's debug registers hold.
+    slots: Vec<Slot>,
+    /// How a thread runs when it is not stepped.
+    pub usual_pace: Pace,
     pub changes: Vec<Change>,
     /// Set once the whole process has ended.
     pub exit: Option<Exit>,
@@ -111,6 +156,9 @@ impl Threads {
             table: BTreeMap::new(),
             numbers,
             early: Vec::new(),
+            adopted_early: BTreeSet::new(),
+            slots: Vec::new(),
+            usual_pace: Pace::Run,
             changes: Vec::new(),
             exit: None,
         };
@@ -134,6 +182,18 @@ impl Threads {
         self.iter_mut()
             .find(|thread| thread.number == number)
             .with_context(|| format!("Unknown thread {number}."))
+    }
+
+    /// Sets what stops every thread, beside sites. If that changes, all threads are left stopped.
+    pub fn set_traps(&mut self, slots: Vec<Slot>, at_syscalls: bool) -> Result<()> {
+        let pace = if at_syscalls { Pace::ToSyscall } else { Pace::Run };
+        if (&slots, pace) == (&self.slots, self.usual_pace) {
+            return Ok(());
+        }
+        self.stop_all()?;
+        (self.slots, self.usual_pace) = (slots, pace);
+        let programmed = self.table.values_mut().try_for_each(|thread| thread.set_slots(&self.slots));
+        programmed.context("The processor cannot watch that address")
     }
 
     /// Takes note of everything that has happened, without waiting.
@@ -168,6 +228,11 @@ impl Threads {
     }
 
     pub fn kill(&mut self) {
+        let unreleased = self.table.values().filter_map(|thread| match thread.halt {
+            Some(Halt::Forked(fork)) => Some(fork.child),
+            _ => None,
+        });
+        self.early.extend(unreleased);
         if self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
             self.await_exit();
         }
@@ -210,21 +275,38 @@ impl Threads {
                 if !self.table.contains_key(&tid) {
                     self.add(tid);
                 }
-                self.get(tid)?.pointer = None;
+                // The kernel has cleared its debug registers.
+                self.slots.clear();
+                let thread = self.get(tid)?;
+                (thread.pointer, thread.slots) = (None, Vec::new());
                 Some(Halt::Executed)
             }
             _ if !self.table.contains_key(&tid) => {
-                self.early.push(tid);
-                return Ok(());
+                if !self.is_own(tid) {
+                    self.early.push(tid);
+                    return Ok(());
+                }
+                self.adopted_early.insert(tid);
+                return self.adopt(tid);
             }
             Status::Event(libc::PTRACE_EVENT_VFORK_DONE) => Some(Halt::VforkDone),
             Status::Event(
                 event @ (libc::PTRACE_EVENT_CLONE | libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK),
             ) => self.note_offspring(tid, event)?,
-            Status::Event(_) | Status::Syscall => None,
+            Status::Event(_) => None,
+            Status::Syscall => {
+                let registers = trace::getregs(tid)?;
+                Some(Halt::Syscall {
+                    number: registers.orig_rax as u32,
+                    returned: !is_entering_syscall(&registers),
+                })
+            }
             Status::Signal(signal) => Some(classify_signal(tid, signal)?),
         };
         let thread = self.get(tid)?;
+        if matches!(halt, Some(Halt::Stepped | Halt::Watch)) && !thread.slots.is_empty() {
+            thread.watch_hits = debug_registers::take_hits(tid, &thread.slots)?;
+        }
         thread.pace = None;
         thread.halt = halt;
         Ok(())
@@ -234,6 +316,8 @@ impl Threads {
         let new = Pid::from_raw(trace::getevent(creator)? as i32);
         if let Some(index) = self.early.iter().position(|&tid| tid == new) {
             self.early.swap_remove(index);
+        } else if self.adopted_early.remove(&new) {
+            return Ok(None);
         } else if !matches!(
             ptrace::wait(Some(new), Wait::Block),
             Ok(Some((_, Status::Event(libc::PTRACE_EVENT_STOP))))
@@ -242,19 +326,42 @@ impl Threads {
             ptrace::resume(new, Pace::Run, None)?;
             return Ok(None);
         }
-        if std::path::Path::new(&format!("/proc/{}/task/{new}", self.pid)).exists() {
-            let thread = self.add(new);
-            let change = Change::Started(thread.number, thread.info());
-            self.changes.push(change);
-            return Ok(None);
+        if self.is_own(new) {
+            return self.adopt(new).map(|()| None);
         }
-        Ok(Some(if event == libc::PTRACE_EVENT_VFORK { Halt::Vforked(new) } else { Halt::Forked(new) }))
+        Ok(Some(Halt::Forked(Fork {
+            child: new,
+            shares_memory: event == libc::PTRACE_EVENT_VFORK,
+            is_announced: false,
+        })))
+    }
+
+    fn is_own(&self, tid: Pid) -> bool {
+        std::path::Path::new(&format!("/proc/{}/task/{tid}", self.pid)).exists()
+    }
+
+    /// Takes in a new thread, which is at its first stop.
+    fn adopt(&mut self, tid: Pid) -> Result<()> {
+        let slots = self.slots.clone();
+        let thread = self.add(tid);
+        thread.set_slots(&slots)?;
+        let change = Change::Started(thread.number, thread.info());
+        self.changes.push(change);
+        Ok(())
     }
 
     fn add(&mut self, tid: Pid) -> &mut Thread {
         let number = self.numbers.next();
-        let thread =
-            Thread { number, tid, pace: None, halt: None, state: TaskState::default(), pointer: None };
+        let thread = Thread {
+            number,
+            tid,
+            pace: None,
+            halt: None,
+            state: TaskState::default(),
+            pointer: None,
+            watch_hits: Vec::new(),
+            slots: Vec::new(),
+        };
         self.table.entry(tid).insert_entry(thread).into_mut()
     }
 
@@ -274,6 +381,7 @@ fn classify_signal(tid: Pid, signal: Signal) -> Result<Halt> {
         (libc::SIGTRAP, libc::SI_KERNEL) => Halt::Trap,
         // A step over a system call reports TRAP_BRKPT, and one into a signal handler SIGTRAP itself.
         (libc::SIGTRAP, libc::TRAP_TRACE | libc::TRAP_BRKPT | libc::SIGTRAP) => Halt::Stepped,
+        (libc::SIGTRAP, libc::TRAP_HWBKPT) => Halt::Watch,
         _ => Halt::Signal(signal),
     })
 }

@@ -88,6 +88,20 @@ impl Plan {
         Plan { goal: Goal::Place { addresses, in_callees, bound, started: false }, detour: None }
     }
 
+    /// The task has left some frames without returning from them. Returns whether the plan must act on that.
+    pub fn on_escape(&mut self, view: &dyn View) -> bool {
+        let is_outside = |to: Return| !view.frame().is_inner_to(to.frame);
+        if let Goal::Place { bound, .. } = self.goal {
+            let has_ended = bound.is_some_and(is_outside);
+            if has_ended {
+                self.goal = Goal::Returned;
+            }
+            return has_ended;
+        }
+        self.detour.take_if(|detour| is_outside(*detour));
+        self.detour.is_none()
+    }
+
     /// Call at the start, and each time that the last action has been carried out.
     pub fn on_stop(&mut self, view: &dyn View) -> Action {
         if let Some(detour) = self.detour.filter(|detour| !detour.has_happened(view)) {

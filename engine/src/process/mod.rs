@@ -1,8 +1,9 @@
 //! One debugged process: its threads, its GPUs, its memory and its modules.
 
 mod modules;
-mod offspring;
+mod parting;
 mod snapshot;
+mod watchpoints;
 
 use std::rc::Rc;
 
@@ -30,6 +31,11 @@ pub struct Process {
     pub numbers: TaskNumbers,
     /// Ctrl-C reaches it as well as the debugger.
     pub shares_terminal: bool,
+    /// Held until this process gives its memory back.
+    pub vfork_parent: Option<Box<Process>>,
+    /// Found when a thread is first stepped.
+    pub escapes: Option<Vec<(CodeAddress, crate::run::Escape)>>,
+    cancellation: crate::handle::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
     tried_gpu: bool,
@@ -37,8 +43,8 @@ pub struct Process {
 }
 
 impl Process {
-    /// `pid` is traced and has just executed its program. Call `load_image` next.
-    pub fn new(id: ProcessId, pid: Pid, shares_terminal: bool) -> Result<Process> {
+    /// `pid` is traced and stopped, and has one thread. Call `activate` next.
+    pub fn new(id: ProcessId, pid: Pid, shares_terminal: bool, shared: &Shared) -> Result<Process> {
         let numbers = TaskNumbers::default();
         Ok(Process {
             id,
@@ -48,6 +54,9 @@ impl Process {
             modules: ModuleMap::default(),
             numbers,
             shares_terminal,
+            vfork_parent: None,
+            escapes: None,
+            cancellation: shared.cancellation(),
             loader: None,
             libraries: Vec::new(),
             tried_gpu: false,
@@ -95,7 +104,7 @@ impl Process {
     /// Whether it has been killed, although we have not been told of its end yet.
     pub fn is_dying(&mut self) -> bool {
         // A thread that has taken its SIGKILL no longer shows it, but is about to report its exit.
-        let doomed = self.threads.iter().any(|thread| thread.is_doomed());
+        let doomed = self.threads.iter().any(|thread| thread.has_queued(libc::SIGKILL));
         std::thread::sleep(std::time::Duration::from_millis(20));
         doomed || self.threads.collect().is_err() || self.threads.iter().next().is_none()
     }

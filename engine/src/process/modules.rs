@@ -127,17 +127,19 @@ impl Process {
 
     pub fn modules_changed(&mut self, shared: &mut Shared) {
         self.forget();
+        self.escapes = None;
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
         for (id, entry) in shared.breakpoints.iter_mut() {
             // An address may be that of code which is loaded later.
             let _ = self.arm(id, entry, &shared.library);
         }
+        self.rebind_watchpoints(shared);
         shared.emit(Event::ModulesChanged);
     }
 
     /// Gives the breakpoint a site at each enabled location, and at no other.
     pub fn arm(&self, id: BreakpointId, entry: &Entry, library: &DebugLibrary) -> Result<()> {
-        let addresses: rustc_hash::FxHashSet<_> = entry.armed_spots().map(|spot| spot.address).collect();
+        let addresses: rustc_hash::FxHashSet<_> = entry.sites().collect();
         self.memory.lift_unless(Owner::User(id), |address| addresses.contains(&address));
         let plant = |&address: &CodeAddress| {
             self.memory.plant(address, &self.trap_at(address, library)?, Owner::User(id))
@@ -172,7 +174,9 @@ impl Process {
 pub fn relocate_breakpoints(shared: &mut Shared, modules: &ModuleMap, memory: Option<&Rc<Memory>>) {
     let mut changed = Vec::new();
     for (id, entry) in shared.breakpoints.iter_mut() {
-        if let PlaceSpec::Address { expression } = &entry.locator.place {
+        if let Some(locator) = &mut entry.locator
+            && let PlaceSpec::Address { expression } = &locator.place
+        {
             // `*main+4` moves with the program; `*$pc` cannot be worked out again, and stays.
             let machine = Taskless { modules: modules.clone(), memory: memory.cloned() };
             let session = &mut Session::default();
@@ -180,7 +184,7 @@ pub fn relocate_breakpoints(shared: &mut Shared, modules: &ModuleMap, memory: Op
             if let Some(Ok(address)) =
                 (!expression.contains('$')).then(|| context.evaluate_address(expression))
             {
-                entry.locator.address = Some(CodeAddress(address.offset));
+                locator.address = Some(CodeAddress(address.offset));
             }
         }
         if entry.relocate(modules) {

@@ -36,10 +36,17 @@ impl Process {
         }
         let machine: Rc<dyn Machine> = match (task, &self.gpu) {
             (Task::Wave(number), Some(gpu)) => Rc::new(gpu.machine(number, &self.modules)?),
-            _ => Rc::new(ThreadMachine::new(
-                self.threads.numbered(task.number())?.tid,
-                Rc::clone(&self.memory),
-            )?),
+            _ => {
+                let tid = self.threads.numbered(task.number())?.tid;
+                let entry =
+                    self.modules.iter().next().map(|program| program.to_run_time(program.module.entry()));
+                Rc::new(ThreadMachine::new(
+                    tid,
+                    Rc::clone(&self.memory),
+                    entry.unwrap_or_default(),
+                    self.cancellation.clone(),
+                )?)
+            }
         };
         if self.snapshot.machines.len().max(self.snapshot.stacks.len()) >= MOST_KEPT {
             self.forget();

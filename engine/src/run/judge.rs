@@ -1,28 +1,15 @@
 //! Decides what it means that a thread or wave has halted: nothing, the plan's turn, or a reason to stop.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use nix::unistd::Pid;
-use wavebreak_api::{BreakpointId, CodeAddress, Event, LaneMask, Signal, Task, TaskNumber};
+use wavebreak_api::{Caught, CodeAddress, Signal, Task, TaskNumber};
 use wavebreak_dbgapi::StopReasons;
 
 use super::stepper::Awaiting;
-use super::{Cause, Hit, Runner, Scope};
+use super::{Cause, Runner, Scope};
 use crate::gpu::signal_for;
-use crate::host::threads::Halt;
+use crate::host::threads::{Fork, Halt};
 use crate::memory::{Owner, Trap};
-
-/// Part of a program's ordinary work, so passed on without a stop. 32 and 33 are the C library's own.
-const QUIET_SIGNALS: [i32; 9] = [
-    libc::SIGALRM,
-    libc::SIGURG,
-    libc::SIGIO,
-    libc::SIGVTALRM,
-    libc::SIGPROF,
-    libc::SIGCHLD,
-    libc::SIGWINCH,
-    32,
-    33,
-];
 
 impl Runner<'_> {
     pub(super) fn judge_threads(&mut self) -> Result<()> {
@@ -39,69 +26,91 @@ impl Runner<'_> {
         halted.into_iter().try_for_each(|tid| self.judge_thread(tid))
     }
 
-    /// Once there is a reason to stop, other threads at breakpoints are only put back, to hit them again.
+    /// Once there is a reason to stop, what other threads have halted for waits for the next run.
     fn judge_thread(&mut self, tid: Pid) -> Result<()> {
         let stopping = self.run.interrupted || !self.run.findings.is_empty();
         let Ok(thread) = self.process.threads.get(tid) else { return Ok(()) };
         let task = Task::Thread(thread.number);
-        match thread.halt.take() {
-            None => {}
-            Some(Halt::Trap) => {
-                let site = thread.pc()?.minus(Trap::Host.bytes().len() as u64);
+        let can_wait =
+            |halt| matches!(halt, Halt::Forked(_) | Halt::Syscall { .. }) || !thread.watch_hits.is_empty();
+        if self.run.findings.contains_key(&task) || (stopping && thread.halt.is_some_and(can_wait)) {
+            return Ok(());
+        }
+        let Some(halt) = thread.halt.take() else { return Ok(()) };
+        match halt {
+            Halt::Trap => {
+                let site = thread.trap_address()?;
                 if self.process.memory.is_programs_own_trap(site, &Trap::Host) {
                     return self.judge_signal(tid, Signal(libc::SIGTRAP));
                 }
+                // Put back, it hits the site again in the next run.
                 thread.set_pc(site)?;
                 if !stopping {
                     self.judge_arrival(task, site, false)?;
                 }
             }
-            Some(Halt::Stepped) => {
-                let pc = thread.pc()?;
+            Halt::Stepped | Halt::Watch => {
+                let (pc, slots) = (thread.pc()?, std::mem::take(&mut thread.watch_hits));
+                if !slots.is_empty() {
+                    let hits =
+                        self.test_watchpoints(task, |range| slots.iter().any(|slot| slot.overlaps(range)))?;
+                    self.record_hits(task, hits);
+                }
                 // Otherwise it is the late end of a step that was given up.
-                if !stopping && self.awaits_step_of(task) {
+                if halt == Halt::Stepped && !stopping && self.awaits_step_of(task) {
                     self.judge_arrival(task, pc, true)?;
                 }
             }
             // The front end got it too, and asks for an interrupt.
-            Some(Halt::Keyboard) if self.process.shares_terminal => {}
-            Some(Halt::Keyboard) => self.judge_signal(tid, Signal(libc::SIGINT))?,
-            Some(Halt::Signal(signal)) => self.judge_signal(tid, signal)?,
-            Some(Halt::Forked(child)) => self.process.release_forked(child, self.shared),
-            Some(Halt::Vforked(child)) => {
-                self.run.vforking = Some(tid);
-                self.process.release_vforked(child, self.shared)?;
+            Halt::Keyboard if self.process.shares_terminal => {}
+            Halt::Keyboard => self.judge_signal(tid, Signal(libc::SIGINT))?,
+            Halt::Signal(signal) => self.judge_signal(tid, signal)?,
+            Halt::Syscall { number, returned } => {
+                self.test_catchpoints(task, &Caught::Syscall { number, returned })?;
             }
-            Some(Halt::VforkDone) => {
-                self.run.vforking = None;
-                self.process.end_vfork();
+            Halt::Forked(fork) => self.judge_fork(tid, task, fork)?,
+            Halt::VforkDone => self.end_vfork(),
+            Halt::Executed => {
+                let program = self.follow_exec()?;
+                self.test_catchpoints(task, &Caught::Exec { program })?;
             }
-            Some(Halt::Executed) => self.follow_exec()?,
         }
         Ok(())
     }
 
     fn judge_signal(&mut self, tid: Pid, signal: Signal) -> Result<()> {
+        let handling = self.shared.settings.handling(signal);
+        let task = Task::Thread(self.process.threads.get(tid)?.number);
+        if self.run.findings.is_empty() && self.test_catchpoints(task, &Caught::Signal(signal))? {
+            self.process.state(task)?.signal = Some(signal);
+            return Ok(());
+        }
         let thread = self.process.threads.get(tid)?;
-        if QUIET_SIGNALS.contains(&signal.0) {
-            thread.state.signal = Some(signal);
-        } else {
+        if handling.stop {
             // It keeps its halt until it is the one that is reported.
             thread.halt = Some(Halt::Signal(signal));
-            self.run.findings.insert(Task::Thread(thread.number), Cause::Signal(signal));
+            self.run.findings.insert(task, Cause::Signal(signal));
+            return Ok(());
+        }
+        thread.state.signal = handling.pass.then_some(signal);
+        if handling.print {
+            let who = match self.process.numbers.issued() {
+                1 => "Program".into(),
+                _ => format!("Thread {} \"{}\"", thread.number, thread.name()),
+            };
+            self.notice(format!("{who} received signal {}, {}.", signal.name(), signal.description()));
         }
         Ok(())
     }
 
-    fn follow_exec(&mut self) -> Result<()> {
-        self.run.stepper = None;
-        self.process.load_image(self.shared)?;
-        let program =
-            self.process.modules.iter().next().map(|loaded| loaded.name.as_str()).unwrap_or_default();
-        self.shared.emit(Event::Notice(format!(
-            "process {} is executing new program: {program}",
-            self.process.pid()
-        )));
+    /// A fork that is caught is followed only when the program goes on, by the settings of that time.
+    fn judge_fork(&mut self, tid: Pid, task: Task, fork: Fork) -> Result<()> {
+        let child = fork.child.as_raw() as u32;
+        let caught = if fork.shares_memory { Caught::Vfork { child } } else { Caught::Fork { child } };
+        if fork.is_announced || !self.test_catchpoints(task, &caught)? {
+            return self.follow_fork(tid, fork);
+        }
+        self.process.threads.get(tid)?.halt = Some(Halt::Forked(Fork { is_announced: true, ..fork }));
         Ok(())
     }
 
@@ -121,6 +130,10 @@ impl Runner<'_> {
             let gpu = self.process.gpu()?;
             gpu.wave_mut(number)?.halt = None;
             let pc = gpu.pc(number)?;
+            if reasons.contains(StopReasons::WATCHPOINT) {
+                let hits = self.test_watchpoints(task, |_| true)?;
+                self.record_hits(task, hits);
+            }
             let stepped = reasons.contains(StopReasons::SINGLE_STEP) && self.awaits_step_of(task);
             if stepped || reasons.contains(StopReasons::BREAKPOINT) {
                 self.judge_arrival(task, pc, stepped)?;
@@ -153,13 +166,16 @@ impl Runner<'_> {
                     self.process.gpu()?.report_hit(breakpoint, tid)?;
                     self.process.collect_gpu_news(self.shared)?;
                 }
-                Owner::User(_) | Owner::Plan | Owner::Barrier => {}
+                Owner::Escape if is_stepped => self.await_landing(task, pc)?,
+                Owner::Landing if is_stepped => self.note_landing()?,
+                _ => {}
             }
         }
 
-        if !hits.is_empty() {
-            self.run.findings.insert(task, Cause::Breakpoints(hits));
-        } else if let Some(stepper) = self.run.stepper.as_mut().filter(|_| is_stepped) {
+        if self.record_hits(task, hits) {
+            return Ok(());
+        }
+        if let Some(stepper) = self.run.stepper.as_mut().filter(|_| is_stepped) {
             if stepped || owners.contains(&Owner::Plan) {
                 stepper.awaiting = Awaiting::Decision;
             }
@@ -169,54 +185,5 @@ impl Runner<'_> {
             moving.retain(|&number| number != task.number());
         }
         Ok(())
-    }
-
-    fn test_breakpoint(&mut self, id: BreakpointId, task: Task, pc: CodeAddress) -> Result<Option<Hit>> {
-        let entry = self.shared.breakpoints.get(id)?;
-        let Some(location) = entry.locations.iter().position(|location| location.spot.address == pc) else {
-            return Ok(None);
-        };
-        if entry.spec.task.is_some_and(|only| only != task.number()) {
-            return Ok(None);
-        }
-        let (hidden_calls, condition) =
-            (entry.locations[location].spot.hidden_calls, entry.locations[location].condition.clone());
-        self.process.state(task)?.hidden_calls = Some((pc, hidden_calls));
-
-        // A thread is a wave of one lane here.
-        let mut lanes =
-            if task.is_wave() { self.process.gpu()?.active_lanes(task.number())? } else { LaneMask(1) };
-        if let Some(condition) = condition {
-            let mut passing = Vec::new();
-            let tested = lanes.lanes().try_for_each(|lane| {
-                let condition = condition.as_ref().map_err(|error| anyhow!("{error}"))?;
-                let focus = self.process.focus_on(task, lanes, Some(lane));
-                if self
-                    .process
-                    .inspect(focus, &mut self.shared.session, |context| condition.holds(context))?
-                {
-                    passing.push(lane);
-                }
-                anyhow::Ok(())
-            });
-            match tested {
-                Ok(()) => lanes = passing.into_iter().collect(),
-                // As in gdb, a condition that cannot be tested stops the program.
-                Err(error) if self.run.findings.is_empty() => {
-                    self.shared.warn(format!("Error in testing the condition of breakpoint {id}: {error:#}"))
-                }
-                Err(_) => {}
-            }
-        }
-        let entry = self.shared.breakpoints.get(id)?;
-        if lanes.is_empty() {
-            return Ok(None);
-        }
-        if entry.spec.ignore_count > 0 {
-            entry.spec.ignore_count -= 1;
-            entry.hits += 1;
-            return Ok(None);
-        }
-        Ok(Some(Hit { id, location, lanes: task.is_wave().then_some(lanes) }))
     }
 }

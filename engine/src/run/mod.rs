@@ -5,23 +5,29 @@
 //! resumes all that may run or stops everything and makes one report.
 
 mod barrier;
+mod hits;
 mod judge;
+mod offspring;
 mod release;
 mod start;
 mod stepper;
 mod stop;
+mod unwinding;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::unistd::Pid;
-use wavebreak_api::{BreakpointId, Focus, LaneMask, Signal, Stop, Task, TaskInfo, TaskNumber};
+use wavebreak_api::{BreakpointId, Focus, HitDetail, LaneMask, Signal, Stop, Task, TaskInfo, TaskNumber};
 
 use crate::plan::Arrival;
 use crate::process::Process;
 use crate::shared::Shared;
 use stepper::Stepper;
+pub use stepper::{physical_frame, return_of};
+pub use unwinding::Escape;
 
 /// How long steps may follow each other before requests get their turn.
 const SLICE: Duration = Duration::from_millis(10);
@@ -65,6 +71,7 @@ struct Hit {
     id: BreakpointId,
     location: usize,
     lanes: Option<LaneMask>,
+    detail: Option<HitDetail>,
 }
 
 impl Scope {

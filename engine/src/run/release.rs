@@ -53,11 +53,12 @@ impl Runner<'_> {
         if threads.iter().any(|thread| thread.halt.is_some()) {
             return Ok(true);
         }
+        let usual_pace = threads.usual_pace;
         for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread.tid)) {
             thread.resume(if stepped == Some(Task::Thread(thread.number)) {
                 Pace::SingleStep
             } else {
-                Pace::Run
+                usual_pace
             })?;
         }
         self.process.report_thread_changes(self.shared);

@@ -21,7 +21,15 @@ impl Run {
 
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
         let mut run = Run::new(focus);
+        // What `handle` says now counts, not what it said at the stop.
+        for thread in process.threads.iter_mut() {
+            thread.state.signal.take_if(|signal| !shared.settings.handling(*signal).pass);
+        }
         let (plan, ending) = match motion {
+            Motion::Jump(place) => {
+                jump(process, shared, focus, &place)?;
+                return Ok(run);
+            }
             Motion::Continue => (None, Ending::Stepped),
             Motion::Deliver(signal) => {
                 let state = process.state(focus.task)?;
@@ -104,14 +112,46 @@ fn plan_reach(
     place: PlaceSpec,
     in_callees: bool,
 ) -> Result<Plan> {
+    let addresses = addresses_for(process, shared, focus, &place)?;
+    let frame = physical_frame(process, focus).context("No stack.")?;
+    Ok(Plan::reach(addresses, in_callees, return_of(process, Focus { frame: frame.index, ..focus })))
+}
+
+/// Only within the function: in another, the stack would be wrong.
+fn jump(process: &mut Process, shared: &mut Shared, focus: Focus, place: &PlaceSpec) -> Result<()> {
+    let addresses = addresses_for(process, shared, focus, place)?;
+    let pc = process.pc(focus.task)?;
+    let function_at = |address| code::position(&process.modules, address).function;
+    let is_allowed = |&address: &CodeAddress| {
+        matches!(place, PlaceSpec::Address { .. }) || function_at(address) == function_at(pc)
+    };
+    let target = addresses.into_iter().find(is_allowed);
+    let target = target.with_context(|| {
+        format!("{place} is not in this function; to go there all the same, jump to its *address.")
+    })?;
+    let machine = process.machine(focus.task)?;
+    let register =
+        machine.register_named("pc").or_else(|| machine.register_named("rip")).context("No registers.")?;
+    machine.write_register(register, 0, &target.0.to_le_bytes())?;
+    process.state(focus.task)?.seen_at = None;
+    Ok(())
+}
+
+/// The place's instructions on the focused task's own side, host or GPU.
+fn addresses_for(
+    process: &mut Process,
+    shared: &mut Shared,
+    focus: Focus,
+    place: &PlaceSpec,
+) -> Result<Vec<CodeAddress>> {
     let mut locator = Locator::new(place.clone());
-    if let PlaceSpec::Address { expression } = &place {
+    if let PlaceSpec::Address { expression } = place {
         let address =
             process.inspect(focus, &mut shared.session, |context| context.evaluate_address(expression))?;
         locator.address = Some(CodeAddress(address.offset));
     }
     let (spots, awaited) = locator.find(&process.modules);
-    ensure!(!spots.is_empty() || awaited.is_some(), unknown_place(&place, &process.modules));
+    ensure!(!spots.is_empty() || awaited.is_some(), unknown_place(place, &process.modules));
 
     let trap = process.trap_for(focus.task);
     let mut addresses = Vec::new();
@@ -125,6 +165,5 @@ fn plan_reach(
         !addresses.is_empty(),
         "{place} runs on {side}, so this {task} cannot reach it; use \"tbreak\" and \"continue\"."
     );
-    let frame = physical_frame(process, focus).context("No stack.")?;
-    Ok(Plan::reach(addresses, in_callees, return_of(process, Focus { frame: frame.index, ..focus })))
+    Ok(addresses)
 }

@@ -12,11 +12,11 @@ use wavebreak_symbols::{Function, LoadedModule};
 use super::barrier::Probe;
 use super::{Cause, Runner};
 use crate::code::{self, Code};
-use crate::gpu::DebugLibrary;
 use crate::instruction::Flow;
 use crate::memory::Owner;
 use crate::plan::{Action, Plan, Position, Return, View};
 use crate::process::Process;
+use crate::shared::Shared;
 
 pub struct Stepper {
     /// In its innermost frame.
@@ -69,7 +69,7 @@ impl Runner<'_> {
         let turn = self.run.stepper.as_mut().filter(|stepper| stepper.awaiting == Awaiting::Decision);
         let Some(stepper) = turn else { return Ok(false) };
         let task = stepper.focus.task;
-        let view = TaskView::new(self.process, &self.shared.library, stepper.focus)?;
+        let view = TaskView::new(self.process, self.shared, stepper.focus)?;
         let (pc, action) = (view.pc, stepper.plan.on_stop(&view));
         stepper.probe = task.is_wave().then(Probe::new);
 
@@ -101,8 +101,19 @@ impl Runner<'_> {
                 self.process.threads.single_step(tid, &self.process.memory)?;
                 Ok(true)
             }
-            _ => Ok(false),
+            (Task::Thread(_), _) => self.watch_for_escapes().map(|()| false),
+            (Task::Wave(_), _) => Ok(false),
         }
+    }
+
+    /// The stepped thread has come out of a `longjmp`, or into a handler of an exception.
+    pub(super) fn note_landing(&mut self) -> Result<()> {
+        self.process.memory.lift(Owner::Landing);
+        let Some(stepper) = &mut self.run.stepper else { return Ok(()) };
+        if stepper.plan.on_escape(&TaskView::new(self.process, self.shared, stepper.focus)?) {
+            (stepper.awaiting, stepper.ending) = (Awaiting::Decision, Ending::Stepped);
+        }
+        Ok(())
     }
 
     /// The end of a wave answers its step. A thread's does not: the rest of the program runs on.
@@ -134,7 +145,7 @@ pub fn return_of(process: &mut Process, focus: Focus) -> Option<Return> {
 
 struct TaskView<'a> {
     process: RefCell<&'a mut Process>,
-    library: &'a DebugLibrary,
+    shared: &'a Shared,
     machine: Rc<dyn Machine>,
     focus: Focus,
     pc: CodeAddress,
@@ -142,10 +153,10 @@ struct TaskView<'a> {
 }
 
 impl<'a> TaskView<'a> {
-    fn new(process: &'a mut Process, library: &'a DebugLibrary, focus: Focus) -> Result<TaskView<'a>> {
+    fn new(process: &'a mut Process, shared: &'a Shared, focus: Focus) -> Result<TaskView<'a>> {
         let machine = process.machine(focus.task)?;
         let frame = physical_frame(process, focus).context("No stack.")?;
-        Ok(TaskView { process: RefCell::new(process), library, pc: machine.pc()?, machine, focus, frame })
+        Ok(TaskView { process: RefCell::new(process), shared, pc: machine.pc()?, machine, focus, frame })
     }
 }
 
@@ -167,14 +178,19 @@ impl View for TaskView<'_> {
     }
 
     fn position(&self, address: CodeAddress) -> Position {
-        code::position(&self.process.borrow().modules, address)
+        code::position_for_step(&self.process.borrow().modules, address, &self.shared.skips)
     }
 
     fn instruction(&self, address: CodeAddress) -> Option<(u64, Flow)> {
         let process = self.process.borrow();
         let usual_architecture = process.architecture(self.focus.task);
-        Code { modules: &process.modules, machine: &*self.machine, library: self.library, usual_architecture }
-            .flow(address)
+        Code {
+            modules: &process.modules,
+            machine: &*self.machine,
+            library: &self.shared.library,
+            usual_architecture,
+        }
+        .flow(address)
     }
 
     fn after_prologue(&self, entry: CodeAddress) -> CodeAddress {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use wavebreak_api::{Event, Focus, Lane, Stop, StopReason, Task};
+use wavebreak_api::{Event, Focus, HitDetail, Lane, Stop, StopReason, Task};
 
 use super::stepper::Ending;
 use super::{Cause, Hit, Runner, Scope};
@@ -55,13 +55,16 @@ impl Runner<'_> {
             return Ok(None);
         }
         self.stop_waves()?;
-        self.process.memory.lift(Owner::Plan);
-        self.process.memory.lift(Owner::Barrier);
+        self.process.memory.lift_owners(|owner| {
+            matches!(owner, Owner::Plan | Owner::Barrier | Owner::Escape | Owner::Landing)
+        });
         self.report().map(Some)
     }
 
     fn is_gathering(&mut self) -> Result<bool> {
-        let by_waves = self.run.findings.keys().all(|task| task.is_wave());
+        // At a watchpoint, other waves would go on changing the value.
+        let is_watch = |cause: &Cause| matches!(cause, Cause::Breakpoints(hits) if matches!(hits[0].detail, Some(HitDetail::Watch { .. })));
+        let by_waves = self.run.findings.iter().all(|(task, cause)| task.is_wave() && !is_watch(cause));
         if self.run.interrupted || !by_waves || !matches!(self.run.scope, Scope::Everything) {
             return Ok(false);
         }
@@ -151,9 +154,7 @@ impl Runner<'_> {
                     Task::Thread(number) => self.process.threads.numbered(number)?.halt = None,
                     Task::Wave(number) => self.process.gpu()?.wave_mut(number)?.halt = None,
                 }
-                // As in gdb, these two are taken to be meant for the debugger.
-                let is_passed = task.is_wave() || !matches!(signal.0, libc::SIGINT | libc::SIGTRAP);
-                self.process.state(task)?.signal = is_passed.then_some(signal);
+                self.process.state(task)?.signal = Some(signal);
             }
             Cause::Breakpoints(hits) => {
                 for hit in hits {
@@ -178,7 +179,7 @@ impl Runner<'_> {
             false => *self.process.tasks().first().context("The program has no thread left.")?,
         };
         let lanes = match cause {
-            Cause::Breakpoints(hits) => hits[0].lanes,
+            Cause::Breakpoints(hits) if hits[0].lanes.is_some() => hits[0].lanes,
             _ => task.is_wave().then(|| self.process.gpu()?.active_lanes(task.number())).transpose()?,
         };
         let own_lane: Option<Lane> = origin.lane.filter(|_| task == origin.task);
@@ -193,10 +194,17 @@ impl Runner<'_> {
                 for hit in hits {
                     commands.extend_from_slice(&self.shared.breakpoints.get(hit.id)?.spec.commands);
                 }
-                let Hit { id, location, lanes } = hits[0];
+                let Hit { id, location, lanes, detail } = hits[0].clone();
                 let entry = self.shared.breakpoints.get(id)?;
                 let location = (entry.locations.len() > 1).then_some(location);
-                StopReason::Breakpoint { id, location, temporary: entry.spec.temporary, lanes, commands }
+                StopReason::Breakpoint {
+                    id,
+                    location,
+                    temporary: entry.spec.temporary,
+                    lanes,
+                    commands,
+                    detail,
+                }
             }
             Cause::Arrived(_) => self.arrival_reason(focus)?,
             Cause::WaveEnded(task) => StopReason::WaveEnded { task: task.clone() },
@@ -222,18 +230,24 @@ impl Runner<'_> {
         })
     }
 
-    /// Tells of the new hit counts, and deletes the breakpoints that were temporary.
+    /// Tells of the new hit counts, and deletes or disables the breakpoints whose time has come.
     fn retire(&mut self, hits: &[Hit]) -> Result<()> {
-        for &Hit { id, .. } in hits {
-            let breakpoint = self.shared.breakpoints.get(id)?.describe(id, &self.process.modules);
-            let temporary = breakpoint.spec.temporary;
+        for Hit { id, detail, .. } in hits {
+            let entry = self.shared.breakpoints.get(*id)?;
+            entry.spec.stops_left = entry.spec.stops_left.map(|left| left.saturating_sub(1));
+            if entry.spec.stops_left.take_if(|left| *left == 0).is_some() {
+                entry.spec.enabled = false;
+                self.process.arm(*id, entry, &self.shared.library)?;
+            }
+            let breakpoint = entry.describe(*id, &self.process.modules);
+            let has_ended = breakpoint.spec.temporary || *detail == Some(HitDetail::ScopeEnded);
             self.shared.emit(Event::BreakpointChanged(Box::new(breakpoint)));
-            if temporary {
-                self.shared.breakpoints.remove(id)?;
-                self.process.memory.lift(Owner::User(id));
-                self.shared.emit(Event::BreakpointDeleted(id));
+            if has_ended {
+                self.shared.breakpoints.remove(*id)?;
+                self.process.memory.lift(Owner::User(*id));
+                self.shared.emit(Event::BreakpointDeleted(*id));
             }
         }
-        Ok(())
+        self.process.arm_hardware(&self.shared.breakpoints)
     }
 }

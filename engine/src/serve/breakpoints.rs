@@ -2,16 +2,24 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Breakpoint, BreakpointId, CodeAddress, Event, PlaceSpec, Space};
+use wavebreak_api::{
+    Breakpoint, BreakpointId, CodeAddress, Event, Focus, PlaceSpec, Space, Trigger, WatchSpec,
+};
 
-use crate::breakpoint::{Entry, unknown_place};
+use crate::breakpoint::{Entry, Watch, unknown_place};
 use crate::debugger::Debugger;
 use crate::memory::Owner;
+use crate::run::{physical_frame, return_of};
 
 impl Serve<SetBreakpoint> for Debugger {
     fn serve(&mut self, SetBreakpoint { focus, spec, allow_pending }: SetBreakpoint) -> Result<Breakpoint> {
         let mut entry = Entry::new(spec);
-        if let PlaceSpec::Address { expression } = &entry.locator.place {
+        if let Trigger::Watch(spec) = &entry.spec.trigger {
+            entry.watch = Some(self.new_watch(focus, spec)?);
+        }
+        if let Some(locator) = &mut entry.locator
+            && let PlaceSpec::Address { expression } = &locator.place
+        {
             let address = self.inspect(focus, |context| context.evaluate_address(expression))?;
             ensure!(
                 matches!(address.space, Space::Global | Space::Generic),
@@ -21,15 +29,21 @@ impl Serve<SetBreakpoint> for Debugger {
             if let Some(process) = &self.process {
                 process.trap_at(address, &self.shared.library)?;
             }
-            entry.locator.address = Some(address);
+            locator.address = Some(address);
         }
         let modules = self.modules();
         entry.relocate(modules);
-        ensure!(allow_pending || !entry.is_pending(), unknown_place(&entry.locator.place, modules));
+        if let Trigger::At(place) = &entry.spec.trigger {
+            ensure!(allow_pending || !entry.is_pending(), unknown_place(place, modules));
+        }
         if let Some(condition) = &entry.spec.condition {
             entry.check_condition(condition, modules)?;
         }
         let id = self.shared.breakpoints.add(entry);
+        if let Err(error) = self.arm_hardware() {
+            self.shared.breakpoints.retract();
+            return self.arm_hardware().and(Err(error));
+        }
         self.arm_and_announce(id)
     }
 }
@@ -37,7 +51,16 @@ impl Serve<SetBreakpoint> for Debugger {
 impl Serve<ChangeBreakpoint> for Debugger {
     fn serve(&mut self, ChangeBreakpoint { id, change }: ChangeBreakpoint) -> Result<Breakpoint> {
         let modules = self.modules().clone();
-        self.shared.breakpoints.get(id)?.change(change, &modules)?;
+        let entry = self.shared.breakpoints.get(id)?;
+        let was_enabled = entry.spec.enabled;
+        entry.change(change, &modules)?;
+        if entry.spec.enabled && !was_enabled {
+            self.resample(id)?;
+        }
+        if let Err(error) = self.arm_hardware() {
+            self.shared.breakpoints.get(id)?.spec.enabled = was_enabled;
+            return self.arm_hardware().and(Err(error));
+        }
         self.arm_and_announce(id)
     }
 }
@@ -52,7 +75,7 @@ impl Serve<DeleteBreakpoint> for Debugger {
             run.forget_breakpoint(id);
         }
         self.shared.emit(Event::BreakpointDeleted(id));
-        Ok(())
+        self.arm_hardware()
     }
 }
 
@@ -64,6 +87,38 @@ impl Serve<ListBreakpoints> for Debugger {
 }
 
 impl Debugger {
+    fn new_watch(&mut self, focus: Option<Focus>, spec: &WatchSpec) -> Result<Watch> {
+        let mut watch = self.inspect(focus, |context| Watch::new(spec, context))?;
+        let is_on_host = watch.is_on_host();
+        ensure!(is_on_host || watch.is_on_gpu(), "Only writes can be watched on a GPU.");
+        if let Some(process) = &mut self.process {
+            if !watch.is_on_gpu() && process.gpu.is_some() {
+                self.shared.warn("Only the host's accesses are seen; on a GPU, only \"watch\" works.");
+            }
+            if let Some(scope) = watch.scope.as_mut().filter(|scope| scope.frame.is_some()) {
+                let holder = physical_frame(process, scope.focus)
+                    .map(|frame| Focus { frame: frame.index, ..scope.focus });
+                scope.end = holder.and_then(|holder| return_of(process, holder));
+            }
+        }
+        Ok(watch)
+    }
+
+    /// A watchpoint has missed what happened while it was disabled.
+    fn resample(&mut self, id: BreakpointId) -> Result<()> {
+        let Some(mut watch) = self.shared.breakpoints.get(id)?.watch.take() else { return Ok(()) };
+        let focus =
+            watch.scope.zip(self.process.as_mut()).and_then(|(scope, process)| process.find_scope(scope));
+        let sample = self.inspect(focus, |context| watch.expression.sample(context));
+        watch.last = sample.unwrap_or(watch.last);
+        self.shared.breakpoints.get(id)?.watch = Some(watch);
+        Ok(())
+    }
+
+    fn arm_hardware(&mut self) -> Result<()> {
+        self.process.as_mut().map_or(Ok(()), |process| process.arm_hardware(&self.shared.breakpoints))
+    }
+
     fn arm_and_announce(&mut self, id: BreakpointId) -> Result<Breakpoint> {
         let modules = self.modules().clone();
         let entry = self.shared.breakpoints.get(id)?;

@@ -3,6 +3,7 @@
 mod breakpoints;
 mod code;
 mod overview;
+mod processes;
 mod program;
 mod source;
 mod symbols;

@@ -12,8 +12,9 @@ use crate::debugger::Debugger;
 use crate::host::launch::launch;
 use crate::process::Process;
 use crate::run::Run;
+use crate::shared::FIRST_PROCESS;
+use crate::skip::Skips;
 
-const FIRST_PROCESS: ProcessId = ProcessId(1);
 /// This much compressed debug information would hold up the prompt for a tenth of a second.
 const SLOW_TO_UNPACK: u64 = 8 << 20;
 
@@ -62,7 +63,7 @@ impl Debugger {
 
     fn start(&mut self, run: Run) {
         self.run = Some(run);
-        self.shared.emit(Event::Running { process: FIRST_PROCESS });
+        self.process.iter().for_each(|process| self.shared.emit(Event::Running { process: process.id }));
     }
 }
 
@@ -78,7 +79,7 @@ impl Serve<Launch> for Debugger {
             "{} is a GPU code object; run the program that loads it.",
             path.display()
         );
-        self.kill();
+        self.kill_all();
         if !self.program_modules.iter().any(|loaded| Arc::ptr_eq(&loaded.module, &module)) {
             self.shared.emit(Event::Notice(format!("`{}' has changed; re-reading symbols.", path.display())));
             self.take_program(&path, module);
@@ -89,9 +90,10 @@ impl Serve<Launch> for Debugger {
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
 
         let pid = launch(&path, &spec, || self.shared.check_cancelled())?;
-        let process = self.process.insert(Process::new(FIRST_PROCESS, pid, spec.terminal.is_none())?);
+        let process =
+            self.process.insert(Process::new(FIRST_PROCESS, pid, spec.terminal.is_none(), &self.shared)?);
         self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
-        if let Err(error) = process.load_image(&mut self.shared) {
+        if let Err(error) = process.activate(&mut self.shared) {
             self.kill();
             return Err(error);
         }
@@ -133,6 +135,7 @@ impl Serve<GetSettings> for Debugger {
 
 impl Serve<SetSettings> for Debugger {
     fn serve(&mut self, SetSettings { settings }: SetSettings) -> Result<()> {
+        self.shared.skips = Skips::compile(&settings.skips)?;
         let earlier = std::mem::replace(&mut self.shared.settings, settings);
         if earlier.debug_files != self.shared.settings.debug_files {
             self.shared.files.search_in(&self.shared.settings.debug_files);

@@ -5,6 +5,7 @@ use ratatui::layout::Size;
 use wavebreak_api::{Breakpoint, Trigger};
 
 use super::{Kind, Outline, Pane};
+use crate::command::watchpoints;
 use crate::tui::action::Action;
 use crate::tui::context::{Context, lines_of};
 use crate::tui::data::Missing;
@@ -99,6 +100,10 @@ impl Pane for BreakpointsPane {
 fn trigger(breakpoint: &Breakpoint) -> String {
     match &breakpoint.spec.trigger {
         Trigger::At(place) => place.to_string(),
+        Trigger::Watch(spec) => {
+            format!("{} {}", watchpoints::watch_names(spec).0, watchpoints::watch_arguments(spec))
+        }
+        Trigger::Catch(catch) => format!("catch {}", watchpoints::catch_arguments(catch)),
     }
 }
 

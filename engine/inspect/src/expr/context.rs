@@ -132,6 +132,16 @@ impl<'a> Context<'a> {
         Ok(Some(api::Value { assignable: false, ..described }))
     }
 
+    /// The host registers, with their contents, in which the frame's function would return this value.
+    pub fn return_registers(&mut self, text: &str) -> Result<Vec<(crate::RegisterId, Vec<u8>)>> {
+        let (target, value) = (self.target(), self.value(text, Purpose::Execute)?);
+        match self.frame.and_then(StackFrame::function).map(|function| &function.return_type) {
+            Some(ty) if types::is_void(ty) => Ok(Vec::new()),
+            Some(ty) => abi::x86_64::returning(&target, &target.cast(&value, ty)?),
+            None => abi::x86_64::returning(&target, &value),
+        }
+    }
+
     pub(super) fn target(&self) -> Target<'a> {
         let lane = self.focus.and_then(|focus| focus.lane);
         Target { machine: self.machine, modules: self.modules, frame: self.frame, lane, types_only: false }
@@ -145,7 +155,7 @@ impl<'a> Context<'a> {
         )
     }
 
-    fn evaluator(&mut self, purpose: Purpose, is_cplusplus: bool) -> Evaluator<'_> {
+    pub(super) fn evaluator(&mut self, purpose: Purpose, is_cplusplus: bool) -> Evaluator<'_> {
         let may_change = purpose != Purpose::Observe;
         Evaluator {
             target: self.target(),

@@ -15,6 +15,8 @@ mod gpu;
 mod scope;
 mod session;
 mod tree;
+mod watch;
 
 pub use context::{Condition, Context};
 pub use session::Session;
+pub use watch::{Sample, Watched};

@@ -100,6 +100,32 @@ pub fn returned(target: &Target, ty: &Type, result: &CallResult) -> Result<Value
     Ok(Value::of_bytes(ty.clone(), &bytes))
 }
 
+/// The registers that return `value`, and what they hold.
+pub fn returning(target: &Target, value: &Value) -> Result<Vec<(crate::RegisterId, Vec<u8>)>> {
+    let Passing::Registers(classes) = classify(target, &value.ty)? else {
+        anyhow::bail!("A value of type `{}' is not returned in a register; use \"return\" alone.", value.ty);
+    };
+    let (mut integers, mut vectors) = (["rax", "rdx"].into_iter(), ["xmm0", "xmm1"].into_iter());
+    let mut writes: Vec<(crate::RegisterId, Vec<u8>)> = Vec::new();
+    for (class, word) in classes.into_iter().zip(target.bytes(value)?.chunks(8)) {
+        let name = match (class, writes.last_mut()) {
+            (Class::Integer, _) => integers.next(),
+            (Class::Vector, _) => vectors.next(),
+            (Class::VectorUpper, Some((_, lower))) => {
+                lower.extend(word);
+                None
+            }
+            _ => None,
+        };
+        let mut bytes = word.to_vec();
+        bytes.resize(8, 0);
+        writes.extend(
+            name.and_then(|name| target.machine.register_named(name)).map(|register| (register, bytes)),
+        );
+    }
+    Ok(writes)
+}
+
 /// A call being laid out, below the red zone of the thread's innermost frame.
 pub struct Arguments<'a> {
     target: Target<'a>,

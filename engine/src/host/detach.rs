@@ -1,0 +1,52 @@
+//! Lets the threads of a process go, so that none dies of a trap that was ours.
+
+use anyhow::Result;
+use nix::sys::ptrace as trace;
+use wavebreak_api::Signal;
+
+use super::debug_registers;
+use super::ptrace::{self, Pace};
+use super::threads::{Halt, Threads};
+use crate::memory::{Memory, Trap};
+
+impl Threads {
+    /// Puts each stopped thread that has hit one of our sites back on it, as if it had not.
+    pub fn rewind_traps(&mut self, memory: &Memory) -> Result<()> {
+        self.collect_queued_traps()?;
+        for thread in self.iter_mut().filter(|thread| thread.halt == Some(Halt::Trap)) {
+            let site = thread.trap_address()?;
+            if !memory.is_programs_own_trap(site, &Trap::Host) {
+                thread.set_pc(site)?;
+                thread.halt = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// A request to stop can overtake a trap, which then waits in the thread's queue of signals.
+    fn collect_queued_traps(&mut self) -> Result<()> {
+        let waiting = self.iter().filter(|thread| thread.halt.is_none() && thread.has_queued(libc::SIGTRAP));
+        for tid in waiting.map(|thread| thread.tid).collect::<Vec<_>>() {
+            self.get(tid)?.resume(Pace::SingleStep)?;
+            self.await_stop(tid)?;
+        }
+        Ok(())
+    }
+
+    /// All are stopped, and no site is left. `passes` tells which signals the program gets.
+    pub fn detach(&mut self, passes: impl Fn(Signal) -> bool) -> Result<()> {
+        for thread in self.iter_mut() {
+            let signal = match thread.halt {
+                Some(Halt::Signal(signal)) => Some(signal),
+                Some(Halt::Forked(fork)) => {
+                    trace::detach(fork.child, None)?;
+                    None
+                }
+                _ => thread.state.signal,
+            };
+            debug_registers::program(thread.tid, &[])?;
+            ptrace::detach(thread.tid, signal.filter(|&signal| passes(signal)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! Setting a process aside, taking it up again, and letting it go unharmed.
+
+use anyhow::Result;
+use wavebreak_api::{Event, Signal};
+
+use super::Process;
+use crate::memory::Owner;
+use crate::shared::Shared;
+
+impl Process {
+    /// Stops it, and takes out all that belongs to the user's breakpoints and steps.
+    pub fn hold(&mut self, shared: &mut Shared) -> Result<()> {
+        self.threads.stop_all()?;
+        self.threads.rewind_traps(&self.memory)?;
+        if let Some(gpu) = &mut self.gpu {
+            gpu.request_stop(|_| true)?;
+            gpu.watch(&[])?;
+        }
+        self.collect_gpu_news(shared)?;
+        self.memory.lift_owners(|owner| !matches!(owner, Owner::Loader | Owner::DebugLibrary(_)));
+        self.threads.set_traps(Vec::new(), false)
+    }
+
+    /// Makes it the process that breakpoints apply to.
+    pub fn activate(&mut self, shared: &mut Shared) -> Result<()> {
+        if self.modules.iter().next().is_none() {
+            self.load_image(shared)?;
+            self.update_libraries(shared)?;
+        }
+        self.modules_changed(shared);
+        Ok(())
+    }
+
+    /// What becomes of a held parent whose child is followed.
+    pub fn leave_behind(self, shared: &mut Shared) -> Result<()> {
+        if shared.settings.hold_forks {
+            self.memory.restore_host_traps();
+            shared.held.push(self);
+            return Ok(());
+        }
+        let (id, pid) = (self.id, self.pid());
+        self.detach(shared)?;
+        shared.emit(Event::Notice(format!("[Inferior {id} (process {pid}) detached]")));
+        Ok(())
+    }
+
+    /// Call once this process has executed a program or ended, and so given its parent's memory back.
+    pub fn release_vfork_parent(&mut self, shared: &mut Shared) -> Result<()> {
+        let Some(parent) = self.vfork_parent.take() else { return Ok(()) };
+        self.memory.lift_owners(|_| true);
+        parent.leave_behind(shared)
+    }
+
+    /// Leaves it running, with nothing of ours in it.
+    pub fn detach(mut self, shared: &mut Shared) -> Result<()> {
+        self.hold(shared)?;
+        self.drop_scoped_watchpoints(shared);
+        self.forget();
+        self.memory.lift_owners(|_| true);
+        // The debug library resumes the waves.
+        self.gpu = None;
+        self.threads.detach(|signal: Signal| shared.settings.handling(signal).pass)?;
+        self.release_vfork_parent(shared)
+    }
+}

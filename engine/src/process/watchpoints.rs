@@ -1,0 +1,68 @@
+//! Keeps the hardware of host and GPU in step with the watchpoints and catchpoints.
+
+use anyhow::{Context as _, Result};
+use wavebreak_api::{Access, Catch, Event, Focus, FrameIndex, Trigger};
+use wavebreak_inspect::{Context, Session};
+
+use super::Process;
+use crate::breakpoint::{Breakpoints, Watch, WatchScope};
+use crate::host::debug_registers;
+use crate::memory::Owner;
+use crate::shared::Shared;
+use crate::taskless::Taskless;
+
+impl Process {
+    /// Threads that run are stopped if anything changes; the run resumes them.
+    pub fn arm_hardware(&mut self, breakpoints: &Breakpoints) -> Result<()> {
+        let watches = || breakpoints.enabled().filter_map(|(_, entry)| entry.watch.as_ref());
+        let on_host = watches().filter(|watch| watch.is_on_host());
+        let slots = debug_registers::allocate(
+            on_host.flat_map(|watch| watch.ranges().map(|range| (range, watch.access != Access::Write))),
+        )?;
+        let is_syscall = |trigger: &Trigger| matches!(trigger, Trigger::Catch(Catch::Syscall(_)));
+        self.threads
+            .set_traps(slots, breakpoints.enabled().any(|(_, entry)| is_syscall(&entry.spec.trigger)))?;
+
+        let ranges: Vec<_> = watches().filter(|watch| watch.is_on_gpu()).flat_map(Watch::ranges).collect();
+        self.gpu.as_mut().map_or(Ok(()), |gpu| gpu.watch(&ranges)).context("Cannot watch that on the GPU")
+    }
+
+    /// Binds the watchpoints on globals anew, since their modules may have come, gone or moved.
+    pub(super) fn rebind_watchpoints(&mut self, shared: &mut Shared) {
+        let machine = Taskless { modules: self.modules.clone(), memory: Some(self.memory.clone()) };
+        let session = &mut Session::default();
+        let mut context =
+            Context { machine: &machine, modules: &self.modules, frame: None, focus: None, session };
+        for (_, entry) in shared.breakpoints.iter_mut() {
+            let (Trigger::Watch(spec), Some(watch)) = (&entry.spec.trigger, &mut entry.watch) else {
+                continue;
+            };
+            if watch.scope.is_none() {
+                watch.rebind(spec, &mut context);
+            }
+        }
+        if let Err(error) = self.arm_hardware(&shared.breakpoints) {
+            shared.warn_once(format!("Not every watchpoint is in force: {error:#}"));
+        }
+    }
+
+    /// The frame that a watchpoint's expression belongs to, if that still exists.
+    pub fn find_scope(&mut self, scope: WatchScope) -> Option<Focus> {
+        let frames = (0..).map(|index| Focus { frame: FrameIndex(index), ..scope.focus });
+        let mut frames = frames.map_while(|focus| Some((focus, self.frame(focus).ok()?.id)));
+        frames.find(|&(_, id)| scope.frame.is_none_or(|wanted| id == wanted)).map(|(focus, _)| focus)
+    }
+
+    /// For when every frame and wave has gone.
+    pub fn drop_scoped_watchpoints(&self, shared: &mut Shared) {
+        let scoped = shared.breakpoints.iter_mut().filter_map(|(id, entry)| {
+            entry.watch.as_ref()?.scope.filter(|scope| scope.focus.process == self.id).map(|_| id)
+        });
+        for id in scoped.collect::<Vec<_>>() {
+            self.memory.lift(Owner::User(id));
+            if shared.breakpoints.remove(id).is_ok() {
+                shared.emit(Event::BreakpointDeleted(id));
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Follows forks and executions of other programs, as gdb's settings say.
+
+use anyhow::Result;
+use nix::sys::ptrace::detach;
+use nix::unistd::Pid;
+use wavebreak_api::{Event, Focus, Task};
+
+use super::Runner;
+use super::stepper::Awaiting;
+use crate::host::threads::Fork;
+use crate::memory::Memory;
+use crate::process::Process;
+
+impl Runner<'_> {
+    pub(super) fn follow_fork(&mut self, parent: Pid, fork: Fork) -> Result<()> {
+        let settings = &self.shared.settings;
+        if settings.follow_fork_child {
+            return self.switch_to_child(parent, fork);
+        }
+        // The parent of a vfork cannot go on while its child is held.
+        let holds_child = settings.hold_forks && !fork.shares_memory;
+        if fork.shares_memory {
+            // The traps stay out until the child has done, so no other thread may run meanwhile.
+            self.run.vforking = Some(parent);
+            self.process.threads.stop_all()?;
+        }
+        if let Ok(copy) = Memory::open(fork.child) {
+            self.process.memory.clear_host_traps(&copy);
+        }
+        if holds_child {
+            let child = self.adopt(fork.child)?;
+            self.shared.held.push(child);
+        } else {
+            self.notice(format!("[Detaching after {} from child process {}]", fork.kind(), fork.child));
+            // It may have been killed.
+            let _ = detach(fork.child, None);
+        }
+        Ok(())
+    }
+
+    pub(super) fn end_vfork(&mut self) {
+        if self.run.vforking.take().is_some() {
+            self.process.memory.restore_host_traps();
+        }
+    }
+
+    fn switch_to_child(&mut self, forker: Pid, fork: Fork) -> Result<()> {
+        let parent_pid = self.process.pid();
+        let forker = Task::Thread(self.process.threads.get(forker)?.number);
+        self.notice(format!(
+            "[Attaching after process {parent_pid} {} to child process {}]",
+            fork.kind(),
+            fork.child
+        ));
+        self.process.hold(self.shared)?;
+        // A vfork's child plants its own, in the same memory.
+        self.process.memory.clear_host_traps(&Memory::open(fork.child)?);
+
+        let child = self.adopt(fork.child)?;
+        let parent = std::mem::replace(self.process, child);
+        self.shared.emit(Event::Started { process: self.process.id, pid: self.process.pid() });
+        if fork.shares_memory {
+            self.process.vfork_parent = Some(Box::new(parent));
+        } else {
+            parent.leave_behind(self.shared)?;
+        }
+        self.process.activate(self.shared)?;
+
+        let focus = Focus { process: self.process.id, task: self.process.tasks()[0], ..self.run.origin };
+        self.run.origin = Focus { lane: None, ..focus };
+        self.run.stepper.take_if(|stepper| stepper.focus.task != forker);
+        if let Some(stepper) = &mut self.run.stepper {
+            (stepper.focus.process, stepper.focus.task, stepper.awaiting) =
+                (focus.process, focus.task, Awaiting::Decision);
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, child: Pid) -> Result<Process> {
+        let id = self.shared.next_process_id();
+        self.notice(format!("[New inferior {id} (process {child})]"));
+        Process::new(id, child, self.process.shares_terminal, self.shared)
+    }
+
+    /// Returns the new program's path.
+    pub(super) fn follow_exec(&mut self) -> Result<String> {
+        self.run.stepper = None;
+        self.process.release_vfork_parent(self.shared)?;
+        self.process.drop_scoped_watchpoints(self.shared);
+        if self.shared.settings.new_inferior_on_exec {
+            self.process.id = self.shared.next_process_id();
+            self.run.origin.process = self.process.id;
+            self.notice(format!("[New inferior {}]", self.process.id));
+            self.shared.emit(Event::Started { process: self.process.id, pid: self.process.pid() });
+        }
+        self.process.load_image(self.shared)?;
+        let program =
+            self.process.modules.iter().next().map(|loaded| loaded.name.clone()).unwrap_or_default();
+        self.notice(format!("process {} is executing new program: {program}", self.process.pid()));
+        Ok(program)
+    }
+
+    pub(super) fn notice(&self, text: String) {
+        self.shared.emit(Event::Notice(text));
+    }
+}

@@ -1,0 +1,73 @@
+//! Keeps a step from being lost when `longjmp` or an exception skips the return that it waits for.
+
+use anyhow::{Context, Result};
+use wavebreak_api::{CodeAddress, Task};
+use wavebreak_inspect::Machine;
+use wavebreak_symbols::ModuleMap;
+
+use super::Runner;
+use crate::memory::{Owner, Trap};
+
+/// In glibc's `jmp_buf`, and in its thread control block the guard that the pc is hidden with.
+const JUMP_BUFFER_PC: u64 = 56;
+const POINTER_GUARD: u64 = 0x30;
+const POINTER_ROTATION: u32 = 17;
+
+/// A function that is told where the thread is about to land.
+#[derive(Clone, Copy)]
+pub enum Escape {
+    /// An exception's unwinder gets the handler's address as its second argument.
+    Exception,
+    LongJump,
+}
+
+pub fn find_escapes(modules: &ModuleMap) -> Vec<(CodeAddress, Escape)> {
+    let functions = [
+        ("_Unwind_SetIP", Escape::Exception),
+        ("siglongjmp", Escape::LongJump),
+        ("__longjmp_chk", Escape::LongJump),
+    ];
+    let hosts = modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_none());
+    let found = hosts.flat_map(|loaded| {
+        functions.map(|(name, escape)| {
+            Some((loaded.to_run_time(loaded.module.symbol_named(name)?.address), escape))
+        })
+    });
+    found.flatten().collect()
+}
+
+impl Runner<'_> {
+    pub(super) fn watch_for_escapes(&mut self) -> Result<()> {
+        let escapes = self.process.escapes.get_or_insert_with(|| find_escapes(&self.process.modules));
+        escapes
+            .iter()
+            .try_for_each(|&(address, _)| self.process.memory.plant(address, &Trap::Host, Owner::Escape))
+    }
+
+    /// The stepped thread is entering the function at `pc`; it is to stop where that leads.
+    pub(super) fn await_landing(&mut self, task: Task, pc: CodeAddress) -> Result<()> {
+        let mut escapes = self.process.escapes.iter().flatten();
+        let Some(&(_, escape)) = escapes.find(|(address, _)| *address == pc) else { return Ok(()) };
+        let machine = self.process.machine(task)?;
+        let landing = CodeAddress(match escape {
+            Escape::Exception => register(&*machine, "rsi")?,
+            Escape::LongJump => {
+                let read = |base, offset: u64| {
+                    self.process.memory.read_u64(register(&*machine, base)?.wrapping_add(offset))
+                };
+                read("rdi", JUMP_BUFFER_PC)?.rotate_right(POINTER_ROTATION) ^ read("fs_base", POINTER_GUARD)?
+            }
+        });
+        // Another C library may keep the address in another way.
+        if self.process.trap_at(landing, &self.shared.library).is_ok_and(|trap| trap == Trap::Host) {
+            self.process.memory.plant(landing, &Trap::Host, Owner::Landing)?;
+        }
+        Ok(())
+    }
+}
+
+fn register(machine: &dyn Machine, name: &str) -> Result<u64> {
+    let mut bytes = [0; 8];
+    machine.read_register(machine.register_named(name).context("No registers.")?, 0, &mut bytes)?;
+    Ok(u64::from_le_bytes(bytes))
+}

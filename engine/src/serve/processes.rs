@@ -1,0 +1,81 @@
+//! Several processes, of which one runs at a time; and changing the course of that one by force.
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_api::request::*;
+use wavebreak_api::{Event, Failure, Focus, FrameIndex, FrameKind, ProcessInfo, RegisterGroup, TaskInfo};
+use wavebreak_inspect::RegisterId;
+
+use crate::debugger::Debugger;
+use crate::process::Process;
+
+impl Serve<ListProcesses> for Debugger {
+    fn serve(&mut self, _: ListProcesses) -> Result<Vec<ProcessInfo>> {
+        let describe = |process: &Process| ProcessInfo {
+            id: process.id,
+            pid: process.pid(),
+            program: std::fs::read_link(format!("/proc/{}/exe", process.pid())).unwrap_or_default(),
+        };
+        let mut processes: Vec<_> = self.process.iter().chain(&self.shared.held).map(describe).collect();
+        processes.sort_by_key(|process| process.id);
+        Ok(processes)
+    }
+}
+
+impl Serve<SelectProcess> for Debugger {
+    fn serve(&mut self, SelectProcess { process: id }: SelectProcess) -> Result<TaskInfo> {
+        ensure!(self.run.is_none(), Failure::Running);
+        if self.process.as_ref().is_none_or(|current| current.id != id) {
+            let index = self.shared.held.iter().position(|held| held.id == id);
+            let index = index.with_context(|| format!("Inferior ID {id} not known."))?;
+            self.process.as_mut().map_or(Ok(()), |current| current.hold(&mut self.shared))?;
+            let chosen = self.shared.held.remove(index);
+            self.shared.emit(Event::Started { process: id, pid: chosen.pid() });
+            self.shared.held.extend(self.process.replace(chosen));
+        }
+        let (process, shared) = self.stopped()?;
+        process.activate(shared)?;
+        let task = *process.tasks().first().context("That process has ended.")?;
+        let info = process.describe_task(task, false)?;
+        Ok(TaskInfo { frame: Some(process.describe_frame(info.focus, &mut shared.session)?), ..info })
+    }
+}
+
+impl Serve<Detach> for Debugger {
+    fn serve(&mut self, Detach { process: id }: Detach) -> Result<()> {
+        ensure!(self.stopped()?.0.id == id, Failure::NoProcess);
+        self.detach()
+    }
+}
+
+impl Serve<ForceReturn> for Debugger {
+    fn serve(&mut self, ForceReturn { focus, value }: ForceReturn) -> Result<()> {
+        ensure!(
+            !focus.task.is_wave(),
+            "A wave cannot be made to return, since its other lanes would have to as well."
+        );
+        let (process, _) = self.stopped()?;
+        ensure!(
+            process.frame(focus)?.kind != FrameKind::Inlined,
+            "Can not force return from an inlined function."
+        );
+        let caller = process.frame(Focus { frame: FrameIndex(focus.frame.0 + 1), ..focus });
+        let caller = caller.ok().context("The outermost frame has nowhere to return to.")?;
+        self.inspect(Some(focus), |context| {
+            // Everything is worked out before anything is changed.
+            let mut writes = Vec::new();
+            let machine = context.machine;
+            for (index, register) in machine.registers().iter().enumerate() {
+                let mut bytes = vec![0; register.size];
+                let location = caller.register_location(machine, RegisterId(index));
+                if register.group == RegisterGroup::General
+                    && location.read(&caller.view(machine), &mut bytes).is_ok()
+                {
+                    writes.push((RegisterId(index), bytes));
+                }
+            }
+            writes
+                .extend(value.map(|text| context.return_registers(&text)).transpose()?.into_iter().flatten());
+            writes.iter().try_for_each(|(register, bytes)| machine.write_register(*register, 0, bytes))
+        })
+    }
+}
