@@ -104,7 +104,7 @@ impl Theme {
             }
             ("styles", name) => {
                 let slot =
-                    self.style_named(name).context("no such style; docs/configuration.md lists them")?;
+                    self.style_named(name).context("no such style; themes/dark.toml has them all")?;
                 *slot = style(entry.text()?, palette)?;
             }
             _ => bail!("a theme has `inherits`, `colours`, [palette] and [styles]"),
