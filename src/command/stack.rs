@@ -1,8 +1,10 @@
 //! The call stack, its frames and their variables.
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{Backtrace, ListVariables};
-use wavebreak_api::{Focus, Frame, FrameIndex, FrameKind, Stack, StackEnd, VariableKind, Window};
+use wavebreak_api::request::{Backtrace, ListKernelArguments, ListVariables};
+use wavebreak_api::{
+    Focus, Frame, FrameIndex, FrameKind, KernelArgument, Stack, StackEnd, VariableKind, Window,
+};
 
 use super::apply::ApplyFlags;
 use super::arguments::{limit_text, parse_limit, parse_regex, required, split_first, split_ids, take_flag};
@@ -46,6 +48,9 @@ const COMMANDS: &[Command] = &[
     Command::new("info args", "[-q] [REGEX]", |interpreter, text| variables(interpreter, VariableKind::Arguments, text))
         .repeats()
         .help("Print the selected frame's arguments."),
+    Command::new("info kernargs", "", kernel_arguments).help(
+        "Print the arguments that the selected wave's kernel was launched with.\nThis needs no debug information, and works in any frame.",
+    ),
 ];
 
 const SETTINGS: &[Setting] = &[Setting {
@@ -172,6 +177,24 @@ fn variables(interpreter: &mut Interpreter, kind: VariableKind, mut pattern: &st
         };
         interpreter.say(message);
     }
+    Ok(())
+}
+
+fn kernel_arguments(interpreter: &mut Interpreter, _: &str) -> Result<()> {
+    let (focus, options) =
+        (interpreter.focus_or("No wave selected.")?, interpreter.preferences.print.clone());
+    let arguments = interpreter.call(ListKernelArguments { focus, options })?;
+    if arguments.is_empty() {
+        interpreter.say("The kernel has no arguments.");
+        return Ok(());
+    }
+    let mut table = describe::Table::new(&["Offset", "Size", "Type", "Name", "Value"]);
+    for KernelArgument { offset, size, value } in &arguments {
+        let name = Text::styled(Role::Variable, &value.name);
+        let (offset, size, ty) = (offset.to_string(), size.to_string(), value.type_name.clone());
+        table.row([offset.into(), size.into(), ty.into(), name, describe::value(value)]);
+    }
+    interpreter.say(table);
     Ok(())
 }
 

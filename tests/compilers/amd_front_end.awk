@@ -26,7 +26,12 @@ function describe(pointer, type) {
     sub(/!DIExpression\([^)]*\)/, "!DIExpression(DIOpArg(0, " pointer "), DIOpDeref(" type "))")
 }
 
-/^define / { split("", type_of) }
+/^define / {
+    split("", type_of)
+    split("", cast_from)
+}
+
+$3 == "addrspacecast" && $5 == "addrspace(5)" { cast_from[$1] = $6 }
 
 $3 == "alloca" { type_of[$1] = leading_type(after(" = alloca ")) }
 
@@ -39,6 +44,11 @@ $3 == "alloca" { type_of[$1] = leading_type(after(" = alloca ")) }
 $1 ~ /^#dbg_declare/ {
     pointer = leading_type(after("#dbg_declare\\("))
     value = leading_type(after("#dbg_declare\\(ptr( addrspace\\([0-9]\\))? "))
+    if (value in cast_from) {
+        pointer = "ptr addrspace(5)"
+        sub("\\(ptr " value ",", "(" pointer " " cast_from[value] ",")
+        value = cast_from[value]
+    }
     describe(pointer, value in type_of ? type_of[value] : "ptr")
 }
 

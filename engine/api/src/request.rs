@@ -121,6 +121,8 @@ requests! {
     /// A number for each lane of the focused wave; none where it is inactive, or has no number.
     EvaluateAcrossWave { focus: Focus, expression: String } -> Vec<Option<f64>>;
     ListVariables { focus: Focus, kind: VariableKind, options: PrintOptions } -> Vec<Value>;
+    /// Those of a wave's dispatch, as they were at the launch.
+    ListKernelArguments { focus: Focus, options: PrintOptions } -> Vec<KernelArgument>;
     ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
     /// gdb's `x`, but for instructions. `size` is in bytes; without it the format decides.
     Examine { focus: Option<Focus>, address: Address, count: i64, format: char, size: Option<u8> } -> MemoryDump;

@@ -25,6 +25,14 @@ pub struct Value {
     pub history: Option<usize>,
 }
 
+/// An argument in a dispatch's argument block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelArgument {
+    pub offset: u64,
+    pub size: u64,
+    pub value: Value,
+}
+
 /// How values are written: gdb's `set print` and a format letter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PrintOptions {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, MemoryDump, Value};
+use wavebreak_api::{Address, KernelArgument, MemoryDump, Value};
 
 use crate::debugger::Debugger;
 
@@ -23,6 +23,15 @@ impl Serve<EvaluateAddress> for Debugger {
 impl Serve<ListVariables> for Debugger {
     fn serve(&mut self, ListVariables { focus, kind, options }: ListVariables) -> Result<Vec<Value>> {
         self.inspect(Some(focus), |context| context.variables(kind, &options))
+    }
+}
+
+impl Serve<ListKernelArguments> for Debugger {
+    fn serve(
+        &mut self,
+        ListKernelArguments { focus, options }: ListKernelArguments,
+    ) -> Result<Vec<KernelArgument>> {
+        self.inspect(Some(focus), |context| context.kernel_arguments(&options))
     }
 }
 

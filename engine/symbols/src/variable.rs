@@ -20,6 +20,8 @@ pub struct Variable {
     /// A value that the compiler gave in place of a location: little-endian, and at least as long as the type.
     pub constant: Option<Vec<u8>>,
     pub declaration: Option<SourceLine>,
+    /// When the source asks for one.
+    pub alignment: Option<u64>,
     pub is_parameter: bool,
     /// Made by the compiler, as `this` is.
     pub is_artificial: bool,
@@ -48,6 +50,7 @@ impl Variable {
             location,
             constant: lineage.holder(gimli::DW_AT_const_value).and_then(constant_bytes),
             declaration: lineage.declaration(),
+            alignment: die.unsigned(gimli::DW_AT_alignment),
             is_parameter: die.tag() == gimli::DW_TAG_formal_parameter,
             is_artificial: lineage.flag(gimli::DW_AT_artificial),
             is_declaration: die.flag(gimli::DW_AT_declaration),

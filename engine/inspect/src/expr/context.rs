@@ -72,7 +72,10 @@ impl<'a> Context<'a> {
 
     /// The frame's variables, those of its innermost block first.
     pub fn variables(&mut self, kind: VariableKind, options: &PrintOptions) -> Result<Vec<api::Value>> {
-        self.frame.ok_or_else(|| anyhow!("No frame selected."))?;
+        let frame = self.frame.ok_or_else(|| anyhow!("No frame selected."))?;
+        if kind == VariableKind::Arguments && frame.id.in_kernel && frame.function().is_none() {
+            return Ok(self.kernel_arguments(options)?.into_iter().map(|argument| argument.value).collect());
+        }
         let variables =
             self.frame_variables(kind).ok_or_else(|| anyhow!("No symbol table info available."))?;
         Ok(variables.iter().map(|named| self.describe(named, options, Style::Listed)).collect())
@@ -200,7 +203,11 @@ impl<'a> Context<'a> {
                 };
                 listed.push(Named {
                     expression: if is_hidden { by_address() } else { name.clone() },
-                    name,
+                    name: if target.site(module).gives_launch_value(variable) {
+                        name + "@entry"
+                    } else {
+                        name
+                    },
                     value,
                 });
             }
@@ -215,7 +222,7 @@ impl<'a> Context<'a> {
     }
 
     /// A value that cannot be read says so in place of its contents.
-    fn describe(&self, named: &Named, options: &PrintOptions, style: Style) -> api::Value {
+    pub(super) fn describe(&self, named: &Named, options: &PrintOptions, style: Style) -> api::Value {
         self.try_describe(named, options, style).unwrap_or_else(|error| api::Value {
             text: format!("<error reading variable: {error}>"),
             ..self.heading(named)

@@ -12,6 +12,7 @@ mod context;
 mod evaluate;
 mod functions;
 mod gpu;
+mod kernel_arguments;
 mod scope;
 mod session;
 mod tree;

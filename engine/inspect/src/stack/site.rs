@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use wavebreak_api::{Address, Lane, Space};
 use wavebreak_symbols::location::amdgpu::{self, WaveShape};
 use wavebreak_symbols::location::{Contents, Frame, Inputs, Location, Subject, Unavailable};
@@ -175,10 +175,10 @@ impl Frame for Evaluation<'_> {
             return Ok(Location::implicit(bytes));
         }
         let subject = Subject { size: variable.ty.size(), ..Subject::default() };
-        match self.at_pc(&variable.location, subject) {
-            Some(location) => location,
-            None => bail!(Unavailable::OptimizedOut),
-        }
+        self.at_pc(&variable.location, subject).unwrap_or_else(|| {
+            let found = self.site.launch_value(variable).or_else(|| self.site.shared_location(variable));
+            Ok(found.ok_or(Unavailable::OptimizedOut)?)
+        })
     }
 
     fn pointer_to(&self, address: Address) -> Result<u64> {

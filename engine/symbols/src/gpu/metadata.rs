@@ -31,6 +31,12 @@ pub struct KernelArgument {
     pub kind: String,
 }
 
+impl KernelArgument {
+    pub fn is_pointer(&self) -> bool {
+        self.kind == "global_buffer"
+    }
+}
+
 pub(crate) fn kernels(elf: &Elf) -> Vec<Kernel> {
     let read = |mut note: &[u8]| rmpv::decode::read_value_with_max_depth(&mut note, DEEPEST_NESTING);
     let notes =
