@@ -57,7 +57,8 @@ pub struct InlinedCall {
 /// A call that a function makes, from which the values of the callee's parameters on entry follow.
 #[derive(Clone, Debug)]
 pub struct CallSite {
-    pub return_address: FileAddress,
+    /// Clang gives none for a tail call.
+    pub return_address: Option<FileAddress>,
     /// The linkage name of the callee, or its plain name, when the call is direct.
     pub callee: Option<String>,
     /// Computes the callee's address, when the call is indirect.
@@ -136,7 +137,7 @@ impl Function {
         self.call_sites.get_or_init(|| {
             let Some(die) = self.body.die.get() else { return Vec::new() };
             let is_call = |tag| matches!(tag, gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site);
-            die.descendants(is_call).filter_map(|call| CallSite::read(&call)).collect()
+            die.descendants(is_call).map(|call| CallSite::read(&call)).collect()
         })
     }
 }
@@ -265,7 +266,7 @@ fn declared_in<'a>(scope: &Die<'a>, depth: usize) -> Vec<Die<'a>> {
 }
 
 impl CallSite {
-    fn read(call: &Die) -> Option<CallSite> {
+    fn read(call: &Die) -> CallSite {
         let either =
             |die: &Die, standard, gnu| Expression::of(die, standard).or_else(|| Expression::of(die, gnu));
         let argument = |die: Die| {
@@ -274,10 +275,10 @@ impl CallSite {
         };
         let origin =
             call.reference(gimli::DW_AT_call_origin).or_else(|| call.reference(gimli::DW_AT_abstract_origin));
-        Some(CallSite {
+        CallSite {
             return_address: call
                 .address(gimli::DW_AT_call_return_pc)
-                .or_else(|| call.address(gimli::DW_AT_low_pc))?,
+                .or_else(|| call.address(gimli::DW_AT_low_pc)),
             callee: origin.and_then(|origin| {
                 let lineage = origin.lineage();
                 lineage.linkage_name().or_else(|| lineage.string(gimli::DW_AT_name))
@@ -285,6 +286,6 @@ impl CallSite {
             target: either(call, gimli::DW_AT_call_target, gimli::DW_AT_GNU_call_site_target),
             is_tail_call: call.flag(gimli::DW_AT_call_tail_call) || call.flag(gimli::DW_AT_GNU_tail_call),
             arguments: call.children().filter_map(argument).collect(),
-        })
+        }
     }
 }

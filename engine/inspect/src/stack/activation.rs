@@ -13,11 +13,15 @@ use wavebreak_symbols::location::amdgpu::WaveShape;
 use wavebreak_symbols::location::{Contents, Frame, Location, Unavailable};
 
 use super::code::Code;
+use super::tail_call;
 use super::view::{LaneView, wave_shape};
 
 /// How many rules may wait for each other's registers. Compiled code needs a handful.
 const DEEPEST_RECOVERY: u32 = 48;
 const LONGEST_X86_CALL: usize = 7;
+
+/// Gives what [`Code::at`] does, perhaps from a cache.
+pub(super) type CodeSource<'a> = &'a mut dyn FnMut(CodeAddress, bool) -> Rc<Code>;
 
 pub(super) struct Activation {
     pub pc: CodeAddress,
@@ -26,6 +30,8 @@ pub(super) struct Activation {
     pub code: Rc<Code>,
     /// Or why it is unknown.
     pub cfa: Result<Address, Box<str>>,
+    /// 0 if it is on the stack; else how many tail calls led from it to `callee`, which took its place.
+    tail_calls: usize,
     callee: Option<Rc<Activation>>,
     /// Where the caller's registers are, as far as that has been asked. Only a wave's are costly to find.
     moved: RefCell<Vec<(u64, Location)>>,
@@ -40,7 +46,8 @@ impl Activation {
         callee: Option<Rc<Activation>>,
     ) -> Rc<Activation> {
         let cfa = Err(Box::default());
-        let mut activation = Activation { pc, is_calling, code, cfa, callee, moved: RefCell::default() };
+        let mut activation =
+            Activation { pc, is_calling, code, cfa, tail_calls: 0, callee, moved: RefCell::default() };
         activation.cfa = match &activation.code.unwinder {
             Ok(unwinder) => {
                 unwinder.cfa(&activation.rules(view, &Cell::new(0))).map_err(|error| error.to_string().into())
@@ -64,19 +71,55 @@ impl Activation {
         self.code.unwinder.as_ref().is_ok_and(|unwinder| unwinder.is_signal_frame())
     }
 
-    /// `code_at` gives what [`Code::at`] does, perhaps from a cache.
-    pub fn caller(
+    pub fn has_left_the_stack(&self) -> bool {
+        self.tail_calls > 0
+    }
+
+    /// The function that called this one or, where that is known, that ended by jumping to it.
+    pub fn logical_caller(
         self: &Rc<Self>,
         view: LaneView,
         modules: &ModuleMap,
-        code_at: impl FnOnce(CodeAddress, bool) -> Rc<Code>,
+        code_at: CodeSource,
     ) -> Result<Rc<Activation>, StackEnd> {
-        let pc = self.return_address(view, modules)?;
-        let is_calling = !self.is_signal_frame();
+        let (caller, callee) = (self.physical_caller(view, modules, code_at)?, self.on_stack());
+        let (Some(call), Some(module), Some(function)) =
+            (&caller.code.call, &caller.code.module, &callee.code.function)
+        else {
+            return Ok(caller);
+        };
+        let Some(&pc) = tail_call::between(call, module, function, modules).get(self.tail_calls) else {
+            return Ok(caller);
+        };
+        Ok(Rc::new(Activation {
+            pc,
+            is_calling: true,
+            code: code_at(pc.minus(1), true),
+            cfa: callee.cfa.clone(),
+            tail_calls: self.tail_calls + 1,
+            callee: Some(callee.clone()),
+            moved: RefCell::default(),
+        }))
+    }
+
+    /// The function that this one returns to.
+    pub fn physical_caller(
+        self: &Rc<Self>,
+        view: LaneView,
+        modules: &ModuleMap,
+        code_at: CodeSource,
+    ) -> Result<Rc<Activation>, StackEnd> {
+        let callee = self.on_stack();
+        let pc = callee.return_address(view, modules)?;
+        let is_calling = !callee.is_signal_frame();
         let code = code_at(pc.minus(is_calling.into()), is_calling);
-        let caller = Activation::new(view, pc, is_calling, code, Some(self.clone()));
-        self.check_order(&caller, view)?;
+        let caller = Activation::new(view, pc, is_calling, code, Some(callee.clone()));
+        callee.check_order(&caller, view)?;
         Ok(caller)
+    }
+
+    fn on_stack(self: &Rc<Self>) -> &Rc<Activation> {
+        self.callee.as_ref().filter(|_| self.has_left_the_stack()).unwrap_or(self)
     }
 
     fn return_address(&self, view: LaneView, modules: &ModuleMap) -> Result<CodeAddress, StackEnd> {

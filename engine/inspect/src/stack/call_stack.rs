@@ -70,7 +70,7 @@ impl CallStack {
             Some(_) if self.frames.len() >= MOST_FRAMES => {
                 Err(StackEnd::Stopped(format!("more than {MOST_FRAMES} frames (corrupt stack?)")))
             }
-            Some(callee) => callee.caller(view, modules, code_at),
+            Some(callee) => callee.logical_caller(view, modules, &mut code_at),
         }
     }
 

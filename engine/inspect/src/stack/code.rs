@@ -7,7 +7,9 @@ use wavebreak_api::{Address, CodeAddress};
 use wavebreak_symbols::cfi::Unwinder;
 use wavebreak_symbols::cfi::x86::Layout;
 use wavebreak_symbols::location::amdgpu::WaveShape;
-use wavebreak_symbols::{Compiler, FileAddress, Function, InlinedCall, LoadedModule, ModuleMap, Symbol};
+use wavebreak_symbols::{
+    CallSite, Compiler, FileAddress, Function, InlinedCall, LoadedModule, ModuleMap, Symbol,
+};
 
 use super::view::wave_shape;
 use crate::Machine;
@@ -24,6 +26,8 @@ pub(super) struct Code {
     pub entry: CodeAddress,
     /// Innermost first.
     pub inlined: Vec<InlinedCall>,
+    /// The call that the pc lies in, if the compiler has described it.
+    pub call: Option<CallSite>,
     pub is_kernel: bool,
     pub is_main: bool,
     /// Or why there is none.
@@ -43,6 +47,7 @@ impl Code {
             function,
             entry: CodeAddress(0),
             inlined: Vec::new(),
+            call: None,
             is_kernel: false,
             is_main: false,
             unwinder: Err(format!("no code object is loaded at {pc}")),
@@ -50,6 +55,10 @@ impl Code {
         };
         if let Some(loaded) = loaded {
             code.identify(loaded, loaded.to_file(pc), symbol.as_ref());
+            let after = Some(loaded.to_file(pc.plus(1)));
+            let mut calls =
+                code.function.iter().filter(|_| is_calling).flat_map(|function| function.call_sites());
+            code.call = calls.find(|call| call.return_address == after).cloned();
         }
         let unwinder = match (wave_shape(machine), loaded) {
             (Some(wave), Some(loaded)) => {

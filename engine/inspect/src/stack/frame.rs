@@ -87,16 +87,28 @@ impl StackFrame {
 
     /// The innermost frame at the place that the physical function returns to, also beyond `main`.
     pub fn physical_caller(&self, machine: &dyn Machine, modules: &ModuleMap) -> Option<StackFrame> {
-        let code_at = |pc, is_calling| Rc::new(Code::at(machine, modules, pc, is_calling));
-        let caller = self.activation.caller(self.view(machine), modules, code_at).ok()?;
-        let index = FrameIndex(self.index.0 + u32::from(self.id.inline_depth) + 1);
-        Some(StackFrame::new(caller, index, self.lane, 0))
+        let caller =
+            self.activation.physical_caller(self.view(machine), modules, &mut uncached(machine, modules));
+        caller.ok().map(|caller| self.outer(caller))
+    }
+
+    /// The same, but a function that ended by jumping to this one counts too.
+    pub(super) fn logical_caller(&self, machine: &dyn Machine, modules: &ModuleMap) -> Option<StackFrame> {
+        let caller =
+            self.activation.logical_caller(self.view(machine), modules, &mut uncached(machine, modules));
+        caller.ok().map(|caller| self.outer(caller))
+    }
+
+    fn outer(&self, caller: Rc<Activation>) -> StackFrame {
+        StackFrame::new(caller, FrameIndex(self.index.0 + u32::from(self.id.inline_depth) + 1), self.lane, 0)
     }
 
     pub fn describe(&self, modules: &ModuleMap) -> Frame {
         let is_program = |loaded: &&LoadedModule| {
             modules.iter().next().is_some_and(|program| Arc::ptr_eq(&program.module, &loaded.module))
         };
+        let is_vdso = |loaded: &&LoadedModule| self.lane.is_none() && loaded.module.path().is_none();
+        let library = self.module().filter(|loaded| !is_program(loaded) && !is_vdso(loaded));
         Frame {
             index: self.index,
             pc: self.pc,
@@ -105,7 +117,7 @@ impl StackFrame {
             function: self.name(),
             source: self.source(),
             at_line_start: self.inline_level > 0 || self.is_at_line_start(),
-            module: self.module().filter(|loaded| !is_program(loaded)).map(|loaded| loaded.name.clone()),
+            module: library.map(|loaded| loaded.name.clone()),
             arguments: Vec::new(),
         }
     }
@@ -155,6 +167,10 @@ impl StackFrame {
         let Some(module) = self.module() else { return Unavailable::OptimizedOut.into() };
         Site { machine, modules, frame: Some(self), module, lane: self.lane }.locate(variable)
     }
+}
+
+fn uncached(machine: &dyn Machine, modules: &ModuleMap) -> impl FnMut(CodeAddress, bool) -> Rc<Code> {
+    |pc, is_calling| Rc::new(Code::at(machine, modules, pc, is_calling))
 }
 
 /// It is the thread's or the wave's rather than a function's, so every frame has the same.

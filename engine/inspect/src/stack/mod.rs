@@ -10,6 +10,7 @@ mod launch;
 mod registers;
 mod shared_memory;
 mod site;
+mod tail_call;
 mod thread_local;
 mod view;
 

@@ -87,7 +87,7 @@ fn declared_in(function: &Function, is_kernel: bool) -> Vec<Shared<'_>> {
     let mut found: Vec<Shared> = Vec::new();
     let mut pending: Vec<&Scope> = vec![&function.body];
     while let Some(scope) = pending.pop() {
-        pending.extend(&scope.children);
+        pending.extend(scope.children());
         let (variables, owner) = (scope.variables(), scope.inlined.as_ref().map(|call| call.name.as_str()));
         let leading = variables.iter().position(|variable| variable.is_parameter);
         let count = leading.unwrap_or(if all_are_located { variables.len() } else { 0 });

@@ -142,7 +142,9 @@ impl Frame for Evaluation<'_> {
     }
 
     fn cfa(&self) -> Result<Address> {
-        self.frame()?.activation.cfa.clone().map_err(|reason| anyhow!("{reason}"))
+        let activation = &self.frame()?.activation;
+        ensure!(!activation.has_left_the_stack(), Unavailable::OptimizedOut);
+        activation.cfa.clone().map_err(|reason| anyhow!("{reason}"))
     }
 
     fn frame_base(&self) -> Result<Location> {
