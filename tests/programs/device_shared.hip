@@ -1,6 +1,9 @@
 // __shared__ variables, each holding values that no other does, and a kernel with many kinds of argument.
 #include <hip/hip_runtime.h>
 
+// An instruction that the optimiser leaves after the stores.
+#define STOP_HERE asm volatile("s_nop 0" ::: "memory")
+
 struct Span {
     int first, last;
 };
@@ -9,7 +12,8 @@ __device__ __attribute__((noinline)) int rotate(int value) {
     __shared__ int ring[32];
     ring[threadIdx.x] = value;
     __syncthreads();
-    return ring[(threadIdx.x + 1) % 32];  // @rotate
+    STOP_HERE;  // @rotate
+    return ring[(threadIdx.x + 1) % 32];
 }
 
 // Declared in another order than the one that they are laid out in.
@@ -24,14 +28,16 @@ __global__ void several(int *results, const float scale, Span span, char letter)
     aligned[item] = letter + item, large[item] = scale * item;
     __syncthreads();
     int other = 31 - item;
-    results[item] = total + first[other] + second[other] + z[other] + aligned[other] + large[other];  // @several
+    STOP_HERE;  // @several
+    results[item] = total + first[other] + second[other] + z[other] + aligned[other] + large[other];
 }
 
 __global__ void with_gap(int *results) {
     __shared__ int odd[33], even[34];
     odd[threadIdx.x] = 400 + threadIdx.x, even[threadIdx.x] = 500 + threadIdx.x;
     __syncthreads();
-    results[threadIdx.x] = odd[31 - threadIdx.x] + even[31 - threadIdx.x];  // @with_gap
+    STOP_HERE;  // @with_gap
+    results[threadIdx.x] = odd[31 - threadIdx.x] + even[31 - threadIdx.x];
 }
 
 __global__ void only_in_callee(int *results) {
@@ -42,7 +48,7 @@ __global__ void in_both(int *results) {
     __shared__ int own[32];
     own[threadIdx.x] = 700;
     __syncthreads();
-    results[threadIdx.x] = rotate(own[31 - threadIdx.x]);  // @in_both
+    results[threadIdx.x] = rotate(own[31 - threadIdx.x]);
 }
 
 int main() {

@@ -1,6 +1,7 @@
 //! What the tests share: building programs and running commands under a deadline.
 
 pub mod debugger;
+pub mod dialect;
 pub mod gpu;
 pub mod process;
 pub mod program;

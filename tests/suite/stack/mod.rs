@@ -1,0 +1,4 @@
+//! Backtraces of waves and of host threads.
+
+mod device;
+mod host;
