@@ -6,6 +6,9 @@
 
 #define CALLED __device__ __attribute__((noinline))
 
+// An instruction that the optimiser leaves after the stores before it.
+#define STOP_HERE asm volatile("s_nop 0" ::: "memory")
+
 constexpr int ITEMS = 70;
 
 #define EXPRESSIONS(X)                                                                              \
@@ -53,14 +56,16 @@ __constant__ int limits[2] = {500, 600};
 
 __device__ __forceinline__ int triple(int factor) {
     int product = factor * 3;
-    RECORD(factor) RECORD(product)  // @inlined
+    STOP_HERE;  // @inlined
+    RECORD(factor) RECORD(product)
     return product;
 }
 
 CALLED int innermost(Pair copy, Large large, const int &referred, const int *pointed) {
     asm volatile("v_mov_b32 v40, -1\nv_mov_b32 v41, -1\nv_mov_b32 v42, -1" ::: "v40", "v41", "v42");
     double precise = copy.second * 0.25 + referred;
-    RECORD(copy.first) RECORD(copy.second) RECORD(large.words[5])  // @innermost
+    STOP_HERE;  // @innermost
+    RECORD(copy.first) RECORD(copy.second) RECORD(large.words[5])
     RECORD(referred) RECORD(*pointed) RECORD(precise)
     return triple(copy.first) + large.words[copy.first % 24];
 }
@@ -70,7 +75,8 @@ CALLED int middle(int seed, signed char byte, unsigned short halfword, Pair hand
     Large filled;
     for (int &word : filled.words) word = seed + 9;
     int nested = innermost(handed, filled, *passed, passed + 1);
-    RECORD(seed) RECORD(byte) RECORD(halfword) RECORD(kept) RECORD(nested)  // @middle
+    STOP_HERE;  // @middle
+    RECORD(seed) RECORD(byte) RECORD(halfword) RECORD(kept) RECORD(nested)
     return kept + nested;
 }
 
@@ -88,7 +94,8 @@ __global__ void record(int count, float scale, Settings settings) {
     int *cell = &cells[1];
     int offset = item + 1000;
     auto shift = [offset](int term) {
-        RECORD(term) RECORD(offset)  // @lambda
+        STOP_HERE;  // @lambda
+        RECORD(term) RECORD(offset)
         return term + offset;
     };
     int result = shift(item * 2);
@@ -97,7 +104,8 @@ __global__ void record(int count, float scale, Settings settings) {
     } else {
         middle(item + 4, item, item + 50000, pair, cell);
     }
-    RECORD(count) RECORD(scale) RECORD(settings.base) RECORD(settings.step)  // @kernel
+    STOP_HERE;  // @kernel
+    RECORD(count) RECORD(scale) RECORD(settings.base) RECORD(settings.step)
     RECORD(item) RECORD(wide) RECORD(ratio) RECORD(odd) RECORD(uniform) RECORD(result)
     RECORD(pair.first) RECORD(pair.second) RECORD(cells[1]) RECORD(*cell)
     RECORD(tile[item]) RECORD(table[2]) RECORD(limits[1])

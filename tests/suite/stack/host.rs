@@ -57,7 +57,8 @@ fn signal_handlers_null_calls_threads_and_the_vdso_are_unwound_as_by_gdb() {
 #[test]
 fn tail_calls_entry_values_and_implicit_pointers_are_as_in_gdb() {
     let commands =
-        "break reached; run optimised; backtrace; up; print *pointer; up; print passed; print local";
+        "set print frame-arguments none; break reached; run optimised; backtrace; up; print *pointer; \
+                    up; print passed; print local; up 2; print value";
     agrees_with_gdb(&build("gcc", &["-g", "-O2"]), commands);
 }
 

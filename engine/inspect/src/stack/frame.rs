@@ -140,7 +140,7 @@ impl StackFrame {
     fn is_at_line_start(&self) -> bool {
         let Some(loaded) = self.module().filter(|_| !self.activation.is_calling) else { return false };
         let pc = loaded.to_file(self.pc);
-        loaded.module.line_at(pc).is_some_and(|row| row.range.start == pc && row.source.line != 0)
+        loaded.module.line_at(pc).is_some_and(|row| row.range.start == pc && row.is_statement)
     }
 
     /// In a caller, a register that a callee was free to overwrite is "not saved".

@@ -87,6 +87,17 @@ impl<'a> Evaluation<'a> {
         self.site.frame.map_or(FileAddress(u64::MAX), |frame| self.site.module.to_file(frame.lookup_pc()))
     }
 
+    /// AMD's LLVM of ROCm 7.2 puts `__constant__` variables at address 0.
+    fn is_misplaced(&self, variable: &Variable, location: &Location) -> bool {
+        self.wave().is_some() && !variable.is_parameter && location.address() == Some(Address::global(0))
+    }
+
+    fn by_symbol(&self, variable: &Variable) -> Option<Location> {
+        let loaded = self.site.module;
+        let symbol = loaded.module.symbol_named(variable.linkage_name.as_ref().unwrap_or(&variable.name))?;
+        Some(Location::memory(loaded.to_run_time(symbol.address).into()))
+    }
+
     /// Clang's ranges include a call that overwrites the register, and end just after it.
     fn at_pc(&self, list: &LocationList, subject: Subject) -> Option<Result<Location>> {
         let expression = list.at(self.pc())?;
@@ -155,9 +166,9 @@ impl Frame for Evaluation<'_> {
         }
         let subject = Subject { is_frame_base: true, ..Subject::default() };
         let base = self.at_pc(list, subject).ok_or(Unavailable::OptimizedOut)??;
-        // As a frame base, a register stands for the address that it holds.
+        // As a frame base, a register stands for the address that it holds. A wave's has become that already.
         match list.at(self.pc()).and_then(Expression::register) {
-            Some(_) if base.address().is_none() => {
+            Some(_) if self.wave().is_none() => {
                 Ok(Location::memory(Address::global(base.read_unsigned(&self.view, 8)?)))
             }
             _ => Ok(base),
@@ -177,10 +188,12 @@ impl Frame for Evaluation<'_> {
             return Ok(Location::implicit(bytes));
         }
         let subject = Subject { size: variable.ty.size(), ..Subject::default() };
-        self.at_pc(&variable.location, subject).unwrap_or_else(|| {
-            let found = self.site.launch_value(variable).or_else(|| self.site.shared_location(variable));
-            Ok(found.ok_or(Unavailable::OptimizedOut)?)
-        })
+        let found = match self.at_pc(&variable.location, subject).transpose()? {
+            Some(location) if self.is_misplaced(variable, &location) => self.by_symbol(variable),
+            Some(location) => Some(location),
+            None => self.site.launch_value(variable).or_else(|| self.site.shared_location(variable)),
+        };
+        Ok(found.ok_or(Unavailable::OptimizedOut)?)
     }
 
     fn pointer_to(&self, address: Address) -> Result<u64> {
