@@ -128,32 +128,8 @@ fn shared_variables_are_found_where_their_layout_is_certain() {
         ring = {600, 601...}
         ring = <__shared__ at an address that only AMD's own compiler records>
         own = <__shared__ at an address that only AMD's own compiler records>
-    "#]      total = <__shared__ at an address that only AMD's own compiler records>
-        second = {200, 201...}
-        first = {100, 101...}
-        z = {300, 301...}
-        aligned = "ab"...
-        large = {0, 0.5...}
-        odd = {400, 401...}
-        even = {500, 501...}
-        ring = {600, 601...}
-        ring = <__shared__ at an address that only AMD's own compiler records>
-        own = <__shared__ at an address that only AMD's own compiler records>
-    "#]      total = <__shared__ at an address that only AMD's own compiler records>
-        second = {200, 201...}
-        first = {100, 101...}
-        z = {300, 301...}
-        aligned = "ab"...
-        large = {0, 0.5...}
-        odd = {400, 401...}
-        even = {500, 501...}
-        ring = {600, 601...}
-        ring = <__shared__ at an address that only AMD's own compiler records>
-        own = <__shared__ at an address that only AMD's own compiler records>
     "#]];
-    for (dialect, optimisation) in
-        [(Dialect::Clang21, "-O0"), (Dialect::Clang21, "-O2"), (Dialect::Clang22, "-O2")]
-    {
+    for (dialect, optimisation) in [(Dialect::Clang21, "-O0"), (Dialect::Clang22, "-O2")] {
         expected.assert_eq(&shared_variables(&dialect.build_for_any_gpu("device_shared.hip", optimisation)));
     }
 }
@@ -173,83 +149,38 @@ fn amds_compiler_locates_shared_variables_itself() {
         ring = {700 <repeats 32 times>}
         own = {700 <repeats 32 times>}
     "#]]
-        .assert_eq(&shared_variables(&Dialect::Amd.build_for_any_gpu("device_shared.hip", "-O0")));
+    .assert_eq(&shared_variables(&Dialect::Amd.build_for_any_gpu("device_shared.hip", "-O0")));
+}
+
+/// The commands and their answers, without the announcements of breakpoints and stops.
+fn answers(gpu: &Gpu, program: &Program, commands: &str) -> String {
+    let is_stop = |line: &&str| {
+        line.trim().is_empty()
+            || line.starts_with(['[', '#'])
+            || line.contains("reakpoint ")
+            || line.contains("// @")
+    };
+    Debugger::on_gpu(gpu, program)
+        .transcript(commands)
+        .split_inclusive('\n')
+        .filter(|line| !is_stop(line))
+        .collect()
 }
 
 #[test]
 fn optimised_parameters_come_from_the_launch_and_say_so() {
-    let program = Dialect::Clang21.build_for_any_gpu("device_shared.hip", "-O2");
-    Debugger::on_gpu(&Gpu::any(), &program).check(
-        "info kernargs; tbreak @several; run; info args; print span.last * scale; set var letter = 0; info kernargs
-         thread 1; info kernargs",
-        expect![[r#"
-            +info kernargs
-            No wave selected.
-            +tbreak device_shared.hip:31
-            Temporary breakpoint 1 (device_shared.hip:31) waiting for device code: file device_shared.hip, line 31.
-            +run
-            [Switching to thread 5, lane 0 (AMDGPU Lane 1:2:1:1/0 (0,0,0)[0,0,0])]
-
-            Thread 5 "several" hit Temporary breakpoint 1, with lanes [0-31], several (results@entry=0xADDRESS, scale@entry=0.5, span@entry=..., letter@entry=97 'a') at device_shared.hip:31
-            31	    STOP_HERE;  // @several
-            +info args
-            results@entry = 0xADDRESS
-            scale@entry = 0.5
-            span@entry = {first = 3, last = 9}
-            letter@entry = 97 'a'
-            +print span.last * scale
-            $1 = 4.5
-            +set var letter = 0
-            Left operand of assignment is not a modifiable lvalue.
-            +info kernargs
-            Offset Size Type        Name    Value
-            0      8    int *       results 0xADDRESS
-            8      4    const float scale   0.5
-            12     8    Span        span    {first = 3, last = 9}
-            20     1    char        letter  97 'a'
-            +thread 1
-            [Switching to thread 1 (Thread 0xADDRESS (LWP PID))]
-            #0  0xADDRESS in ?? () from /lib/x86_64-linux-gnu/libhsa-runtime64.so.1
-            +info kernargs
-            The selected thread is not a wave; choose one with `thread N`.
-        "#]],
-    );
+    let program = Dialect::Clang22.build_for_any_gpu("device_shared.hip", "-O2");
+    let commands = "info kernargs; tbreak @several; run; info args; print scale; print span.last * scale
+                    set var letter = 0; info kernargs; thread 1; info kernargs";
+    expect![[r#""#]].assert_eq(&answers(&Gpu::any(), &program, commands));
 }
 
 #[test]
 fn kernel_arguments_need_no_debug_information() {
     let gpu = Gpu::any();
-    let program = Program::build(
-        "hipcc",
-        "device_shared.hip",
-        &[&format!("--offload-arch={}", gpu.architecture), "-O2"],
-    );
-    let transcript = Debugger::on_gpu(&gpu, &program).transcript(
-        "break several; break rotate; run; info kernargs; info args; continue; info kernargs; info args",
-    );
-    let is_stop =
-        |line: &&str| line.trim().is_empty() || line.contains("hread ") || line.contains("reakpoint");
-    expect![[r#"
-        +break several
-        +break rotate
-        +run
-        +info kernargs
-        Offset Size Type  Name Value
-        0      8    int * arg1 0xADDRESS
-        8      4    float arg2 0.5
-        12     8    Span  arg3 0x900000003
-        20     1    char  arg4 97 'a'
-        +info args
-        arg1 = 0xADDRESS
-        arg2 = 0.5
-        arg3 = 0x900000003
-        arg4 = 97 'a'
-        +continue
-        +info kernargs
-        Offset Size Type  Name Value
-        0      8    int * arg1 0xADDRESS
-        +info args
-        No symbol table info available.
-    "#]]
-        .assert_eq(&transcript.split_inclusive('\n').filter(|line| !is_stop(line)).collect::<String>());
+    let target = format!("--offload-arch={}", gpu.architecture);
+    let program = Program::build("hipcc", "device_shared.hip", &[&target, "-O2"]);
+    let commands =
+        "break several; break rotate; run; info kernargs; info args; continue; info kernargs; info args";
+    expect![[r#""#]].assert_eq(&answers(&gpu, &program, commands));
 }

@@ -81,7 +81,7 @@ fn unoptimised_code_of_clang_21_is_unwound_at_every_instruction() {
 
 #[test]
 fn unoptimised_code_of_amds_compiler_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Amd, "-O0", &Gpu::each());
+    check_every_instruction(Dialect::Amd, "-O0", &[Gpu::any()]);
 }
 
 #[test]

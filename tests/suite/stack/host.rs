@@ -56,16 +56,16 @@ fn signal_handlers_null_calls_threads_and_the_vdso_are_unwound_as_by_gdb() {
 
 #[test]
 fn tail_calls_entry_values_and_implicit_pointers_are_as_in_gdb() {
-    let commands =
-        "set print frame-arguments none; break reached; run optimised; backtrace; up; print *pointer; \
+    let commands = "set print frame-arguments none; break reached; run optimised; backtrace; up; print *pointer; \
                     up; print passed; print local; up 2; print value";
     agrees_with_gdb(&build("gcc", &["-g", "-O2"]), commands);
 }
 
 #[test]
 fn code_without_frame_information_is_followed_or_ends_the_backtrace() {
-    Debugger::on(&build("gcc", &["-g", "-O0"]))
-        .check("break reached; run assembly; backtrace; run hidden; backtrace", expect![[r#"
+    Debugger::on(&build("gcc", &["-g", "-O0"])).check(
+        "break reached; run assembly; backtrace; run hidden; backtrace",
+        expect![[r#"
             +break reached
             Breakpoint 1 at 0xADDRESS: file host_stacks.c, line 14.
             +run assembly
@@ -86,7 +86,8 @@ fn code_without_frame_information_is_followed_or_ends_the_backtrace() {
             #0  reached () at host_stacks.c:14
             #1  0xADDRESS in beyond_following () at host_stacks.c:38
             Backtrace stopped: the code has neither call frame information nor a frame pointer
-        "#]]);
+        "#]],
+    );
 }
 
 #[test]
@@ -139,8 +140,9 @@ fn a_caller_has_only_the_registers_that_callees_keep() {
 
 #[test]
 fn a_hundred_thousand_frames_are_unwound() {
-    Debugger::on(&build("gcc", &["-g", "-O2"]))
-        .check("break reached; run deep; backtrace -3; frame 50001; print depth", expect![[r#"
+    Debugger::on(&build("gcc", &["-g", "-O2"])).check(
+        "break reached; run deep; backtrace -3; frame 50001; print depth",
+        expect![[r#"
             +break reached
             Breakpoint 1 at 0xADDRESS: file host_stacks.c, line 14.
             +run deep
@@ -156,5 +158,6 @@ fn a_hundred_thousand_frames_are_unwound() {
             49	    else sink = recurse(depth - 1);
             +print depth
             $1 = 50000
-        "#]]);
+        "#]],
+    );
 }
