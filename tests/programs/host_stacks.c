@@ -62,7 +62,8 @@ CALLED void forgetful(int passed, double fraction) {
 }
 
 CALLED void second_jump(int value) {
-    forgetful(value + 1, 2.5);
+    sink = value;
+    forgetful(sink + 1, 2.5);
 }
 
 CALLED void first_jump(int value) {

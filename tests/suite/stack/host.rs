@@ -56,7 +56,7 @@ fn signal_handlers_null_calls_threads_and_the_vdso_are_unwound_as_by_gdb() {
 
 #[test]
 fn tail_calls_entry_values_and_implicit_pointers_are_as_in_gdb() {
-    let commands = "set print frame-arguments none; break reached; run optimised; backtrace; up; print *pointer; \
+    let commands = "break reached; run optimised; backtrace; up; print *pointer; \
                     up; print passed; print local; up 2; print value";
     agrees_with_gdb(&build("gcc", &["-g", "-O2"]), commands);
 }
@@ -77,7 +77,7 @@ fn code_without_frame_information_is_followed_or_ends_the_backtrace() {
             #1  0xADDRESS in without_frame_pointer () at host_stacks.c:38
             #2  0xADDRESS in with_frame_pointer () at host_stacks.c:38
             #3  0xADDRESS in call_pointer (function=0xADDRESS <with_frame_pointer>) at host_stacks.c:36
-            #4  0xADDRESS in main (count=2, arguments=0xADDRESS) at host_stacks.c:85
+            #4  0xADDRESS in main (count=2, arguments=0xADDRESS) at host_stacks.c:86
             +run hidden
 
             Breakpoint 1, reached () at host_stacks.c:14
@@ -152,7 +152,7 @@ fn a_hundred_thousand_frames_are_unwound() {
             +backtrace -3
             #100000 0xADDRESS in recurse (depth=99999) at host_stacks.c:49
             #100001 0xADDRESS in recurse (depth=100000) at host_stacks.c:49
-            #100002 0xADDRESS in main (count=<optimized out>, arguments=<optimized out>) at host_stacks.c:87
+            #100002 0xADDRESS in main (count=<optimized out>, arguments=<optimized out>) at host_stacks.c:88
             +frame 50001
             #50001 0xADDRESS in recurse (depth=50000) at host_stacks.c:49
             49	    else sink = recurse(depth - 1);

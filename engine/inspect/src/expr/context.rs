@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
         let value = self.value(text, purpose)?;
         let named = Named { name: text.to_owned(), expression: text.to_owned(), value };
         match purpose {
-            Purpose::Print => self.recorded(named, options),
+            Purpose::Print => self.recorded(named, options).map(|value| self.noting_launch_value(value)),
             _ => self.try_describe(&named, options, Style::Alone),
         }
     }

@@ -39,6 +39,18 @@ impl Context<'_> {
         Ok(arguments.iter().enumerate().map(describe).collect())
     }
 
+    /// The kernel may since have changed a parameter that only the argument block still has.
+    pub(super) fn noting_launch_value(&self, mut value: api::Value) -> api::Value {
+        let scope = self.scope();
+        let variable = scope.locals().find(|variable| variable.name == value.name.trim());
+        if let Some((variable, module)) = variable.zip(scope.module())
+            && self.target().site(module).gives_launch_value(variable)
+        {
+            value.text += " <at launch>";
+        }
+        value
+    }
+
     fn named_type(&self, spelling: &str) -> Option<Type> {
         match c::parse(spelling, &self.scope()).ok()? {
             Expression::Type(ty) => Some(ty),
