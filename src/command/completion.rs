@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use wavebreak_api::request::{ListChildren, ListVariables, ReadRegisters, SearchSymbols};
-use wavebreak_api::{PrintOptions, SymbolKind, Value, VariableKind, Window};
+use wavebreak_api::request::{ListChildren, ListVariables, ReadRegisters, SearchSymbols, SearchSymbolsAmong};
+use wavebreak_api::{ModuleChoice, PrintOptions, SymbolKind, Value, VariableKind, Window};
 use wavebreak_engine::Engine;
 
 use super::arguments::parse_path;
@@ -13,6 +13,8 @@ use super::{Selection, table};
 use crate::text::clean;
 
 const MOST_CANDIDATES: usize = 200;
+/// Where a place is looked for when nothing of the program's own matches.
+const EVERYDAY_LIBRARIES: [&str; 3] = ["libamdhip64", "libOpenCL", "libc."];
 const DEEPEST_BASE_CLASS: usize = 8;
 
 /// Each candidate replaces the line from byte `start` on.
@@ -100,10 +102,20 @@ impl Completer {
         (stem, names)
     }
 
+    /// Never in all libraries: ROCm brings LLVM along, whose names take many seconds to demangle.
     fn symbols(&self, kinds: &[SymbolKind], pattern: &str) -> Vec<String> {
-        let search =
-            |&kind| self.engine.call(SearchSymbols { kind, pattern: pattern.into(), limit: MOST_CANDIDATES });
-        kinds.iter().flat_map(search).flatten().map(|symbol| symbol.name).collect()
+        let among = |modules: ModuleChoice| -> Vec<String> {
+            let search = |&kind| {
+                let search = SearchSymbols { kind, pattern: pattern.into(), limit: MOST_CANDIDATES };
+                self.engine.call(SearchSymbolsAmong { modules: modules.clone(), search })
+            };
+            kinds.iter().flat_map(search).flatten().map(|symbol| symbol.name).collect()
+        };
+        let own = among(ModuleChoice::Own);
+        if own.is_empty() && kinds.contains(&SymbolKind::Kernel) {
+            return among(ModuleChoice::Libraries(EVERYDAY_LIBRARIES.map(String::from).into()));
+        }
+        own
     }
 
     fn locals(&self) -> Vec<String> {

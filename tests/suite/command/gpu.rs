@@ -145,3 +145,20 @@ fn a_waves_registers_fit_a_screen_and_its_code_is_shown() {
     assert_eq!(code.lines().position(|line| line.starts_with("=> ")), Some(7), "{code}");
     assert!(code.lines().all(|line| line.contains("<saxpy(")), "{code}");
 }
+
+#[test]
+fn kernels_locals_and_the_runtimes_functions_are_completed() {
+    let transcript = transcript(
+        "break @sum; run; complete break saxp; complete print scaled; complete break hipMemcpyPeerA",
+    );
+    expect![[r#"
+        +complete break saxp
+        break saxpy
+        break saxpy.hip
+        +complete print scaled
+        print scaled
+        +complete break hipMemcpyPeerA
+        break hipMemcpyPeerAsync
+    "#]]
+    .assert_eq(&transcript[transcript.find("+complete").unwrap()..]);
+}

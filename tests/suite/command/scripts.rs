@@ -186,7 +186,7 @@ fn a_usual_gdbinit_runs_to_its_end() {
          set debuginfod enabled off
          set follow-fork-mode parent
          set language c++
-         layout next
+         tui enable
          winheight src +5
          display/i $pc
          show history save",
