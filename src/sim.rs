@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Options::default().gpus)]
     gpus: u32,
 
-    /// Compute units in each GPU, up to 304; each holds 32 waves
+    /// Compute units in each GPU, up to 320; each holds 32 waves
     #[arg(long, value_name = "N", default_value_t = Options::default().compute_units)]
     cus: u32,
 

@@ -46,6 +46,16 @@ pub enum Action {
     Current,
 }
 
+impl Action {
+    /// What it does depends on the row under the cursor, or on where the program is.
+    pub fn acts_on_the_screen(self) -> bool {
+        use Action::*;
+        let uses_the_row = matches!(self, Open | Edit | Delete | Toggle | Format | Group | ShowMemory | Copy);
+        uses_the_row
+            || matches!(self, Continue | ToggleBreakpoint | RunToCursor | Lane(_) | Wave(_) | WorkItemDialog)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Previous,

@@ -64,7 +64,7 @@ pub struct App {
     pub plain_view: Option<PlainView>,
     /// Ctrl-X has been pressed.
     pub has_prefix: bool,
-    /// Keys that wait for a dialog's data.
+    /// Keys that were typed ahead of the data that they act on.
     pub held_keys: VecDeque<KeyEvent>,
     pub drag: Option<Drag>,
     pub chore: Option<Chore>,
@@ -171,7 +171,11 @@ impl App {
                 let candidates = self.command_line.complete(&line, completions);
                 self.list_completions(&candidates);
             }
-            Message::SelectionChanged => self.look_at_selection(),
+            Message::SelectionChanged => {
+                self.look_at_selection();
+                // The program's last words come before the report of its stop.
+                self.show_plain()?;
+            }
             Message::Continued => self.screen.reclaim()?,
             Message::TerminalLost => self.exit_status = Some(1),
         }
@@ -260,6 +264,7 @@ impl App {
     }
 
     pub fn finish(mut self) {
+        self.show_panes(true);
         self.save();
         self.saver.take().map(Saver::finish);
     }

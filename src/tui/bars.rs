@@ -192,6 +192,10 @@ impl App {
         let chords = self.context.keymap.chords(action);
         let chord = match self.mode {
             Mode::SingleKeys => chords.min_by_key(|chord| chord.to_string().len()),
+            // `?` on an empty line asks for help, and terminals keep F1 for themselves.
+            Mode::Typing if action == Action::Help && self.command_line.editor.text().is_empty() => {
+                chords.last()
+            }
             _ => chords.into_iter().find(|chord| chord.works_while_typing()),
         };
         Some(Row::of(chord?, self.context.theme.key).plain(format!(" {what}")))

@@ -31,13 +31,19 @@ impl App {
     pub fn draw_and_act(&mut self) -> Result<Frame> {
         loop {
             let frame = self.draw();
-            let dialog = self.dialog.as_ref();
-            match self.held_keys.pop_front_if(|key| dialog.is_none_or(|dialog| dialog.is_ready_for(*key))) {
+            if self.do_chore()? {
+                continue;
+            }
+            let has_key = self.has_key_to_take();
+            match self.held_keys.pop_front_if(|_| has_key) {
                 Some(key) => self.route(key)?,
-                None if self.do_chore()? => {}
                 None => return Ok(frame),
             }
         }
+    }
+
+    pub fn has_key_to_take(&self) -> bool {
+        self.held_keys.front().is_some_and(|&key| self.is_ready_for(key))
     }
 
     pub fn show(&mut self, mut frame: Frame) -> Result<()> {

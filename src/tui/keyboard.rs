@@ -31,14 +31,40 @@ impl App {
             if self.is_working() && !self.commands.is_busy {
                 self.commands.interrupt();
             }
-        } else if self.dialog.as_ref().is_some_and(|dialog| !dialog.is_ready_for(key))
-            || !self.held_keys.is_empty()
-        {
+        } else if self.is_urgent(key) {
+            self.held_keys.clear();
+            self.route(key)?;
+        } else if !self.is_ready_for(key) || !self.held_keys.is_empty() {
             self.held_keys.push_back(key);
         } else {
             self.route(key)?;
         }
         Ok(())
+    }
+
+    /// A key that acts on what the screen shows waits until that is up to date, and so do those after it.
+    pub fn is_ready_for(&self, key: KeyEvent) -> bool {
+        match (&self.dialog, self.action_of(key)) {
+            (Some(dialog), _) => dialog.is_ready_for(key),
+            _ if self.chore.is_some() => false,
+            (_, action) => !action.is_some_and(Action::acts_on_the_screen) || self.is_settled(),
+        }
+    }
+
+    fn is_urgent(&self, key: KeyEvent) -> bool {
+        match self.action_of(key) {
+            Some(Action::Back) => self.is_working(),
+            action => action == Some(Action::Halt) && self.dialog.is_none(),
+        }
+    }
+
+    fn action_of(&self, key: KeyEvent) -> Option<Action> {
+        let chord = Chord::new(key, self.has_prefix);
+        match self.context.keymap.binding(chord)? {
+            _ if matches!(self.question, Some(Question::Pane { .. })) || !self.is_for_us(key, chord) => None,
+            Binding::Action(action) => Some(*action),
+            Binding::Command(_) => None,
+        }
     }
 
     /// Pasted text is never taken for single keys.
@@ -94,11 +120,7 @@ impl App {
         match action {
             Action::Run(command) => self.submit(Job::Command(command.into())),
             Action::Continue => {
-                let command = if self.context.selected.process.is_some() || self.commands.is_busy {
-                    "continue"
-                } else {
-                    "run"
-                };
+                let command = if self.context.selected.process.is_some() { "continue" } else { "run" };
                 self.submit(Job::Command(command.into()));
             }
             Action::Halt => self.commands.interrupt(),

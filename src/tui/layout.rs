@@ -209,12 +209,13 @@ impl Layouts {
     pub fn build(&self, name: &str, width: u16) -> Layout {
         let top = match BUILT_IN.iter().find(|&&(known, _)| known == name) {
             Some((_, top)) => top.to_string(),
-            None if matches!(name, "cmd" | "program") => "src 6".into(),
+            None if matches!(name, panes::CONSOLE | panes::PROGRAM) => "src 6".into(),
+            None if name == panes::MEMORY => "{-horizontal src 1 locals 1} 8 memory 8".into(),
             None => format!("{{-horizontal src 1 {name} 1}} 16"),
         };
         let foot = if width >= WIDE { "{-horizontal cmd 3 program 2} 6" } else { "program 4 cmd 6" };
         let built = self.own(name).cloned().or_else(|| Layout::parse(&format!("{top} {foot}")).ok());
-        built.unwrap_or(Layout::Pane("cmd"))
+        built.unwrap_or(Layout::Pane(panes::CONSOLE))
     }
 }
 

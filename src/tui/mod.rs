@@ -125,7 +125,7 @@ fn event_loop(app: &mut App, inbox: &Receiver<Message>) -> Result<u8> {
         let frame = app.draw_and_act()?;
         if is_due && Instant::now() >= due(app, changed) {
             app.show(frame)?;
-            (shown_at, changed_at) = (Instant::now(), None);
+            (shown_at, changed_at) = (Instant::now(), app.has_key_to_take().then(Instant::now));
         }
     }
 }

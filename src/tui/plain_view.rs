@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::app::{App, Mode};
 use super::panes::CONSOLE;
+use super::row::shortened;
 use super::screen::Screen;
 
 const ERASE_LINE: &str = "\r\x1b[K";
@@ -17,6 +18,14 @@ pub struct PlainView {
     input: String,
     /// The program's output has ended in the middle of a line.
     is_mid_line: bool,
+}
+
+impl PlainView {
+    fn end_line(&mut self, bytes: &mut Vec<u8>) {
+        if std::mem::take(&mut self.is_mid_line) {
+            bytes.extend(b"\r\n");
+        }
+    }
 }
 
 impl App {
@@ -39,23 +48,26 @@ impl App {
         let (row, column) = self.input_line(Screen::area().width);
         let is_waiting = !self.commands.is_busy || self.question.is_some();
         let input = column.filter(|_| is_waiting).map(|column| {
-            let text = super::row::shortened(&row.text(), usize::from(Screen::area().width) - 1);
+            let text = shortened(&row.text(), usize::from(Screen::area().width) - 1);
             format!("{text}\x1b[{}G", column + 1)
         });
         let (input, Some(view)) = (input.unwrap_or_default(), &mut self.plain_view) else { return Ok(()) };
 
-        let mut news = self.context.program.state().relayed.replace(Vec::new()).unwrap_or_default();
-        view.is_mid_line = news.last().map_or(view.is_mid_line, |&byte| byte != b'\n');
+        let mut news = Vec::new();
         let (transcript, end) = (&self.context.transcript, self.context.transcript.unfinished_line());
-        if (view.next_line < end || !input.is_empty()) && std::mem::take(&mut view.is_mid_line) {
-            news.extend(b"\r\n");
-        }
         for (_, line) in
             transcript.rows(view.next_line, &self.context.theme).filter(|(number, _)| *number < end)
         {
+            view.end_line(&mut news);
             write!(news, "{}\r\n", line.text())?;
         }
         view.next_line = end;
+        let output = self.context.program.state().relayed.replace(Vec::new()).unwrap_or_default();
+        view.is_mid_line = output.last().map_or(view.is_mid_line, |&byte| byte != b'\n');
+        news.extend(output);
+        if !input.is_empty() {
+            view.end_line(&mut news);
+        }
         if news.is_empty() && input == view.input {
             return Ok(());
         }

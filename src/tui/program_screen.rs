@@ -9,6 +9,8 @@ use crate::program_terminal::ProgramTerminal;
 
 const SCROLLBACK_ROWS: usize = 5000;
 const FIRST_SIZE: (u16, u16) = (80, 24);
+/// A narrower pane shows the left part: reflowing to a sliver would use up the scroll-back.
+const MIN_COLUMNS: u16 = 20;
 /// Output kept for the plain prompt between two frames.
 const MAX_RELAYED_BYTES: usize = 1 << 20;
 
@@ -57,7 +59,7 @@ impl ProgramScreen {
     }
 
     pub fn resize(&self, columns: u16, rows: u16) {
-        let (columns, rows) = (columns.max(2), rows.max(1));
+        let (columns, rows) = (columns.max(MIN_COLUMNS), rows.max(1));
         let emulator = &mut self.state().emulator;
         if emulator.size() != (columns.into(), rows.into()) {
             emulator.resize(columns.into(), rows.into());

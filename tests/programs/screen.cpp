@@ -27,8 +27,8 @@ int descend(int depth) {
 // More than 10 MB, with every escape that could wreck a terminal, and then no end.
 void flood() {
     for (long line = 0;; line++) {
-        printf("\033[31mflood\033[0m \033]0;title\007\033[?1049l\033[2J\033[1;1H\033[6n\033]52;c;ZXZpbA==\007%040ld\n", line);
-        if (line == 110000) fflush(stdout); // @flooded
+        printf("\033[31mflood\033[0m \033]0;title\007\033[?1049l\033[2J\033[1;1H\033[6n\033]52;c;ZXZpbA==\007");
+        printf("\n%040ld\n", line);
     }
 }
 

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use nix::time::{ClockId, clock_gettime};
 use wavebreak_isa::{Architecture, WATCHPOINTS};
 
-/// As many as an MI300X has.
-const MAX_COMPUTE_UNITS: u32 = 304;
+/// As many as the dies of an MI300X have; it uses 304 of them.
+const MAX_COMPUTE_UNITS: u32 = 320;
 const MAX_GPUS: u32 = 8;
 
 pub const WAVES_PER_COMPUTE_UNIT: u32 = 32;

@@ -30,7 +30,7 @@ const ROWS: usize = 1024;
 /// Reads are aligned to this, so that none starts before a mapping and ends inside it.
 const BLOCK_BYTES: usize = 256;
 const MAX_ROW_BYTES: usize = 32;
-const ADDRESS_WIDTH: usize = 17;
+const ADDRESS_WIDTH: usize = 15;
 
 /// `None` for a byte that cannot be read.
 type Bytes = Vec<Option<u8>>;
@@ -95,9 +95,9 @@ impl Pane for MemoryPane {
     fn row(&self, index: usize, context: &Context) -> Row {
         let (theme, address) = (&context.theme, self.address(index));
         let is_goal = self.followed.is_some_and(|(goal, _)| goal == address);
-        let digits = if matches!(address.space, Space::Global | Space::Generic) { 14 } else { 8 };
+        let digits = if matches!(address.space, Space::Global | Space::Generic) { 12 } else { 6 };
         let mut row = Row::of(
-            format!(" {:#0digits$x} ", address.offset),
+            format!(" {:0digits$x} ", address.offset),
             if is_goal { theme.key } else { theme.address },
         );
         let Some(bytes) = self.bytes(index, context) else { return row };

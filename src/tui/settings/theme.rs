@@ -103,8 +103,7 @@ impl Theme {
                 palette.insert(name.into(), colour(entry.text()?, palette)?);
             }
             ("styles", name) => {
-                let slot =
-                    self.style_named(name).context("no such style; themes/dark.toml has them all")?;
+                let slot = self.style_named(name).context("no such style; themes/dark.toml has them all")?;
                 *slot = style(entry.text()?, palette)?;
             }
             _ => bail!("a theme has `inherits`, `colours`, [palette] and [styles]"),

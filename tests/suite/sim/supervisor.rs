@@ -123,7 +123,7 @@ fn each_limit_gets_one_clear_line() {
         refusal(WAVEBREAK, &["sim", "env", "-u", "WAVEBREAK_SIMULATED_GPU", WAVEBREAK, "sim", "true"]),
         refusal(WAVEBREAK, &["--sim=gfx803"]),
         refusal(WAVEBREAK, &["sim", "--gpus", "0", "true"]),
-        refusal(WAVEBREAK, &["sim", "--cus", "305", "true"]),
+        refusal(WAVEBREAK, &["sim", "--cus", "321", "true"]),
         refusal(WAVEBREAK, &["sim", "--cus", "101", "true"]),
         refusal(WAVEBREAK, &["sim", "--arch", "gfx1100", "--cus", "1", "true"]),
         refusal(WAVEBREAK, &["sim", "/no/such/program"]),
@@ -135,7 +135,7 @@ fn each_limit_gets_one_clear_line() {
         wavebreak: another simulator or a sandbox already answers system calls here through seccomp, and the kernel allows only one; run outside it
         wavebreak: cannot simulate "gfx803"; choose one of gfx90a, gfx942, gfx1100
         wavebreak: --gpus takes 1 to 8, not 0
-        wavebreak: --cus takes 1 to 304, not 305
+        wavebreak: --cus takes 1 to 320, not 321
         wavebreak: 101 compute units do not make equal dies; give --cus a multiple of 8
         wavebreak: the compute units of a gfx1100 come in pairs; give --cus an even number
         wavebreak: cannot run "/no/such/program": No such file or directory (os error 2)

@@ -116,7 +116,7 @@ fn a_waves_registers_and_memory_are_read_and_changed() {
     session.wait_for_row(&["status", "["]);
 
     session.send(":tui memory local#0\r");
-    session.wait_for_row(&["0x000000 ", "00 10 00 00 01 10 00 00"]);
+    session.wait_for_row(&[" 000000 ", "00 10 00 00 01 10 00 00"]);
     session.send(":focus memory\r");
     session.wait_for("Focus set to memory");
     session.send("t");
@@ -133,7 +133,7 @@ fn the_breakpoints_dialog_offers_lines_kernels_and_api_functions() {
     session.send(&format!("hipMalloc{ENTER}"));
     session.wait_for_row(&["●", &format!("{} ", program.line("allocate"))]);
     session.send(&format!("{ALT_SHIFT_B}{TAB}"));
-    session.wait_for_row(&["crowd(float*) kernel"]);
+    session.wait_for_row(&["crowd kernel", "crowd.hip:"]);
     session.send(&format!("{ENTER}{F5}"));
     session.wait_at("allocate");
     session.send(&format!("{ALT_SHIFT_B}{TAB}{TAB}hipMall"));

@@ -44,11 +44,9 @@ fn two_hundred_resizes() {
 fn a_flood_of_escapes_stays_in_its_pane() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
-    session.run("layout src; tbreak @flooded if line == 0; run flood");
-    session.wait_at("flooded");
-    session.run("continue");
+    session.run("layout src; run flood");
     let count = |screen: &vt100::Screen| {
-        text_of(screen).split("flood ").filter_map(|rest| rest.get(..40)?.parse::<u64>().ok()).max()
+        text_of(screen).lines().filter_map(|row| row.get(..40)?.parse::<u64>().ok()).max()
     };
     session.wait_until("10 MB of output", |screen| count(screen) > Some(110_000));
     session.send(CTRL_C);
@@ -130,7 +128,7 @@ fn a_key_writes_only_what_changes() {
     session.run("print 1");
     session.wait_for("$1 = 1");
     session.send("x");
-    session.wait_until("a settled screen", |screen| text_of(screen).contains("(wavebreak) x\n F5"));
+    session.wait_for("(wavebreak) x");
     let before = session.bytes_written();
     // A focus event and an unbound key each make a frame, which must write nothing.
     session.send("\x1b[I\x1b[24~Q");
@@ -142,8 +140,9 @@ fn a_key_writes_only_what_changes() {
 fn suspend_gives_the_terminal_back_until_fg() {
     let program = host_program();
     let mut shell = with_rocm("bash");
-    shell.args(["--norc", "-i"]).env("PS1", "shell> ").env("HISTFILE", "/dev/null");
+    shell.args(["--norc", "-i"]).env("HISTFILE", "/dev/null");
     let terminal = Terminal::start(&shell, 80, 24);
+    terminal.enter("PS1='shell> '");
     for flags in ["", "--sim"] {
         terminal.enter(&format!("clear; {WAVEBREAK} {flags} -nx {} -ex start", program.path.display()));
         terminal.wait_for(&format!("{} ▶", program.line("main")));

@@ -50,9 +50,9 @@ fn a_running_program_is_halted() {
 fn the_command_line_edits_completes_recalls_and_asks() {
     let program = host_program();
     let session = Session::stopped_at(&program, "wide", "src");
-    session.send(&format!("prin{TAB}"));
-    session.wait_for("printf");
-    session.send(&format!(" tot{TAB}"));
+    session.send(&format!("tui {TAB}"));
+    session.wait_for("new-layout");
+    session.send(&format!("{CLEAR_LINE}print tot{TAB}"));
     session.wait_for("(wavebreak) print total");
     session.send(ENTER);
     session.wait_for("$1 = 7");

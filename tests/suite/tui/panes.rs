@@ -19,9 +19,9 @@ fn source_is_coloured_searched_and_scrolled() {
     session.wait_for("struct Point {");
     session.send(&format!("/no such text{ENTER}"));
     session.wait_for("Not found: no such text");
-    session.send(&format!("a29{ENTER}{}", "\x1b[C".repeat(12)));
-    session.wait_for("%040ld");
-    session.send(&format!("{}.", "\x1b[D".repeat(12)));
+    session.send(&format!("a29{ENTER}{}", "\x1b[C".repeat(8)));
+    session.wait_for("ZXZpbA==");
+    session.send(&format!("{}.", "\x1b[D".repeat(8)));
     session.wait_for_row(&["▶", "int total = add("]);
 }
 
@@ -33,7 +33,7 @@ fn assembly_has_its_source_and_follows_branches() {
     session.wait_for_row(&["●▶", "mov"]);
     session.go_to("asm");
     session.send(&format!("/→ add{ENTER}{ENTER}"));
-    session.wait_for("add(int, int):");
+    session.wait_for("Assembly  add");
     session.send("jjb");
     session.wait_for("(wavebreak) break *0x");
     session.send(F5);
@@ -101,7 +101,7 @@ fn memory_is_shown_in_several_ways_and_changed() {
     session.send(&format!("e{CLEAR_LINE}63 72 6f{ENTER}"));
     session.wait_for_row(&["63 72 6f 61", "croa"]);
     session.send(&format!("xa&squares[12]{ENTER}"));
-    session.wait_for_row(&["0x7f", " 144"]);
+    session.wait_for_row(&[" 7f", " 144", " 169"]);
     session.send(&format!("a16{ENTER}"));
     session.wait_for("cannot be read");
     session.send("c");
@@ -184,7 +184,7 @@ fn the_finder_goes_to_a_function() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
     session.send("\x14rnatedg");
-    session.wait_for_row(&["run_at_edge()", "screen.cpp:"]);
+    session.wait_for_row(&["run_at_edge", "screen.cpp:"]);
     session.send(ENTER);
     session.wait_for("void run_at_edge() {");
 }
