@@ -314,6 +314,9 @@ impl App {
         if has_stopped || selected.running {
             (self.reply_start, self.workspace.reply_start) = (None, None);
         }
+        if before.running && !selected.running {
+            self.notice = None;
+        }
         if !selected.running {
             self.context.data.invalidate();
             // What is typed from here on is meant for us, not for a program that cannot read it.

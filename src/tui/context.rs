@@ -36,7 +36,7 @@ pub struct Source {
 
 impl Context {
     pub fn focus(&self) -> Result<Focus, Missing> {
-        self.selected.focus.ok_or(if self.selected.running { "Running." } else { "Not started." }.into())
+        self.selected.focus.ok_or(if self.selected.running { "Running." } else { "No process." }.into())
     }
 
     /// The focus in its innermost frame, for what does not depend on the frame.

@@ -56,6 +56,12 @@ impl Row {
         self
     }
 
+    pub fn after(mut self, start: Row) -> Row {
+        self.width += start.width;
+        self.spans.splice(..0, start.spans);
+        self
+    }
+
     pub fn with_trailer(self, trailer: Row) -> Row {
         Row { trailer: trailer.spans, ..self }
     }

@@ -23,14 +23,16 @@ const LEAVE_PANES: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[0m\x1b[?7h\x1b[
 const ENABLE_PASTE: &str = "\x1b[?2004h";
 const DISABLE_PASTE: &str = "\x1b[?2004l";
 const CLEAR: &str = "\x1b[0m\x1b[2J";
-const HIDE_CURSOR: &str = "\x1b[?25l";
+/// The cursor is hidden, and a terminal that can do so shows the frame all at once.
+const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
+const END_FRAME: &str = "\x1b[?2026l";
 /// For a terminal that does not tell its size.
 const DEFAULT_SIZE: (u16, u16) = (80, 24);
 /// GNU screen drops a longer string.
 const SCREEN_CHUNK: usize = 256;
 
-const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌▸▾▪■◆◇·…→↑↓›▁▂▃▄▅▆▇█░";
-const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo+-+#@o.~>^v>_.,-=+*#.";
+const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌◂▸▾▪■◆◇·…→↑↓›▁▂▃▄▅▆▇█░";
+const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo<+-+#@o.~>^v>_.,-=+*#.";
 
 /// The panes are on the terminal.
 static SHOWS_PANES: AtomicBool = AtomicBool::new(false);
@@ -105,13 +107,14 @@ impl Screen {
             });
         let changes = before.buffer.diff(&frame.buffer);
         if !bytes.is_empty() || !changes.is_empty() || before.cursor != frame.cursor {
-            bytes.extend(HIDE_CURSOR.bytes());
+            bytes.splice(..0, BEGIN_FRAME.bytes());
             let mut backend = CrosstermBackend::new(&mut bytes);
             backend.draw(changes.into_iter())?;
             if let Some(cursor) = frame.cursor {
                 backend.set_cursor_position(cursor)?;
                 backend.show_cursor()?;
             }
+            bytes.extend(END_FRAME.bytes());
             write(&bytes)?;
         }
         self.shown = Some(frame);

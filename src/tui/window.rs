@@ -33,7 +33,7 @@ impl Window {
         self.pane.is_wanted(context)
     }
 
-    /// The first line of `area` is for the title; its last column is for the scroll bar.
+    /// The first line of `area` is for the title; its last column is for the scroll bar and the cursor's mark.
     pub fn draw(&mut self, area: Rect, is_focused: bool, context: &Context, buffer: &mut Buffer) {
         let inner = Rect { y: area.y + 1, height: area.height - 1, width: area.width - 1, ..area };
         let ((), is_fresh) = context.data.with_freshness(|| {
@@ -47,6 +47,10 @@ impl Window {
         for line in self.scroll.thumb().into_iter().flatten() {
             let cell = Rect::new(inner.right(), self.body.y + line as u16, 1, 1);
             Row::of('┃', context.theme.border).paint(cell, buffer);
+        }
+        if is_focused && !self.kind.is_log && self.outline.rows > 0 && self.body.height > 0 {
+            let line = self.body.y + (self.scroll.cursor - self.scroll.top) as u16;
+            Row::of('◂', context.theme.focus).paint(Rect::new(inner.right(), line, 1, 1), buffer);
         }
     }
 

@@ -10,6 +10,7 @@ pub use help::Help;
 pub use picker::Picker;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect, Size};
+use ratatui::style::Modifier;
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 pub use work_item::WorkItemSelector;
@@ -51,6 +52,7 @@ pub fn draw(dialog: &mut dyn Dialog, area: Rect, context: &Context, buffer: &mut
     let height = (view.rows.len() as u16 + 2 * FRAME.vertical).min(area.height);
     let outer =
         Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 3, width, height);
+    buffer.set_style(area, theme.faint.remove_modifier(Modifier::BOLD));
     for at in outer.positions() {
         buffer[at].reset();
         // A double-width character would reach under the left edge.
@@ -67,7 +69,8 @@ pub fn draw(dialog: &mut dyn Dialog, area: Rect, context: &Context, buffer: &mut
     if inner.is_empty() {
         return None;
     }
-    Row::of(format!(" {} ", view.title), theme.focus).paint(Rect { y: outer.y, ..inner }, buffer);
+    Row::of(format!(" {} ", view.title), theme.focus.remove_modifier(Modifier::DIM))
+        .paint(Rect { y: outer.y, ..inner }, buffer);
     Row::of(format!(" {} ", view.footer), theme.faint).paint(Rect { y: outer.bottom() - 1, ..inner }, buffer);
     for (row, line) in view.rows.iter().zip(inner.rows()) {
         row.paint(line, buffer);

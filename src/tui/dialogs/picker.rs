@@ -188,12 +188,14 @@ impl Dialog for Picker {
         let theme = &context.theme;
         let remark = self.update(context);
         let width = WIDTH.min(room.width);
-        let (query, column) = self.query.row(Row::of("› ", theme.prompt), width);
+        let (query, column) = self.query.row(Row::of(" / ", theme.prompt), width);
         let mut rows = vec![self.tab_row(context), query, Row::of(remark, theme.faint)];
         let height = LIST_HEIGHT.min(room.height.saturating_sub(HEAD_HEIGHT));
         for index in self.scroll.fit(self.choices.len(), height.into()) {
             let row = self.row(&self.choices[index], width.into(), context);
-            rows.push(if index == self.scroll.cursor { row.on(theme.cursor_row) } else { row });
+            let is_chosen = index == self.scroll.cursor;
+            let row = row.after(Row::of(if is_chosen { '›' } else { ' ' }, theme.focus));
+            rows.push(if is_chosen { row.on(theme.cursor_row) } else { row });
         }
         rows.resize((HEAD_HEIGHT + height).into(), Row::default());
         let (title, footer) = match self.purpose {

@@ -133,7 +133,7 @@ fn a_key_writes_only_what_changes() {
     // A focus event and an unbound key each make a frame, which must write nothing.
     session.send("\x1b[I\x1b[24~Q");
     let written = session.wait_for_output_beyond(before, "Q");
-    assert!(written.len() < 150, "{written:?}");
+    assert!(written.len() < 200, "{written:?}");
 }
 
 #[test]

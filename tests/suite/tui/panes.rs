@@ -58,8 +58,9 @@ fn assembly_has_its_source_and_follows_branches() {
         let mut reached = distance(&session.wait_until("an address", |screen| distance(screen).is_some()));
         while reached < Some(2000) {
             session.send(&key.repeat(3));
-            reached =
-                distance(&session.wait_until("the code to scroll", |screen| distance(screen) > reached));
+            reached = distance(&session.wait_until("the code to scroll", |screen| {
+                distance(screen).is_some_and(|now| Some(now) != reached)
+            }));
         }
     }
 }
