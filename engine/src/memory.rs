@@ -23,8 +23,10 @@ pub enum Owner {
     User(BreakpointId),
     /// A step in progress.
     Plan,
-    /// Holds the waves that were released so that a stepped wave could pass a barrier.
-    Barrier,
+    /// Holds the waves that were released to keep a stepped one company.
+    Hold,
+    /// Tells a run's errand of a launch, or of a wave's beginning.
+    Errand,
     /// A function that may take a stepped thread past the return that its step waits for,
     Escape,
     /// and where it does take it.

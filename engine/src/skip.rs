@@ -5,7 +5,7 @@ use regex::Regex;
 use wavebreak_api::{Skip, SkipPattern, SourceLine};
 
 /// Headers whose functions are, to a user, part of the language: `threadIdx.x` is two nested calls.
-const RUNTIME_HEADERS: [&str; 3] = ["/hip/amd_detail/", "/__clang_hip_", "/__clang_cuda_"];
+const RUNTIME_HEADERS: [&str; 3] = ["/include/hip/", "/__clang_hip_", "/__clang_cuda_"];
 
 #[derive(Default)]
 pub struct Skips {

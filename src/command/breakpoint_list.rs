@@ -127,6 +127,8 @@ fn remarks(Breakpoint { spec, hits, .. }: &Breakpoint) -> Vec<String> {
     let remarks = [
         spec.condition.as_ref().map(|condition| format!("\tstop only if {condition}")),
         spec.task.map(|task| format!("\tstop only in thread {task}")),
+        spec.work_item.map(|item| format!("\tstop only in work-item {item}")),
+        spec.launch.map(|launch| format!("\tstop only in launch {launch}")),
         (*hits > 0).then(|| format!("\tbreakpoint already hit {}", describe::counted(*hits, "time"))),
         (spec.ignore_count > 0).then(|| format!("\tignore next {} hits", spec.ignore_count)),
         spec.message.as_ref().map(|message| format!("        printf {message}")),
@@ -181,7 +183,12 @@ fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<Stri
         }
         (Trigger::Catch(catch), _) => format!("{once}catch {}", watchpoints::catch_arguments(catch)),
     };
-    let mut lines = vec![command + &spec.task.map(|task| format!(" thread {task}")).unwrap_or_default()];
+    let limits = [
+        spec.task.map(|task| format!(" thread {task}")),
+        spec.work_item.map(|item| format!(" work-item {item}")),
+        spec.launch.map(|launch| format!(" launch {launch}")),
+    ];
+    let mut lines = vec![command + &limits.into_iter().flatten().collect::<String>()];
     lines.extend(spec.condition.iter().map(|condition| format!("  condition $bpnum {condition}")));
     if spec.ignore_count > 0 {
         lines.push(format!("  ignore $bpnum {}", spec.ignore_count));

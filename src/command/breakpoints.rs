@@ -19,14 +19,15 @@ use super::{Interpreter, breakpoint_list, describe};
 pub const AREA: Area =
     Area { name: "breakpoints", title: "Breakpoints", commands: COMMANDS, settings: SETTINGS };
 
-const BREAK_USAGE: &str = "[PLACE] [thread N] [if CONDITION]";
+const BREAK_USAGE: &str = "[PLACE] [thread N] [work-item COORDINATES] [launch N] [if CONDITION]";
 
 const COMMANDS: &[Command] = &[
     Command::new("break", BREAK_USAGE, set_lasting).aliases(&["b"]).completes(Completion::Place).help(
         "Set a breakpoint.\n\
          A place is `FUNCTION`, `LINE`, `FILE:LINE`, `FILE:FUNCTION`, `+N`, `-N` or `*ADDRESS`; without one it is \
          the selected frame's pc. A breakpoint in a kernel waits for the device code to be loaded. On a wave \
-         the condition is tried in each active lane.",
+         the condition is tried in each active lane. `launch` counts the launches of each kernel from 1, \
+         from the start of the run or else from now.",
     ),
     Command::new("tbreak", BREAK_USAGE, set_temporary)
         .completes(Completion::Place)
@@ -101,23 +102,37 @@ const SETTINGS: &[Setting] = &[Setting {
 const MOST_MATCHING_FUNCTIONS: usize = 2000;
 
 impl Interpreter {
-    /// Reads `[thread N] [if CONDITION]` off the end of `text`; `trigger` makes sense of the rest.
+    /// Reads `if CONDITION`, and limits such as `thread N`, off the end of `text`; `trigger` makes sense of the rest.
     pub(super) fn breakpoint_spec(
         &mut self,
         text: &str,
         trigger: impl FnOnce(&mut Interpreter, &str) -> Result<Trigger>,
     ) -> Result<BreakpointSpec> {
         static CONDITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(^|\s)if($|[\s(])").unwrap());
-        static THREAD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|\s)thread\s+(\S+)\s*$").unwrap());
+        static LIMIT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(.*\s|)(thread|work-item|launch)\s+([-$(\d].*)$").unwrap());
 
-        let (text, condition) = text.split_at(CONDITION.find(text).map_or(text.len(), |found| found.start()));
+        let (mut text, condition) =
+            text.split_at(CONDITION.find(text).map_or(text.len(), |found| found.start()));
         let condition = condition.trim().strip_prefix("if").map(str::trim);
         let condition = condition.map(|condition| required(condition, "boolean expression")).transpose()?;
-        let task = THREAD.captures(text).map(|found| self.task(&found[1])).transpose()?;
+        let (mut task, mut work_item, mut launch) = (None, None, None);
+        while let Some((_, [before, limit, value])) = LIMIT.captures(text.trim()).map(|found| found.extract())
+        {
+            match limit {
+                "thread" => task = Some(self.task(value)?.focus.task.number()),
+                "work-item" => work_item = Some(self.work_item(value)?),
+                _ => launch = Some(self.integer(value)?),
+            }
+            text = before;
+        }
+        ensure!(launch != Some(0), "Launches are counted from 1.");
         Ok(BreakpointSpec {
             condition: condition.map(String::from),
-            task: task.map(|task| task.focus.task.number()),
-            ..BreakpointSpec::new(trigger(self, THREAD.replace(text, "").trim())?)
+            task,
+            work_item,
+            launch,
+            ..BreakpointSpec::new(trigger(self, text.trim())?)
         })
     }
 

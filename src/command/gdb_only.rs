@@ -24,8 +24,6 @@ const WITHOUT_EFFECT: &[&str] = &[
 
 /// Accepted with the values that describe what we do anyway.
 const FIXED: &[(&str, &[&str])] = &[
-    ("amdgpu precise-alu-exceptions", &["off"]),
-    ("amdgpu precise-memory", &["off"]),
     ("architecture", &["auto"]),
     ("disable-randomization", &["on"]),
     ("language", &["auto", "c", "c++", "hip"]),

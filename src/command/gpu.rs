@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use wavebreak_api::request::{ListAgents, ListDispatches, ListQueues};
-use wavebreak_api::{Dim3, DispatchInfo, FenceScope, QueueKind, TaskDetail, WaveInfo};
+use wavebreak_api::{Dim3, DispatchInfo, FenceScope, Focus, QueueKind, TaskDetail, WaveInfo};
 
 use super::Interpreter;
 use super::arguments::{parse_regex, required, take_flag};
@@ -22,12 +22,18 @@ const COMMANDS: &[Command] = &[
     Command::new("dispatch find", "REGEX", find_dispatches).help("Find dispatches by target id or kernel."),
 ];
 
-fn selected_wave(interpreter: &mut Interpreter) -> Option<WaveInfo> {
-    let number = interpreter.selection.focus()?.task.number();
-    match interpreter.task(&number.to_string()).ok()?.detail {
-        TaskDetail::Wave(wave) => Some(wave),
-        TaskDetail::Thread(_) => None,
+impl Interpreter {
+    /// `None` for a host thread, and for a wave that has ended.
+    pub(super) fn wave_at(&mut self, focus: Focus) -> Option<WaveInfo> {
+        match self.task(&focus.task.number().to_string()).ok()?.detail {
+            TaskDetail::Wave(wave) => Some(wave),
+            TaskDetail::Thread(_) => None,
+        }
     }
+}
+
+pub fn selected_wave(interpreter: &mut Interpreter) -> Option<WaveInfo> {
+    interpreter.wave_at(interpreter.selection.focus()?)
 }
 
 fn show(interpreter: &mut Interpreter, table: Table, noun: &str, list: &str) {

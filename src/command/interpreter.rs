@@ -48,7 +48,7 @@ pub struct Interpreter {
     pub(super) definitions: definitions::Definitions,
     pub(super) displays: display::Displays,
     pub(super) examining: memory::Examining,
-    /// The lane last chosen in each wave since the program stopped.
+    /// The lane last chosen in each wave.
     pub(super) lanes: HashMap<TaskNumber, Lane>,
     pub(super) launch: LaunchSpec,
     pub(super) listing: source::Listing,

@@ -42,6 +42,7 @@ mod table;
 mod text_views;
 mod threads;
 pub mod watchpoints;
+mod work_items;
 
 pub use completion::{Completer, Completions};
 pub use console::Console;
@@ -63,6 +64,7 @@ const AREAS: &[entry::Area] = &[
     source::AREA,
     symbols::AREA,
     threads::AREA,
+    work_items::AREA,
     gpu::AREA,
     layout::AREA,
     script::AREA,

@@ -51,7 +51,7 @@ const COMMANDS: &[Command] = &[
     Command::new("finish", "", finish)
         .aliases(&["fin"])
         .repeats()
-        .help("Run until the selected frame returns, and print its value."),
+        .help("Run until the selected frame returns, and print its value.\nIn a kernel's own frame, run its dispatch to the end and stop on the host."),
     Command::new("until", "[PLACE]", until).aliases(&["u"]).completes(Completion::Place).repeats().help(
         "Like `next`, but run a loop to its end.\nWith a place, run to it in this frame, or until the frame returns.",
     ),

@@ -1,8 +1,9 @@
 //! What the user is looking at, shared between the interpreter and a front end's other threads.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavebreak_api::{Exit, Focus, ProcessId, ProgramInfo, SourceLine, Stop};
+use wavebreak_api::{AgentId, Exit, Focus, ProcessId, ProgramInfo, SourceLine, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selected {
@@ -16,6 +17,8 @@ pub struct Selected {
     pub stop: Option<Arc<Stop>>,
     /// Kept while the program runs; gone when it ends.
     pub focus: Option<Focus>,
+    /// Where the focus last was on each GPU. That wave may have ended since.
+    pub agents: BTreeMap<AgentId, Focus>,
     /// The line that a stop, `frame`, `list` or `break` last pointed at.
     pub line: Option<SourceLine>,
 }

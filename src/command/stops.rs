@@ -24,7 +24,6 @@ impl Interpreter {
     /// After a request that set the program going: waits until it stops or ends, and says why.
     pub(super) fn await_stop(&mut self) -> Result<()> {
         self.scripts.note_resumption();
-        self.lanes.clear();
         self.selection.update(|selected| selected.running = true);
         self.console.program_resumed();
         if self.check_interrupt().is_err() {
@@ -75,6 +74,7 @@ impl Interpreter {
             (selected.running, selected.stop) = (false, Some(stop.clone()));
             selected.focus.replace(stop.focus)
         });
+        self.remember_lane(&stop.task, stop.focus);
         self.point_at(stop.frame.source.as_ref());
         self.console.program_stopped();
         if let Err(error) = self.run_hook("hook-stop") {
@@ -119,6 +119,16 @@ impl Interpreter {
             }
             StopReason::Signal(signal) => received(*signal),
             StopReason::Interrupted => received(SIGINT),
+            StopReason::ModulesChanged { loaded, unloaded } => {
+                let lines = |verb, names: &[String]| {
+                    names.iter().map(|name| format!("  Inferior {verb} {name}\n")).collect::<String>()
+                };
+                format!(
+                    "{switch}Stopped due to shared library event:\n{}{}",
+                    lines("unloaded", unloaded),
+                    lines("loaded", loaded)
+                )
+            }
             StopReason::Entry => format!("\n{who} stopped.\n"),
             StopReason::WaveEnded { task } => {
                 let (number, wave) = (task.focus.task.number(), task.target_id());
@@ -173,7 +183,9 @@ impl Interpreter {
     pub(super) fn forget_process(&mut self) {
         self.selection.update(|selected| {
             (selected.process, selected.running, selected.stop, selected.focus) = (None, false, None, None);
+            selected.agents.clear();
         });
+        self.lanes.clear();
         self.console.program_stopped();
     }
 }
@@ -205,6 +217,7 @@ pub fn cause(reason: &StopReason) -> String {
         StopReason::Breakpoint { id, .. } => format!("at breakpoint {id}"),
         StopReason::Signal(signal) => format!("with signal {}", signal_text(*signal)),
         StopReason::Interrupted => "on request".into(),
+        StopReason::ModulesChanged { .. } => "at a shared library event".into(),
         StopReason::Entry => "before the first instruction".into(),
         StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
             "after being stepped".into()

@@ -1,7 +1,7 @@
 //! Threads, of which waves are one kind, and the lanes of a wave.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::ListTasks;
+use wavebreak_api::request::{ListAgents, ListTasks};
 use wavebreak_api::{
     Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
 };
@@ -20,7 +20,7 @@ const COMMANDS: &[Command] = &[
     Command::new("info threads", "[N...]", list_threads)
         .repeats()
         .help("List the host's threads and the waves that are on a GPU now."),
-    Command::new("thread", "[N [LANE]]", thread).aliases(&["t"]).help("Select a thread or wave, or name the selected one."),
+    Command::new("thread", "[N [LANE]]", thread).aliases(&["t"]).help("Select a thread or wave, or name the selected one.\n`1.-1` is the first GPU, and stands for the work-item that was last selected there."),
     Command::new("thread apply", "all [-ascending]|N... [-q|-c|-s] COMMAND", apply_to_threads).help(
         "Run a command in several threads or waves.\n\
          `-q` leaves out the headings, `-c` carries on after an error, and `-s` leaves out whatever fails or \
@@ -43,6 +43,10 @@ const NO_THREAD: &str = "No thread selected.";
 impl Interpreter {
     /// The thread or wave that `word` numbers.
     pub(super) fn task(&mut self, word: &str) -> Result<TaskInfo> {
+        if let Some(ordinal) = without_inferior(word).strip_prefix('-').and_then(|digits| digits.parse().ok())
+        {
+            return self.task_of_agent(word, ordinal);
+        }
         let number =
             self.id(without_inferior(word)).ok().with_context(|| format!("Invalid thread ID: {word}"))?;
         let request = tasks_request(&IdList(vec![number..=number]), false);
@@ -72,13 +76,38 @@ impl Interpreter {
                 ));
             }
         }
-        if let Some(Focus { task, lane: Some(lane), .. }) = self.selection.focus() {
-            self.lanes.insert(task.number(), lane);
-        }
         let frame = self.select(focus)?;
+        self.remember_lane(task, focus);
         self.say(format!("[Switching to thread {}]", focus_name(task, focus)));
         self.show_frame(&frame);
         Ok(())
+    }
+
+    /// Each wave keeps its lane, and each GPU its work-item, while the focus is elsewhere.
+    pub(super) fn remember_lane(&mut self, task: &TaskInfo, focus: Focus) {
+        if let (TaskDetail::Wave(wave), Some(lane)) = (&task.detail, focus.lane) {
+            self.lanes.insert(focus.task.number(), lane);
+            self.selection.update(|selected| selected.agents.insert(wave.agent, focus));
+        }
+    }
+
+    /// The wave that was last selected on the GPU that `-N` stands for, or else that GPU's first.
+    fn task_of_agent(&mut self, word: &str, ordinal: usize) -> Result<TaskInfo> {
+        let agents = self.engine.call(ListAgents {})?;
+        let agent = ordinal.checked_sub(1).and_then(|index| agents.get(index));
+        let agent = agent.with_context(|| format!("Unknown thread {word}."))?.id;
+        let last = self.selection.get().agents.get(&agent).map(|focus| focus.task.number().to_string());
+        if let Some(task) = last.and_then(|number| self.task(&number).ok()) {
+            return Ok(task);
+        }
+        let waves = self.engine.call(ListTasks {
+            filter: TaskFilter::Waves,
+            window: Window::ALL,
+            with_frames: false,
+        })?;
+        let is_on_agent =
+            |task: &TaskInfo| matches!(&task.detail, TaskDetail::Wave(wave) if wave.agent == agent);
+        waves.tasks.into_iter().find(is_on_agent).with_context(|| format!("GPU {word} has no waves now."))
     }
 
     fn selected_wave(&mut self) -> Result<(Focus, TaskInfo, WaveInfo)> {

@@ -113,6 +113,7 @@ pub fn catch_arguments(catch: &Catch) -> String {
         Catch::Fork => "fork".into(),
         Catch::Vfork => "vfork".into(),
         Catch::Exec => "exec".into(),
+        Catch::Launch(kernel) => listed("launch", kernel.iter().cloned().collect()),
     }
 }
 
@@ -185,5 +186,6 @@ fn caught_text(caught: &Caught) -> String {
         Caught::Fork { child } => format!("forked process {child}"),
         Caught::Vfork { child } => format!("vforked process {child}"),
         Caught::Exec { program } => format!("exec'd {program}"),
+        Caught::Launch => "launch".into(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Place, PlaceSpec, Signal, SourceLine, TaskNumber};
+use crate::{BreakpointId, Place, PlaceSpec, Signal, SourceLine, TaskNumber, WorkItem};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BreakpointSpec {
@@ -16,6 +16,10 @@ pub struct BreakpointSpec {
     pub ignore_count: u32,
     /// Only this thread or wave stops.
     pub task: Option<TaskNumber>,
+    /// Only this work-item stops, in any dispatch.
+    pub work_item: Option<WorkItem>,
+    /// Only this launch of each kernel stops. They count from 1, in each run, once the breakpoint is set.
+    pub launch: Option<u64>,
     /// Kept for the front end, which runs them at a stop.
     pub commands: Vec<String>,
     /// The arguments of a `printf` that is carried out in place of stopping.
@@ -31,6 +35,8 @@ impl BreakpointSpec {
             condition: None,
             ignore_count: 0,
             task: None,
+            work_item: None,
+            launch: None,
             commands: Vec::new(),
             stops_left: None,
             message: None,
@@ -74,6 +80,8 @@ pub enum Catch {
     Fork,
     Vfork,
     Exec,
+    /// Of this kernel, or of any but the runtime's own.
+    Launch(Option<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,6 +135,7 @@ pub enum Caught {
     Fork { child: u32 },
     Vfork { child: u32 },
     Exec { program: String },
+    Launch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ mod run;
 mod setting;
 mod task;
 mod value;
+mod work_item;
 
 pub use address::*;
 pub use breakpoint::*;
@@ -32,3 +33,4 @@ pub use run::*;
 pub use setting::*;
 pub use task::*;
 pub use value::*;
+pub use work_item::*;

@@ -107,6 +107,10 @@ requests! {
     ListDispatches {} -> Vec<DispatchInfo>;
     /// By agent, queue and dispatch; within one, the most remarkable state first.
     GroupWaves {} -> Vec<WaveGroup>;
+    /// Fails if it lies outside the dispatch's grid.
+    FindWorkItem { dispatch: DispatchId, item: WorkItem } -> Whereabouts;
+    /// What is in effect now, which is less than the settings ask for where a GPU cannot do it.
+    GetPrecision {} -> Precision;
 
     // Stacks and registers.
     /// The focus's own frame index is ignored.

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Epoch, Focus, Frame, HitDetail, LaneMask, PlaceSpec, ProcessId, TaskInfo, Value};
+use crate::{
+    BreakpointId, DispatchId, Epoch, Focus, Frame, HitDetail, LaneMask, PlaceSpec, ProcessId, TaskInfo,
+    Value, WorkItem,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LaunchSpec {
@@ -29,7 +32,7 @@ pub enum Motion {
         unit: StepUnit,
         count: u32,
     },
-    /// Out of the focused frame.
+    /// Out of the focused frame. For a kernel's own, to the end of its dispatch.
     Finish,
     /// To a place in the focused frame, or until that returns.
     Until(PlaceSpec),
@@ -37,6 +40,11 @@ pub enum Motion {
     Advance(PlaceSpec),
     /// Continue from another place.
     Jump(PlaceSpec),
+    /// Until a work-item begins its kernel, or else the dispatch ends. The host waits.
+    ToWorkItem {
+        dispatch: DispatchId,
+        item: WorkItem,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -163,6 +171,11 @@ pub enum StopReason {
         task: Box<TaskInfo>,
     },
     Signal(Signal),
+    /// Libraries or code objects have come or gone, and the settings ask for a stop at that.
+    ModulesChanged {
+        loaded: Vec<String>,
+        unloaded: Vec<String>,
+    },
     /// By request, which gdb reports as SIGINT.
     Interrupted,
     /// Before the first instruction.

@@ -10,6 +10,9 @@ use crate::Signal;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub step_width: StepWidth,
+    pub precision: Precision,
+    /// Stop whenever a library or a code object is loaded or unloaded.
+    pub stop_at_module_changes: bool,
     /// Disassemble host code in Intel's syntax rather than AT&T's.
     pub intel_syntax: bool,
     /// gdb's `directory`: searched first for source files.
@@ -26,6 +29,13 @@ pub struct Settings {
     pub hold_forks: bool,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
+}
+
+/// Which of a wave's exceptions stop it at once. The others stop it some instructions later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Precision {
+    pub memory: bool,
+    pub arithmetic: bool,
 }
 
 /// What moves when a wave is stepped.

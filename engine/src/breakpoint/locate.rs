@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use wavebreak_api::{CodeAddress, Failure, PlaceSpec, SourceLine};
-use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap};
+use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap, Symbol};
 
 use crate::code;
 
@@ -59,6 +59,8 @@ pub struct Locator {
     pub place: PlaceSpec,
     /// The value of a `*expression`, which the caller works out.
     pub address: Option<CodeAddress>,
+    /// Of the functions that match, only kernels count. An empty name then matches each.
+    only_kernels: bool,
     /// Each module is searched once.
     searched: Vec<(Arc<Module>, Vec<CodeMatch>)>,
 }
@@ -81,7 +83,12 @@ impl Candidate {
 
 impl Locator {
     pub fn new(place: PlaceSpec) -> Locator {
-        Locator { place, address: None, searched: Vec::new() }
+        Locator { place, address: None, only_kernels: false, searched: Vec::new() }
+    }
+
+    pub fn of_kernels(name: Option<&str>) -> Locator {
+        let place = PlaceSpec::Function { name: name.unwrap_or_default().into(), file: None };
+        Locator { only_kernels: true, ..Locator::new(place) }
     }
 
     /// For when a module has gained debug information.
@@ -147,11 +154,39 @@ impl Locator {
 
     fn search(&self, module: &Module) -> Vec<CodeMatch> {
         match &self.place {
+            PlaceSpec::Function { name, .. } if self.only_kernels => find_kernels(module, name),
             PlaceSpec::Function { name, file } => module.find_function(name, file.as_deref()),
             PlaceSpec::Line { file, line } => module.find_line(file, *line),
             PlaceSpec::Address { .. } => Vec::new(),
         }
     }
+}
+
+fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
+    /// The runtime fills and copies memory with kernels of its own.
+    const RUNTIME_PREFIX: &str = "__amd_rocclr_";
+
+    if module.gpu_architecture().is_none() {
+        return Vec::new();
+    }
+    let named = (!name.is_empty()).then(|| module.find_function(name, None));
+    let kernels = module.kernels().iter().filter_map(|kernel| module.symbol_named(&kernel.linkage_name));
+    let beginning = |kernel: Symbol| {
+        let address = module.after_prologue(kernel.address);
+        let is_wanted = match &named {
+            Some(matches) => matches.iter().any(|found| found.address == address && found.inline_depth == 0),
+            None => !kernel.name.starts_with(RUNTIME_PREFIX),
+        };
+        is_wanted.then(|| CodeMatch {
+            address,
+            function: Some(kernel.name),
+            source: module.source_at(address),
+            start: kernel.address,
+            inside_function: true,
+            inline_depth: 0,
+        })
+    };
+    kernels.filter_map(beginning).collect()
 }
 
 /// The code objects inside the program and inside libraries that were built for debugging.

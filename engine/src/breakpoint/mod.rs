@@ -74,26 +74,20 @@ impl Breakpoints {
 
 impl Entry {
     pub fn new(spec: BreakpointSpec) -> Entry {
-        let place = match &spec.trigger {
-            Trigger::At(place) => Some(place.clone()),
+        let locator = match &spec.trigger {
+            Trigger::At(place) => Some(Locator::new(place.clone())),
+            Trigger::Catch(Catch::Launch(kernel)) => Some(Locator::of_kernels(kernel.as_deref())),
             Trigger::Catch(Catch::Exception(event)) => {
                 let name = match event {
                     ExceptionEvent::Throw => "__cxa_throw",
                     ExceptionEvent::Rethrow => "__cxa_rethrow",
                     ExceptionEvent::Catch => "__cxa_begin_catch",
                 };
-                Some(PlaceSpec::Function { name: name.into(), file: None })
+                Some(Locator::new(PlaceSpec::Function { name: name.into(), file: None }))
             }
             Trigger::Watch(_) | Trigger::Catch(_) => None,
         };
-        Entry {
-            locator: place.map(Locator::new),
-            spec,
-            watch: None,
-            locations: Vec::new(),
-            awaited: None,
-            hits: 0,
-        }
+        Entry { locator, spec, watch: None, locations: Vec::new(), awaited: None, hits: 0 }
     }
 
     pub fn is_pending(&self) -> bool {

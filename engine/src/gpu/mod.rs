@@ -5,9 +5,11 @@
 mod architecture;
 mod client;
 mod code_objects;
+mod launches;
 mod library;
 mod listing;
 mod machine;
+mod precision;
 mod register_set;
 mod watchpoints;
 mod waves;
@@ -19,10 +21,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
-use wavebreak_api::TaskNumber;
+use wavebreak_api::{BreakpointId, Precision, TaskNumber};
 use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCreation};
 
 pub use architecture::Architecture;
+pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;
 pub use waves::signal_for;
 
@@ -40,6 +43,9 @@ pub struct Gpu {
     code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
+    tallies: FxHashMap<BreakpointId, launches::Tally>,
+    has_runtime: bool,
+    precision: Precision,
     progress: Progress,
     creation: WaveCreation,
     /// A wave has stopped or ended since `take_stirred`.
@@ -50,6 +56,7 @@ pub struct Gpu {
 pub enum News {
     /// Nothing runs from new code until this is passed to [`Gpu::acknowledge`].
     CodeObjectsChanged(dbgapi::EventId),
+    RuntimeStarted,
     Warning(String),
 }
 
@@ -72,6 +79,9 @@ impl Gpu {
             code_objects: FxHashMap::default(),
             watched: Vec::new(),
             watchpoints: Vec::new(),
+            tallies: FxHashMap::default(),
+            has_runtime: false,
+            precision: Precision::default(),
             progress: Progress::Normal,
             creation: WaveCreation::Normal,
             stirred: false,
@@ -96,7 +106,11 @@ impl Gpu {
                 matches!(event.kind, EventKind::WaveStop(_) | EventKind::WaveCommandTerminated(_));
             match event.kind {
                 EventKind::WaveStop(wave) => self.note_stop(wave)?,
-                EventKind::WaveCommandTerminated(wave) => self.remove_wave(wave),
+                EventKind::WaveCommandTerminated(wave) => self.note_termination(wave)?,
+                EventKind::Runtime(RuntimeState::LoadedSuccess) => {
+                    self.has_runtime = true;
+                    return Ok(Some(News::RuntimeStarted));
+                }
                 EventKind::Runtime(RuntimeState::LoadedErrorRestriction) => {
                     let text = "No GPU debugging: this ROCm runtime, the driver or the firmware does not suit \
                                 the debug library; use the library that came with the runtime (--dbgapi PATH).";

@@ -58,7 +58,7 @@ impl Wave {
     }
 }
 
-const ARITHMETIC: StopReasons = StopReasons::FP_INPUT_DENORMAL
+pub(super) const ARITHMETIC: StopReasons = StopReasons::FP_INPUT_DENORMAL
     .union(StopReasons::FP_DIVIDE_BY_0)
     .union(StopReasons::FP_OVERFLOW)
     .union(StopReasons::FP_UNDERFLOW)
@@ -164,10 +164,15 @@ impl Gpu {
         Ok(Rc::clone(&self.launches[&id]))
     }
 
-    pub(super) fn remove_wave(&mut self, id: dbgapi::WaveId) {
+    /// Either the wave has ended, or it was stopped in the middle of a single step.
+    pub(super) fn note_termination(&mut self, id: dbgapi::WaveId) -> Result<()> {
+        if self.process.wave_state(id).is_ok_and(|state| state == dbgapi::WaveState::Stop) {
+            return self.note_stop(id);
+        }
         if let Some(number) = self.wave_numbers.remove(&id) {
             self.waves.remove(&number);
         }
+        Ok(())
     }
 
     pub(super) fn note_stop(&mut self, id: dbgapi::WaveId) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod modules;
 mod parting;
+mod runtime;
 mod snapshot;
 mod watchpoints;
 
@@ -86,9 +87,17 @@ impl Process {
                     self.update_code_objects(shared)?;
                     self.gpu()?.acknowledge(event)?;
                 }
+                News::RuntimeStarted => self.apply_precision(shared)?,
                 News::Warning(text) => shared.warn_once(text),
             }
         }
+        Ok(())
+    }
+
+    pub fn apply_precision(&mut self, shared: &Shared) -> Result<()> {
+        let warnings =
+            self.gpu.as_mut().map(|gpu| gpu.set_precision(shared.settings.precision)).transpose()?;
+        warnings.into_iter().flatten().for_each(|warning| shared.warn(warning));
         Ok(())
     }
 

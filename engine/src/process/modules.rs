@@ -10,7 +10,7 @@ use wavebreak_symbols::{LoadedModule, ModuleMap};
 
 use super::Process;
 use crate::breakpoint::Entry;
-use crate::gpu::{DebugLibrary, Gpu};
+use crate::gpu::{DebugLibrary, Gpu, kernels_reaching};
 use crate::host::loader::Image;
 use crate::host::mappings;
 use crate::memory::{Memory, Owner, Trap};
@@ -139,7 +139,12 @@ impl Process {
 
     /// Gives the breakpoint a site at each enabled location, and at no other.
     pub fn arm(&self, id: BreakpointId, entry: &Entry, library: &DebugLibrary) -> Result<()> {
-        let addresses: rustc_hash::FxHashSet<_> = entry.sites().collect();
+        let mut addresses: rustc_hash::FxHashSet<_> = entry.sites().collect();
+        if entry.spec.launch.is_some() {
+            // Launches count whether or not they come to the breakpoint.
+            let spots = entry.locations.iter().map(|location| location.spot.address);
+            addresses.extend(spots.flat_map(|address| kernels_reaching(&self.modules, address)));
+        }
         self.memory.lift_unless(Owner::User(id), |address| addresses.contains(&address));
         let plant = |&address: &CodeAddress| {
             self.memory.plant(address, &self.trap_at(address, library)?, Owner::User(id))

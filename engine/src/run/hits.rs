@@ -30,29 +30,29 @@ impl Runner<'_> {
         if let Some(scope) = entry.watch.as_ref().and_then(|watch| watch.scope) {
             return self.test_scope_end(id, scope, task);
         }
+        let mut lanes = self.candidate_lanes(id, task)?;
+        let entry = self.shared.breakpoints.get(id)?;
         let Some(location) = entry.locations.iter().position(|location| location.spot.address == pc) else {
             return Ok(None);
         };
-        if entry.spec.task.is_some_and(|only| only != task.number()) {
+        if lanes.is_empty() || entry.spec.task.is_some_and(|only| only != task.number()) {
             return Ok(None);
         }
         let detail = match entry.spec.trigger {
             Trigger::Catch(Catch::Exception(event)) => Some(HitDetail::Caught(Caught::Exception(event))),
+            Trigger::Catch(Catch::Launch(_)) => Some(HitDetail::Caught(Caught::Launch)),
             _ => None,
         };
         let condition = entry.locations[location].condition.clone();
         self.process.state(task)?.hidden_calls = Some((pc, entry.locations[location].spot.hidden_calls));
 
-        // A thread is a wave of one lane here.
-        let mut lanes =
-            if task.is_wave() { self.process.gpu()?.active_lanes(task.number())? } else { LaneMask(1) };
         if let Some(condition) = condition {
             let passing = condition
                 .map_err(|error| anyhow!(error))
                 .and_then(|condition| self.lanes_where(&condition, task, lanes));
             lanes = passing.unwrap_or_else(|error| self.untestable(id, &error, lanes));
         }
-        if lanes.is_empty() || self.is_ignored(id)? || self.print_message(id, task, lanes)? {
+        if !self.heeds(id, task, lanes)? || self.is_ignored(id)? || self.print_message(id, task, lanes)? {
             return Ok(None);
         }
         Ok(Some(Hit { id, location, lanes: task.is_wave().then_some(lanes), detail }))

@@ -6,21 +6,18 @@ use wavebreak_api::{Caught, CodeAddress, Signal, Task, TaskNumber};
 use wavebreak_dbgapi::StopReasons;
 
 use super::stepper::Awaiting;
-use super::{Cause, Runner, Scope};
+use super::{Cause, Runner};
 use crate::gpu::signal_for;
 use crate::host::threads::{Fork, Halt};
 use crate::memory::{Owner, Trap};
 
 impl Runner<'_> {
     pub(super) fn judge_threads(&mut self) -> Result<()> {
-        if !matches!(self.run.scope, Scope::Everything) {
-            return Ok(());
-        }
         let halted: Vec<Pid> = self
             .process
             .threads
             .iter()
-            .filter(|thread| thread.halt.is_some())
+            .filter(|thread| thread.halt.is_some() && self.run.scope.includes(Task::Thread(thread.number)))
             .map(|thread| thread.tid)
             .collect();
         halted.into_iter().try_for_each(|tid| self.judge_thread(tid))
@@ -153,19 +150,13 @@ impl Runner<'_> {
     fn judge_arrival(&mut self, task: Task, pc: CodeAddress, stepped: bool) -> Result<()> {
         self.process.state(task)?.seen_at = Some(pc);
         let is_stepped = self.run.stepper.as_ref().is_some_and(|stepper| stepper.focus.task == task);
-        // Waves that only run to meet the stepped one must not take the focus from it.
-        let is_escort = !is_stepped && matches!(self.run.scope, Scope::Waves(_));
         let owners = self.process.memory.owners(pc);
         let mut hits = Vec::new();
         for &owner in &owners {
             match owner {
-                Owner::User(id) if !is_escort => hits.extend(self.test_breakpoint(id, task, pc)?),
-                Owner::Loader => self.process.update_libraries(self.shared)?,
-                Owner::DebugLibrary(breakpoint) => {
-                    let tid = self.process.threads.numbered(task.number())?.tid;
-                    self.process.gpu()?.report_hit(breakpoint, tid)?;
-                    self.process.collect_gpu_news(self.shared)?;
-                }
+                Owner::User(id) => hits.extend(self.test_breakpoint(id, task, pc)?),
+                Owner::Loader | Owner::DebugLibrary(_) => self.follow_loading(task, owner)?,
+                Owner::Errand => self.meet_errand(task, pc)?,
                 Owner::Escape if is_stepped => self.await_landing(task, pc)?,
                 Owner::Landing if is_stepped => self.note_landing()?,
                 _ => {}
@@ -179,10 +170,10 @@ impl Runner<'_> {
             if stepped || owners.contains(&Owner::Plan) {
                 stepper.awaiting = Awaiting::Decision;
             }
-        } else if let Scope::Waves(moving) = &mut self.run.scope
-            && owners.contains(&Owner::Barrier)
+        } else if owners.contains(&Owner::Hold)
+            || (owners.contains(&Owner::Plan) && task.is_wave() && self.run.waves_run_ahead)
         {
-            moving.retain(|&number| number != task.number());
+            self.run.scope.hold(task);
         }
         Ok(())
     }

@@ -5,10 +5,18 @@
 //! resumes all that may run or stops everything and makes one report.
 
 mod barrier;
+mod dispatch;
+mod errand;
 mod hits;
+mod into_kernel;
 mod judge;
+mod lanes;
+mod loading;
+mod lockstep;
 mod offspring;
+mod probe;
 mod release;
+mod scope;
 mod start;
 mod stepper;
 mod stop;
@@ -20,11 +28,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::unistd::Pid;
-use wavebreak_api::{BreakpointId, Focus, HitDetail, LaneMask, Signal, Stop, Task, TaskInfo, TaskNumber};
+use wavebreak_api::{BreakpointId, Focus, HitDetail, Lane, LaneMask, Signal, Stop, Task, TaskInfo};
 
 use crate::plan::Arrival;
 use crate::process::Process;
 use crate::shared::Shared;
+use errand::Errand;
+use scope::Scope;
 use stepper::Stepper;
 pub use stepper::{physical_frame, return_of};
 pub use unwinding::Escape;
@@ -37,6 +47,7 @@ pub struct Run {
     origin: Focus,
     scope: Scope,
     stepper: Option<Stepper>,
+    errand: Option<Errand>,
     /// The reasons to stop that have turned up so far.
     findings: BTreeMap<Task, Cause>,
     gathering: Option<stop::Gathering>,
@@ -46,14 +57,9 @@ pub struct Run {
     /// The only thread that may run, while its child borrows the process's memory.
     vforking: Option<Pid>,
     told_of_barrier: bool,
+    /// Other waves have been let go while the stepped one is still on its way.
+    waves_run_ahead: bool,
     failures: u32,
-}
-
-/// What may move.
-enum Scope {
-    Everything,
-    /// The stepped wave, and those released to meet it at a barrier.
-    Waves(Vec<TaskNumber>),
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +68,13 @@ enum Cause {
     Breakpoints(Vec<Hit>),
     Arrived(Arrival),
     WaveEnded(Box<TaskInfo>),
+    /// An awaited work-item is at the first line of its kernel.
+    Began(Lane),
+    DispatchEnded,
+    ModulesChanged {
+        loaded: Vec<String>,
+        unloaded: Vec<String>,
+    },
     Interrupted,
     Entry,
 }
@@ -74,27 +87,20 @@ struct Hit {
     detail: Option<HitDetail>,
 }
 
-impl Scope {
-    fn includes(&self, task: Task) -> bool {
-        match self {
-            Scope::Everything => true,
-            Scope::Waves(waves) => waves.contains(&task.number()),
-        }
-    }
-}
-
 impl Run {
     fn new(origin: Focus) -> Run {
         Run {
             origin,
-            scope: Scope::Everything,
+            scope: Scope::everything(),
             stepper: None,
+            errand: None,
             findings: BTreeMap::new(),
             gathering: None,
             interrupted: false,
             busy: true,
             vforking: None,
             told_of_barrier: false,
+            waves_run_ahead: false,
             failures: 0,
         }
     }
@@ -116,7 +122,7 @@ impl Run {
     /// Gives up whatever the run was for, and asks for a stop. Returns how often that has happened.
     pub fn abandon(&mut self) -> u32 {
         self.interrupt();
-        self.stepper = None;
+        (self.stepper, self.errand) = (None, None);
         self.findings.clear();
         self.failures += 1;
         self.failures
@@ -127,7 +133,8 @@ impl Run {
             return Some(Instant::now());
         }
         let gathering = self.gathering.as_ref().map(stop::Gathering::deadline);
-        gathering.or_else(|| Some(self.stepper.as_ref()?.probe?.due))
+        let probe = self.stepper.as_ref().and_then(|stepper| Some(stepper.probe?.due));
+        gathering.or(probe).or_else(|| self.errand.as_ref()?.deadline())
     }
 }
 
@@ -149,6 +156,7 @@ impl Runner<'_> {
             self.probe_stepped_wave()?;
             self.judge_waves()?;
             self.notice_stepper_gone();
+            self.tend_errand()?;
             if self.run.interrupted || !self.run.findings.is_empty() {
                 return self.gather_and_stop();
             }

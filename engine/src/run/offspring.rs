@@ -84,7 +84,7 @@ impl Runner<'_> {
 
     /// Returns the new program's path.
     pub(super) fn follow_exec(&mut self) -> Result<String> {
-        self.run.stepper = None;
+        (self.run.stepper, self.run.errand) = (None, None);
         self.process.release_vfork_parent(self.shared)?;
         self.process.drop_scoped_watchpoints(self.shared);
         if self.shared.settings.new_inferior_on_exec {

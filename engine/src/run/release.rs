@@ -5,20 +5,20 @@ use nix::unistd::Pid;
 use wavebreak_api::Task;
 use wavebreak_dbgapi::ResumeMode;
 
+use super::Runner;
 use super::stepper::Awaiting;
-use super::{Runner, Scope};
 use crate::host::ptrace::Pace;
+use crate::host::threads::Thread;
 
 impl Runner<'_> {
     /// Returns whether something halted on the way, and has to be judged first.
     pub(super) fn release(&mut self) -> Result<bool> {
-        let whole_process = matches!(self.run.scope, Scope::Everything);
-        if whole_process && self.release_threads()? {
+        if self.release_threads()? {
             return Ok(true);
         }
         let stepped = self.single_stepped_task();
         let Some(gpu) = &mut self.process.gpu else { return Ok(false) };
-        if whole_process {
+        if self.run.scope.waves.admits_newcomers() {
             gpu.allow_new_waves()?;
         }
         let ready = gpu.waves().filter(|wave| !wave.is_running() && wave.halt.is_none());
@@ -41,20 +41,26 @@ impl Runner<'_> {
     fn release_threads(&mut self) -> Result<bool> {
         let stepped = self.single_stepped_task();
         let threads = &mut self.process.threads;
-        let may_run = |tid| self.run.vforking.is_none_or(|only| only == tid);
+        let may_run = |thread: &Thread| {
+            self.run.scope.includes(Task::Thread(thread.number))
+                && self.run.vforking.is_none_or(|only| only == thread.tid)
+        };
         let at_sites = threads.iter().filter(|thread| !thread.is_running() && thread.state.seen_at.is_some());
-        for tid in at_sites.map(|thread| thread.tid).filter(|&tid| may_run(tid)).collect::<Vec<Pid>>() {
+        for tid in at_sites.filter(|thread| may_run(thread)).map(|thread| thread.tid).collect::<Vec<Pid>>() {
             let is_stepped =
                 threads.get(tid).is_ok_and(|thread| stepped == Some(Task::Thread(thread.number)));
             if !is_stepped && threads.get(tid).is_ok() {
                 threads.pass_site(tid, &self.process.memory)?;
             }
         }
-        if threads.iter().any(|thread| thread.halt.is_some()) {
+        if threads
+            .iter()
+            .any(|thread| thread.halt.is_some() && self.run.scope.includes(Task::Thread(thread.number)))
+        {
             return Ok(true);
         }
         let usual_pace = threads.usual_pace;
-        for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread.tid)) {
+        for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread)) {
             thread.resume(if stepped == Some(Task::Thread(thread.number)) {
                 Pace::SingleStep
             } else {

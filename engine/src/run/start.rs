@@ -1,10 +1,17 @@
 //! Turns a request to resume into a run.
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::{CodeAddress, Event, Focus, FrameIndex, FrameKind, Motion, PlaceSpec, StepUnit};
+use wavebreak_api::{
+    CodeAddress, DispatchId, Event, Focus, FrameIndex, FrameKind, Motion, PlaceSpec, StepUnit, StepWidth,
+};
 
+use super::errand::Errand;
+use super::into_kernel::IntoKernel;
+use super::lanes::count_resident_launches;
+use super::lockstep::Lockstep;
+use super::scope::{Members, Scope};
 use super::stepper::{Ending, Stepper, physical_frame, return_of};
-use super::{Cause, Run, Scope};
+use super::{Cause, Run};
 use crate::breakpoint::{Locator, unknown_place};
 use crate::code;
 use crate::plan::{CodeKind, Plan};
@@ -25,6 +32,7 @@ impl Run {
         for thread in process.threads.iter_mut() {
             thread.state.signal.take_if(|signal| !shared.settings.handling(*signal).pass);
         }
+        let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });
         let (plan, ending) = match motion {
             Motion::Jump(place) => {
                 jump(process, shared, focus, &place)?;
@@ -44,6 +52,14 @@ impl Run {
             Motion::Step { unit, count } => {
                 (Some(plan_steps(process, shared, focus, unit, count)?), Ending::Stepped)
             }
+            Motion::ToWorkItem { dispatch, item } => {
+                run.follow_dispatch(process, shared, dispatch, Some(item))?;
+                (None, Ending::Stepped)
+            }
+            Motion::Finish if let Some(dispatch) = dispatch_of_kernel_frame(process, focus) => {
+                run.follow_dispatch(process, shared, dispatch, None)?;
+                (None, Ending::Stepped)
+            }
             Motion::Finish => plan_finish(process, focus).map(|(plan, ending)| (Some(plan), ending))?,
             Motion::Until(place) => {
                 (Some(plan_reach(process, shared, focus, place, false)?), Ending::Stepped)
@@ -55,15 +71,30 @@ impl Run {
         if let Some(plan) = plan {
             run.stepper = Some(Stepper::new(process, focus, plan, ending)?);
             if focus.task.is_wave() {
-                run.scope = Scope::Waves(vec![focus.task.number()]);
+                run.set_width(shared.settings.step_width, process.pc(focus.task)?);
+            } else if steps_into && process.gpu.is_some() {
+                run.errand = Some(Errand::IntoKernel(IntoKernel::begin(process)?));
             }
         }
+        count_resident_launches(process, shared);
         // As in gdb, a breakpoint at the focused task's own pc does not stop it again.
         if process.has_task(focus.task) {
             process.state(focus.task)?.seen_at = Some(process.pc(focus.task)?);
         }
         Ok(run)
     }
+
+    /// At every width the focused wave goes first.
+    fn set_width(&mut self, width: StepWidth, pc: CodeAddress) {
+        let threads = if width == StepWidth::Process { Members::all() } else { Members::only([]) };
+        self.scope = Scope { threads, waves: Members::only([self.origin.task]) };
+        self.errand = (width != StepWidth::Wave).then(|| Errand::Lockstep(Lockstep::from(pc)));
+    }
+}
+
+fn dispatch_of_kernel_frame(process: &mut Process, focus: Focus) -> Option<DispatchId> {
+    process.frame(focus).ok().filter(|frame| frame.id.in_kernel && frame.kind != FrameKind::Inlined)?;
+    Some(process.machine(focus.task).ok()?.wave()?.info.position?.dispatch)
 }
 
 fn plan_steps(

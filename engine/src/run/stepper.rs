@@ -9,7 +9,7 @@ use wavebreak_api::{CodeAddress, Focus, FrameIndex, FrameKind, Task, TaskInfo};
 use wavebreak_inspect::{FrameId, Machine, StackFrame};
 use wavebreak_symbols::{Function, LoadedModule};
 
-use super::barrier::Probe;
+use super::probe::Probe;
 use super::{Cause, Runner};
 use crate::code::{self, Code};
 use crate::instruction::Flow;
@@ -39,6 +39,8 @@ pub enum Awaiting {
     Step { from: CodeAddress },
     /// One of the plan's sites.
     Sites,
+    /// It has arrived, and waits for the run's errand.
+    Others,
 }
 
 /// How the arrival is reported.

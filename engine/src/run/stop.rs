@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use wavebreak_api::{Event, Focus, HitDetail, Lane, Stop, StopReason, Task};
+use wavebreak_dbgapi::StopReasons;
 
 use super::stepper::Ending;
-use super::{Cause, Hit, Runner, Scope};
+use super::{Cause, Hit, Runner};
 use crate::memory::Owner;
 
 /// The waves of a dispatch reach a breakpoint close together. The stop waits for them, until none
@@ -31,11 +32,21 @@ impl Gathering {
 }
 
 impl Cause {
+    /// Whether other waves are waited for. At a watchpoint, they would go on changing the value.
+    fn gathers(&self) -> bool {
+        matches!(self, Cause::Signal(_) | Cause::Breakpoints(_) | Cause::Began(_)) && !self.is_watch()
+    }
+
+    fn is_watch(&self) -> bool {
+        matches!(self, Cause::Breakpoints(hits) if matches!(hits[0].detail, Some(HitDetail::Watch { .. })))
+    }
+
     /// Whether two tasks stopped for the same thing.
     fn is_like(&self, other: &Cause) -> bool {
         match (self, other) {
             (Cause::Signal(ours), Cause::Signal(theirs)) => ours == theirs,
             (Cause::Breakpoints(ours), Cause::Breakpoints(theirs)) => ours[0].id == theirs[0].id,
+            (Cause::Began(_), Cause::Began(_)) => true,
             _ => false,
         }
     }
@@ -56,16 +67,14 @@ impl Runner<'_> {
         }
         self.stop_waves()?;
         self.process.memory.lift_owners(|owner| {
-            matches!(owner, Owner::Plan | Owner::Barrier | Owner::Escape | Owner::Landing)
+            matches!(owner, Owner::Plan | Owner::Hold | Owner::Errand | Owner::Escape | Owner::Landing)
         });
         self.report().map(Some)
     }
 
     fn is_gathering(&mut self) -> Result<bool> {
-        // At a watchpoint, other waves would go on changing the value.
-        let is_watch = |cause: &Cause| matches!(cause, Cause::Breakpoints(hits) if matches!(hits[0].detail, Some(HitDetail::Watch { .. })));
-        let by_waves = self.run.findings.iter().all(|(task, cause)| task.is_wave() && !is_watch(cause));
-        if self.run.interrupted || !by_waves || !matches!(self.run.scope, Scope::Everything) {
+        let by_waves = self.run.findings.iter().all(|(task, cause)| task.is_wave() && cause.gathers());
+        if self.run.interrupted || !by_waves || !self.run.scope.waves.admits_newcomers() {
             return Ok(false);
         }
         let now = Instant::now();
@@ -104,6 +113,7 @@ impl Runner<'_> {
             None => (origin.task, Cause::Interrupted),
         };
 
+        self.warn_of_imprecision(task, &cause);
         let mut alike = 0;
         let mut also: Vec<(&Cause, usize)> = Vec::new();
         for (&other, its_cause) in &findings {
@@ -140,10 +150,25 @@ impl Runner<'_> {
             task: self.process.describe_task(focus.task, false)?,
             frame: self.process.describe_frame(focus, &mut self.shared.session)?,
             reason,
-            waves: if task.is_wave() { alike } else { 0 },
+            waves: match cause {
+                _ if !focus.task.is_wave() => 0,
+                Cause::Began(_) => 1,
+                _ => alike,
+            },
             also,
             several_tasks: self.process.numbers.issued() > 1,
         })
+    }
+
+    fn warn_of_imprecision(&self, task: Task, cause: &Cause) {
+        let Some(gpu) = self.process.gpu.as_ref().filter(|_| task.is_wave()) else { return };
+        let reasons = match cause {
+            _ if cause.is_watch() => Some(StopReasons::WATCHPOINT),
+            _ => gpu.wave(task.number()).ok().and_then(|wave| wave.halt),
+        };
+        if let Some(warning) = reasons.and_then(|reasons| gpu.imprecision(reasons)) {
+            self.shared.warn(warning);
+        }
     }
 
     /// The task's cause is being reported, and will not be again.
@@ -164,26 +189,32 @@ impl Runner<'_> {
             Cause::Arrived(arrival) => {
                 self.process.state(task)?.hidden_calls = Some((self.process.pc(task)?, arrival.hidden_calls));
             }
-            Cause::WaveEnded(_) | Cause::Interrupted | Cause::Entry => {}
+            _ => {}
         }
         Ok(())
     }
 
     fn focus_for(&mut self, task: Task, cause: &Cause) -> Result<Focus> {
         let origin = self.run.origin;
-        if let Cause::Arrived(_) = cause {
-            return Ok(Focus { frame: Default::default(), ..origin });
-        }
-        let task = match self.process.has_task(task) {
-            true => task,
-            false => *self.process.tasks().first().context("The program has no thread left.")?,
-        };
         let lanes = match cause {
+            Cause::DispatchEnded => return self.focus_on_host(),
+            _ if !self.process.has_task(task) => return self.focus_on_host(),
+            Cause::Arrived(_) | Cause::Interrupted => {
+                return Ok(Focus { frame: Default::default(), ..origin });
+            }
+            &Cause::Began(lane) => Some([lane].into_iter().collect()),
             Cause::Breakpoints(hits) if hits[0].lanes.is_some() => hits[0].lanes,
             _ => task.is_wave().then(|| self.process.gpu()?.active_lanes(task.number())).transpose()?,
         };
         let own_lane: Option<Lane> = origin.lane.filter(|_| task == origin.task);
         Ok(self.process.focus_on(task, lanes.unwrap_or_default(), own_lane))
+    }
+
+    /// For when the focused task is gone.
+    fn focus_on_host(&mut self) -> Result<Focus> {
+        let first = *self.process.tasks().first().context("The program has no thread left.")?;
+        let own = self.run.origin.task.is_wave().then(|| self.process.host_frame()).flatten();
+        Ok(own.map_or_else(|| self.process.focus_on(first, Default::default(), None), |own| own.focus))
     }
 
     fn reason(&mut self, cause: &Cause, focus: Focus) -> Result<StopReason> {
@@ -208,6 +239,10 @@ impl Runner<'_> {
             }
             Cause::Arrived(_) => self.arrival_reason(focus)?,
             Cause::WaveEnded(task) => StopReason::WaveEnded { task: task.clone() },
+            Cause::Began(_) | Cause::DispatchEnded => StopReason::Stepped { frame_changed: true },
+            Cause::ModulesChanged { loaded, unloaded } => {
+                StopReason::ModulesChanged { loaded: loaded.clone(), unloaded: unloaded.clone() }
+            }
             Cause::Interrupted => StopReason::Interrupted,
             Cause::Entry => StopReason::Entry,
         })

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
 use wavebreak_api::{
-    Breakpoint, BreakpointId, CodeAddress, Event, Focus, PlaceSpec, Space, Trigger, WatchSpec,
+    Breakpoint, BreakpointId, Catch, CodeAddress, Event, Failure, Focus, PlaceSpec, Space, Trigger, WatchSpec,
 };
 
 use crate::breakpoint::{Entry, Watch, unknown_place};
@@ -35,6 +35,12 @@ impl Serve<SetBreakpoint> for Debugger {
         entry.relocate(modules);
         if let Trigger::At(place) = &entry.spec.trigger {
             ensure!(allow_pending || !entry.is_pending(), unknown_place(place, modules));
+        }
+        if let Trigger::Catch(Catch::Launch(Some(kernel))) = &entry.spec.trigger {
+            ensure!(
+                allow_pending || !entry.is_pending(),
+                Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))
+            );
         }
         if let Some(condition) = &entry.spec.condition {
             entry.check_condition(condition, modules)?;

@@ -9,3 +9,4 @@ mod source;
 mod symbols;
 mod tasks;
 mod values;
+mod work_items;

@@ -144,6 +144,11 @@ impl Serve<SetSettings> for Debugger {
                 self.take_program(&path, module);
             }
         }
-        Ok(())
+        match &mut self.process {
+            Some(process) if earlier.precision != self.shared.settings.precision => {
+                process.apply_precision(&self.shared)
+            }
+            _ => Ok(()),
+        }
     }
 }

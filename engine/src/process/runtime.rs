@@ -1,0 +1,67 @@
+//! Tells the program's own threads and frames from those of ROCm's runtime.
+
+use std::rc::Rc;
+
+use wavebreak_api::{Focus, FrameIndex, LaneMask, Task};
+use wavebreak_inspect::StackFrame;
+
+use super::Process;
+
+const RUNTIME_LIBRARIES: [&str; 4] = ["libamdhip64.", "libhsa-runtime64.", "libamdocl64.", "libOpenCL."];
+const SYSTEM_LIBRARIES: [&str; 8] =
+    ["libc.", "libpthread.", "libstdc++.", "libgcc_s.", "libhsakmt.", "libdrm", "ld-linux", "linux-vdso."];
+const DEEPEST_SEARCH: u32 = 64;
+
+/// The innermost frame of a thread that belongs to the program.
+#[derive(Clone, Copy)]
+pub struct OwnFrame {
+    pub focus: Focus,
+    /// What it has called is the runtime.
+    pub calls_runtime: bool,
+}
+
+impl Process {
+    /// The threads that only serve the GPU: they give waves scratch memory, and print for them.
+    pub fn runtime_threads(&mut self) -> Vec<Task> {
+        let others =
+            self.threads.iter().filter(|thread| thread.tid != self.threads.pid && !thread.is_running());
+        let mut threads: Vec<_> = others.map(|thread| Task::Thread(thread.number)).collect();
+        threads.retain(|&thread| {
+            let frames = self.frames_of(thread);
+            !frames.iter().any(|frame| is_own(frame))
+                && frames.iter().any(|frame| is_in(frame, &RUNTIME_LIBRARIES))
+        });
+        threads
+    }
+
+    /// Where the user would look for the host: in a thread that waits for the GPU, or else in the first.
+    pub fn host_frame(&mut self) -> Option<OwnFrame> {
+        let threads: Vec<_> = self.tasks().into_iter().filter(|task| !task.is_wave()).collect();
+        threads.into_iter().filter_map(|thread| self.own_frame(thread)).min_by_key(|own| !own.calls_runtime)
+    }
+
+    fn own_frame(&mut self, thread: Task) -> Option<OwnFrame> {
+        let frames = self.frames_of(thread);
+        let (index, own) = frames.iter().enumerate().find(|(_, frame)| is_own(frame))?;
+        Some(OwnFrame {
+            focus: Focus { frame: own.index, ..self.focus_on(thread, LaneMask::default(), None) },
+            calls_runtime: frames[..index].last().is_some_and(|callee| is_in(callee, &RUNTIME_LIBRARIES)),
+        })
+    }
+
+    fn frames_of(&mut self, thread: Task) -> Vec<Rc<StackFrame>> {
+        let focus = self.focus_on(thread, LaneMask::default(), None);
+        (0..DEEPEST_SEARCH)
+            .map_while(|index| self.frame(Focus { frame: FrameIndex(index), ..focus }).ok())
+            .collect()
+    }
+}
+
+fn is_own(frame: &StackFrame) -> bool {
+    frame.module().is_some() && !is_in(frame, &RUNTIME_LIBRARIES) && !is_in(frame, &SYSTEM_LIBRARIES)
+}
+
+fn is_in(frame: &StackFrame, libraries: &[&str]) -> bool {
+    let file = frame.module().and_then(|loaded| loaded.name.rsplit('/').next());
+    file.is_some_and(|file| libraries.iter().any(|library| file.starts_with(library)))
+}
