@@ -38,6 +38,16 @@ impl Serve<SearchSymbols> for Debugger {
     }
 }
 
+/// The name in a pattern that is only a name, perhaps anchored; else nothing.
+fn literal_in(pattern: &str) -> &str {
+    let text = pattern.trim_start_matches('^').trim_end_matches('$');
+    if text.chars().all(|character| character.is_ascii_alphanumeric() || "_:".contains(character)) {
+        text
+    } else {
+        ""
+    }
+}
+
 fn is_chosen(loaded: &LoadedModule, choice: &ModuleChoice) -> bool {
     let is_the_systems = ["/lib", "/usr/", "/opt/"].iter().any(|root| loaded.name.starts_with(root));
     let file_name = loaded.name.rsplit('/').next().unwrap_or_default();
@@ -56,7 +66,8 @@ impl Serve<SearchSymbolsAmong> for Debugger {
         SearchSymbolsAmong { modules, search }: SearchSymbolsAmong,
     ) -> Result<Vec<SymbolInfo>> {
         let SearchSymbols { kind, pattern, limit } = search;
-        let pattern = regex::Regex::new(&pattern)
+        let literal = literal_in(&pattern);
+        let regex = regex::Regex::new(&pattern)
             .ok()
             .with_context(|| format!("Invalid regular expression: {pattern}"))?;
         let mut seen = FxHashSet::default();
@@ -64,8 +75,13 @@ impl Serve<SearchSymbolsAmong> for Debugger {
         let is_cancelled = || self.shared.check_cancelled().is_err();
         for (index, loaded) in self.searchable_modules().iter().enumerate() {
             if found.len() < limit && (index == 0 || is_chosen(loaded, &modules)) {
-                let matches =
-                    loaded.search(kind, &|name| pattern.is_match(name), limit - found.len(), &is_cancelled);
+                let matches = loaded.search(
+                    kind,
+                    &|name| regex.is_match(name),
+                    literal,
+                    limit - found.len(),
+                    &is_cancelled,
+                );
                 let key = |symbol: &SymbolInfo| {
                     (symbol.name.clone(), symbol.source.clone(), symbol.declaration.clone())
                 };

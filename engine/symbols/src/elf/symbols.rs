@@ -88,11 +88,15 @@ impl SymbolTable {
         found.filter_map(|raw| self.symbol(raw)).collect()
     }
 
-    /// The linkage names and addresses of all its functions, or all its variables.
-    pub(crate) fn definitions(&self, is_code: bool) -> impl Iterator<Item = (String, FileAddress)> {
+    /// The linkage names and addresses of its functions, or its variables, whose names contain `part`.
+    pub(crate) fn definitions(
+        &self,
+        is_code: bool,
+        part: &str,
+    ) -> impl Iterator<Item = (String, FileAddress)> {
         let symbols = self
-            .raw()
-            .iter()
+            .raw_containing(part)
+            .into_iter()
             .filter(move |raw| self.class_of(raw).map(SymbolClass::is_code) == Some(is_code));
         symbols.map(|raw| (bytes::text(self.name_of(raw)), extent(raw).start))
     }

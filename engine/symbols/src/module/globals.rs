@@ -152,13 +152,11 @@ impl Module {
     }
 
     fn global(&self, wanted: &Name, kind: EntryKind, die: &Die) -> Option<Global> {
+        let is_wanted =
+            || die.is_named(wanted) || kind == EntryKind::Enumerator && is_named_through_enum(wanted, die);
         match kind {
             EntryKind::InlinedCall | EntryKind::Type | EntryKind::Namespace => None,
-            _ if !die.is_named(wanted)
-                && !(kind == EntryKind::Enumerator && is_named_through_enum(wanted, die)) =>
-            {
-                None
-            }
+            _ if !is_wanted() => None,
             EntryKind::Variable => Some(Global::Variable(self.placed(die))),
             EntryKind::Function => {
                 self.function_of(die).filter(|_| selects(wanted, die)).map(Global::Function)

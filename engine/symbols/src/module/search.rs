@@ -17,8 +17,13 @@ impl Module {
         keep: &dyn Fn(&str) -> bool,
         limit: usize,
     ) -> Vec<SymbolInfo> {
-        LoadedModule { module: self.clone(), bias: 0, name: String::new() }
-            .search(kind, keep, limit, &|| false)
+        LoadedModule { module: self.clone(), bias: 0, name: String::new() }.search(
+            kind,
+            keep,
+            "",
+            limit,
+            &|| false,
+        )
     }
 
     /// Indexes the names of one more unit, and says whether there was one. Any number of threads may call this.
@@ -39,14 +44,16 @@ impl Module {
 
 impl LoadedModule {
     /// Up to `limit` names of one kind that pass `keep`, sorted; fewer once `should_stop` says so.
+    /// `literal` is text that every such name contains, if any is known: it spares demangling the others.
     pub fn search(
         &self,
         kind: SymbolKind,
         keep: &dyn Fn(&str) -> bool,
+        literal: &str,
         limit: usize,
         should_stop: &dyn Fn() -> bool,
     ) -> Vec<SymbolInfo> {
-        let search = Search { loaded: self, module: &self.module, kind, keep, should_stop };
+        let search = Search { loaded: self, module: &self.module, kind, keep, literal, should_stop };
         let candidates: Box<dyn Iterator<Item = SymbolInfo>> = match kind {
             SymbolKind::SourceFile => Box::new(search.source_files()),
             SymbolKind::Kernel => Box::new(search.kernels()),
@@ -74,6 +81,7 @@ struct Search<'a> {
     module: &'a Module,
     kind: SymbolKind,
     keep: &'a dyn Fn(&str) -> bool,
+    literal: &'a str,
     should_stop: &'a dyn Fn() -> bool,
 }
 
@@ -120,7 +128,11 @@ impl Search<'_> {
 
     fn undeclared(self) -> impl Iterator<Item = SymbolInfo> {
         let is_code = self.kind == SymbolKind::Function;
-        let symbols = self.module.symbols().into_iter().flat_map(move |table| table.definitions(is_code));
+        let symbols = self
+            .module
+            .symbols()
+            .into_iter()
+            .flat_map(move |table| table.definitions(is_code, demangle::surviving_word(self.literal)));
         symbols.take_while(move |_| !(self.should_stop)()).filter_map(move |(linkage_name, address)| {
             let name = Some(demangle::without_parameters(&linkage_name)).filter(|name| self.wants(name))?;
             Some(SymbolInfo { address: Some(self.loaded.to_run_time(address)), ..self.found(name, None) })

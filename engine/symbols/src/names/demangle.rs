@@ -10,6 +10,22 @@ pub(crate) fn without_parameters(linkage_name: &str) -> String {
     demangle(linkage_name, DemangleOptions::new().no_return_type().no_params())
 }
 
+/// A word of `text` that a linkage name must contain if its demangled form contains `text`; empty if none.
+pub(crate) fn surviving_word(text: &str) -> &str {
+    /// The words that mangling replaces with codes.
+    const ENCODED: &str = "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator \
+        new delete anonymous namespace non-virtual thunk construction vtable VTT typeinfo name guard variable for \
+        reference temporary TLS wrapper initialization function clone lambda unnamed type abi const volatile void bool \
+        wchar_t char16_t char32_t unsigned short int long __int128 float double true false decltype nullptr_t";
+    let is_kept =
+        |word: &&str| word.starts_with(|first: char| !first.is_ascii_digit()) && !ENCODED.contains(word);
+    text.split("::")
+        .map(|word| word.trim_matches(':'))
+        .filter(is_kept)
+        .max_by_key(|word| word.len())
+        .unwrap_or("")
+}
+
 fn demangle(linkage_name: &str, options: DemangleOptions) -> String {
     let symbol = linkage_name.starts_with("_Z").then(|| Symbol::new(linkage_name).ok()).flatten();
     match symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
@@ -36,6 +52,11 @@ fn special_name(name: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_words_that_mangling_keeps_narrow_a_search() {
+        assert_eq!(["llvm::Modu", "std::allo", "hipMal", ""].map(surviving_word), ["Modu", "", "hipMal", ""]);
+    }
 
     #[test]
     fn spells_names_as_binutils_does() {
