@@ -117,7 +117,8 @@ impl Dispatch {
 
     pub fn hold_interrupt(&mut self, interrupt: Interrupt) {
         if self.held.is_empty() && !self.launch.hardware.unkind {
-            let waiting = self.runnable.len() + self.turns_out + self.vacant.len() + self.unused_places.len();
+            let launchable = if self.can_launch() { self.vacant.len() + self.unused_places.len() } else { 0 };
+            let waiting = self.runnable.len() + self.turns_out + launchable;
             self.turns_to_settle = (ROUNDS_TO_SETTLE * waiting).max(FEWEST_TURNS_TO_SETTLE);
         }
         let is_news = match interrupt {
