@@ -135,10 +135,9 @@ fn next_follows_an_exception_and_a_longjmp() {
 #[test]
 fn handle_decides_whether_a_signal_stops_prints_and_passes() {
     check(
-        "set print frame-arguments none; handle SIGUSR1 nostop; run signals; handle SIGUSR1 noprint nopass; run; \
+        "handle SIGUSR1 nostop; run signals; handle SIGUSR1 noprint nopass; run; \
          info signals SIGUSR1; handle SIGUSR1 sideways",
         expect![[r#"
-            +set print frame-arguments none
             +handle SIGUSR1 nostop
             +run signals
             Program received signal SIGUSR1, User defined signal 1.

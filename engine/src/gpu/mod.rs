@@ -41,6 +41,7 @@ pub struct Gpu {
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
     launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
     code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
+    runtime_is_up: bool,
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
     tallies: FxHashMap<BreakpointId, launches::Tally>,
@@ -77,6 +78,7 @@ impl Gpu {
             wave_numbers: FxHashMap::default(),
             launches: FxHashMap::default(),
             code_objects: FxHashMap::default(),
+            runtime_is_up: false,
             watched: Vec::new(),
             watchpoints: Vec::new(),
             tallies: FxHashMap::default(),
@@ -100,6 +102,9 @@ impl Gpu {
         while let Some(event) = self.process.next_event()? {
             if event.kind == EventKind::CodeObjectListUpdated {
                 return Ok(Some(News::CodeObjectsChanged(event.id)));
+            }
+            if let EventKind::Runtime(state) = event.kind {
+                self.note_runtime(state == RuntimeState::LoadedSuccess)?;
             }
             self.acknowledge(event.id)?;
             self.stirred |=

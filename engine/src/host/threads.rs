@@ -221,6 +221,11 @@ impl Threads {
         Ok(())
     }
 
+    pub fn unjudged_forks(&self) -> impl Iterator<Item = Fork> {
+        self.iter()
+            .filter_map(|thread| if let Some(Halt::Forked(fork)) = thread.halt { Some(fork) } else { None })
+    }
+
     /// For a process that is known to be ending.
     pub fn await_exit(&mut self) {
         while self.exit.is_none() && self.note_next(Wait::Block).is_ok() {}
@@ -228,10 +233,7 @@ impl Threads {
     }
 
     pub fn kill(&mut self) {
-        let unreleased = self.table.values().filter_map(|thread| match thread.halt {
-            Some(Halt::Forked(fork)) => Some(fork.child),
-            _ => None,
-        });
+        let unreleased: Vec<_> = self.unjudged_forks().map(|fork| fork.child).collect();
         self.early.extend(unreleased);
         if self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
             self.await_exit();

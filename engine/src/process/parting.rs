@@ -4,14 +4,19 @@ use anyhow::Result;
 use wavebreak_api::{Event, Signal};
 
 use super::Process;
-use crate::memory::Owner;
+use crate::host::threads::Fork;
+use crate::memory::{Memory, Owner};
 use crate::shared::Shared;
 
 impl Process {
-    /// Stops it, and takes out all that belongs to the user's breakpoints and steps.
-    pub fn hold(&mut self, shared: &mut Shared) -> Result<()> {
+    /// Stops it, and takes out all that belongs to the user's breakpoints and steps. A child that it
+    /// has just forked, be that `forked` or one not yet judged, loses its copies of the traps.
+    pub fn hold(&mut self, shared: &mut Shared, forked: Option<Fork>) -> Result<()> {
         self.threads.stop_all()?;
         self.threads.rewind_traps(&self.memory)?;
+        for fork in self.threads.unjudged_forks().chain(forked) {
+            self.memory.clear_host_traps(&Memory::open(fork.child)?);
+        }
         if let Some(gpu) = &mut self.gpu {
             gpu.request_stop(|_| true)?;
             gpu.watch(&[])?;
@@ -53,7 +58,7 @@ impl Process {
 
     /// Leaves it running, with nothing of ours in it.
     pub fn detach(mut self, shared: &mut Shared) -> Result<()> {
-        self.hold(shared)?;
+        self.hold(shared, None)?;
         self.drop_scoped_watchpoints(shared);
         self.forget();
         self.memory.lift_owners(|_| true);

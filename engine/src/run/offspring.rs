@@ -52,9 +52,7 @@ impl Runner<'_> {
             fork.kind(),
             fork.child
         ));
-        self.process.hold(self.shared)?;
-        // A vfork's child plants its own, in the same memory.
-        self.process.memory.clear_host_traps(&Memory::open(fork.child)?);
+        self.process.hold(self.shared, Some(fork))?;
 
         let child = self.adopt(fork.child)?;
         let parent = std::mem::replace(self.process, child);

@@ -27,7 +27,7 @@ impl Serve<SelectProcess> for Debugger {
         if self.process.as_ref().is_none_or(|current| current.id != id) {
             let index = self.shared.held.iter().position(|held| held.id == id);
             let index = index.with_context(|| format!("Inferior ID {id} not known."))?;
-            self.process.as_mut().map_or(Ok(()), |current| current.hold(&mut self.shared))?;
+            self.process.as_mut().map_or(Ok(()), |current| current.hold(&mut self.shared, None))?;
             let chosen = self.shared.held.remove(index);
             self.shared.emit(Event::Started { process: id, pid: chosen.pid() });
             self.shared.held.extend(self.process.replace(chosen));
