@@ -41,7 +41,6 @@ pub struct Gpu {
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
     launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
     code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
-    runtime_is_up: bool,
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
     tallies: FxHashMap<BreakpointId, launches::Tally>,
@@ -78,7 +77,6 @@ impl Gpu {
             wave_numbers: FxHashMap::default(),
             launches: FxHashMap::default(),
             code_objects: FxHashMap::default(),
-            runtime_is_up: false,
             watched: Vec::new(),
             watchpoints: Vec::new(),
             tallies: FxHashMap::default(),
@@ -104,7 +102,8 @@ impl Gpu {
                 return Ok(Some(News::CodeObjectsChanged(event.id)));
             }
             if let EventKind::Runtime(state) = event.kind {
-                self.note_runtime(state == RuntimeState::LoadedSuccess)?;
+                self.has_runtime = state == RuntimeState::LoadedSuccess;
+                self.set_watchpoints()?;
             }
             self.acknowledge(event.id)?;
             self.stirred |=
@@ -112,10 +111,7 @@ impl Gpu {
             match event.kind {
                 EventKind::WaveStop(wave) => self.note_stop(wave)?,
                 EventKind::WaveCommandTerminated(wave) => self.note_termination(wave)?,
-                EventKind::Runtime(RuntimeState::LoadedSuccess) => {
-                    self.has_runtime = true;
-                    return Ok(Some(News::RuntimeStarted));
-                }
+                EventKind::Runtime(RuntimeState::LoadedSuccess) => return Ok(Some(News::RuntimeStarted)),
                 EventKind::Runtime(RuntimeState::LoadedErrorRestriction) => {
                     let text = "No GPU debugging: this ROCm runtime, the driver or the firmware does not suit \
                                 the debug library; use the library that came with the runtime (--dbgapi PATH).";

@@ -17,17 +17,16 @@ impl Gpu {
         self.set_watchpoints()
     }
 
-    /// The driver takes watchpoints only while the runtime is up, and the library takes a refusal as fatal.
-    pub(super) fn note_runtime(&mut self, is_up: bool) -> Result<()> {
-        self.runtime_is_up = is_up;
-        self.set_watchpoints()
-    }
-
-    fn set_watchpoints(&mut self) -> Result<()> {
+    /// The driver sets and removes watchpoints only while the runtime is up, and the library takes a
+    /// refusal as fatal.
+    pub(super) fn set_watchpoints(&mut self) -> Result<()> {
+        if !self.has_runtime {
+            return Ok(());
+        }
         std::mem::take(&mut self.watchpoints)
             .into_iter()
             .try_for_each(|set| self.process.remove_watchpoint(set.id))?;
-        for &Range { mut start, end } in self.watched.iter().filter(|_| self.runtime_is_up) {
+        for &Range { mut start, end } in &self.watched {
             while start < end {
                 let covers = |set: &&wavebreak_dbgapi::Watchpoint| {
                     (set.address..set.address + set.size).contains(&start)
