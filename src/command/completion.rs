@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use wavebreak_api::request::{ListChildren, ListVariables, ReadRegisters, SearchSymbols, SearchSymbolsAmong};
-use wavebreak_api::{ModuleChoice, PrintOptions, SymbolKind, Value, VariableKind, Window};
+use wavebreak_api::request::{ListNames, SearchSymbols, SearchSymbolsAmong};
+use wavebreak_api::{ModuleChoice, NameKind, SymbolKind};
 use wavebreak_engine::Engine;
 
 use super::arguments::parse_path;
@@ -15,7 +15,6 @@ use crate::text::clean;
 const MOST_CANDIDATES: usize = 200;
 /// Where a place is looked for when nothing of the program's own matches.
 const EVERYDAY_LIBRARIES: [&str; 3] = ["libamdhip64", "libOpenCL", "libc."];
-const DEEPEST_BASE_CLASS: usize = 8;
 
 /// Each candidate replaces the line from byte `start` on.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -69,7 +68,7 @@ impl Completer {
             Completion::Words(words) => (word, words.iter().map(|word| word.to_string()).collect()),
             Completion::Path => in_path(word),
             Completion::Place if !word.starts_with('*') && !before.contains(" if ") => self.in_place(word),
-            Completion::Place | Completion::Expression => self.in_expression(word),
+            Completion::Place | Completion::Expression => self.in_expression(line),
         }
     }
 
@@ -86,17 +85,17 @@ impl Completer {
         (stem, names)
     }
 
-    fn in_expression<'a>(&self, word: &'a str) -> (&'a str, Vec<String>) {
-        let stem = last_part(word, |c| c.is_alphanumeric() || "_:".contains(c));
-        let before = &word[..word.len() - stem.len()];
-        let names = match (before.strip_suffix('.'), before.strip_suffix("->")) {
-            (Some(owner), _) => self.members(last_operand(owner), DEEPEST_BASE_CLASS),
-            (_, Some(pointer)) => self.members(&format!("*{}", last_operand(pointer)), DEEPEST_BASE_CLASS),
-            _ if before.ends_with('$') => self.registers(),
-            _ if stem.is_empty() => self.locals(),
-            _ => {
-                let kinds = [SymbolKind::Variable, SymbolKind::Function];
-                [self.locals(), self.symbols(&kinds, &format!("^{}", regex::escape(stem)))].concat()
+    fn in_expression<'a>(&self, line: &'a str) -> (&'a str, Vec<String>) {
+        let stem = last_part(line, |c| c.is_alphanumeric() || "_:".contains(c));
+        let before = &line[..line.len() - stem.len()];
+        let names = match before.strip_suffix('.').or(before.strip_suffix("->")) {
+            Some(owner) => self.names(NameKind::MemberOf(last_operand(owner).into())),
+            None if before.ends_with('$') => self.names(NameKind::Dollar),
+            None if stem.is_empty() => self.names(NameKind::Local),
+            None => {
+                let kinds = [SymbolKind::Variable, SymbolKind::Function, SymbolKind::Type];
+                [self.names(NameKind::Local), self.symbols(&kinds, &format!("^{}", regex::escape(stem)))]
+                    .concat()
             }
         };
         (stem, names)
@@ -118,38 +117,9 @@ impl Completer {
         own
     }
 
-    fn locals(&self) -> Vec<String> {
-        let Some(focus) = self.selection.focus() else { return Vec::new() };
-        let list = |kind| self.engine.call(ListVariables { focus, kind, options: brief() });
-        [VariableKind::Locals, VariableKind::Arguments]
-            .into_iter()
-            .flat_map(list)
-            .flatten()
-            .map(|local| local.name)
-            .collect()
+    fn names(&self, kind: NameKind) -> Vec<String> {
+        self.engine.call(ListNames { focus: self.selection.focus(), kind }).unwrap_or_default()
     }
-
-    fn registers(&self) -> Vec<String> {
-        let registers =
-            self.selection.focus().and_then(|focus| self.engine.call(ReadRegisters { focus }).ok());
-        registers.into_iter().flatten().map(|register| register.name).collect()
-    }
-
-    /// Those of base classes and anonymous unions included, down to `depth`.
-    fn members(&self, expression: &str, depth: usize) -> Vec<String> {
-        let (focus, window) = (self.selection.focus(), Window { first: 0, limit: MOST_CANDIDATES });
-        let request = ListChildren { focus, expression: expression.into(), window, options: brief() };
-        let names = |child: Value| match child.name.chars().next() {
-            None | Some('<') if depth > 0 => self.members(&child.expression, depth - 1),
-            Some(first) if first.is_alphabetic() || first == '_' => vec![child.name],
-            _ => Vec::new(),
-        };
-        self.engine.call(request).into_iter().flatten().flat_map(names).collect()
-    }
-}
-
-fn brief() -> PrintOptions {
-    PrintOptions { max_elements: Some(1), ..PrintOptions::default() }
 }
 
 fn in_path(word: &str) -> (&str, Vec<String>) {

@@ -20,8 +20,8 @@ const COMMANDS: &[Command] = &[
         .repeats()
         .help(
             "Print a value, and keep it as `$N`.\n\
-             The formats are x (hex), d, u, o, t (binary), z (padded hex), c, f, a (address) and s. The options \
-             `-pretty`, `-elements N` and `-repeats N` stand for `set print` once. On a wave the value is the \
+             The formats are x (hex), d, u, o, t (binary), z (padded hex), c, f, a (address), s and r (raw). Options such as \
+             `-pretty` and `-elements N` stand for `set print` once. On a wave the value is the \
              selected lane's.",
         ),
     Command::new("output", "[/FORMAT] EXPRESSION", output)
@@ -118,7 +118,8 @@ impl Interpreter {
     pub(super) fn evaluate(&mut self, text: &str, purpose: Purpose) -> Result<Value> {
         let mut options = self.preferences.print.clone();
         let (format, expression) = split_format(take_print_options(text, &mut options)?);
-        options.format = print_format(format)?;
+        options.format = print_format(&format.replace('r', ""))?;
+        options.raw |= format.contains('r');
         let expression = if expression.is_empty() { "$" } else { expression }.into();
         self.call(Evaluate { focus: self.selection.focus(), expression, options, purpose })
     }
@@ -137,7 +138,12 @@ fn take_print_options<'a>(text: &'a str, options: &mut PrintOptions) -> Result<&
             _ if "pretty".starts_with(name) => options.pretty = parse_switch(value)?,
             _ if "elements".starts_with(name) => options.max_elements = parse_limit(value)?,
             _ if "repeats".starts_with(name) => options.repeat_threshold = parse_limit(value)?,
-            _ => bail!("Unrecognized option \"-{name}\"; there are -pretty, -elements and -repeats."),
+            _ if "object".starts_with(name) => options.dynamic_types = parse_switch(value)?,
+            _ if "static-members".starts_with(name) => options.static_members = parse_switch(value)?,
+            _ if "null-stop".starts_with(name) => options.null_stop = parse_switch(value)?,
+            _ if "array-indexes".starts_with(name) => options.array_indexes = parse_switch(value)?,
+            _ if "raw-values".starts_with(name) => options.raw = parse_switch(value)?,
+            _ => bail!("Unrecognized option \"-{name}\"; each is named after a `set print` setting."),
         }
     }
     Ok(expression.trim_start())

@@ -15,9 +15,9 @@ const WITHOUT_EFFECT: &[&str] = &[
     "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
     "libthread-db-search-path", "logging debugredirect", "max-completions", "max-user-call-depth",
     "max-value-size", "mi-async", "overload-resolution", "pagination", "print address", "print array",
-    "print array-indexes", "print asm-demangle", "print demangle", "print entry-values",
-    "print frame-arguments", "print inferior-events", "print max-depth", "print null-stop", "print object",
-    "print sevenbit-strings", "print static-members", "print symbol", "print symbol-filename",
+    "print asm-demangle", "print demangle", "print entry-values",
+    "print frame-arguments", "print inferior-events", "print max-depth",
+    "print sevenbit-strings", "print symbol", "print symbol-filename",
     "print symbol-loading", "print union", "print vtbl", "python", "remotetimeout", "style", "target-async",
     "startup-quietly", "target-charset", "tui", "unwindonsignal", "verbose", "width",
 ];
@@ -70,8 +70,6 @@ const LACKING: &[(&str, &str)] = &[
     ("macro", "define"),
     ("maintenance", "info"),
     ("path", "set environment"),
-    ("printf", "output"),
-    ("ptype", "print"),
     ("python", "define"),
     ("record", "run"),
     ("restore", "set variable"),
@@ -86,13 +84,11 @@ const LACKING: &[(&str, &str)] = &[
     ("set sysroot", "set substitute-path"),
     ("sharedlibrary", "info sharedlibrary"),
     ("show commands", "help"),
-    ("show convenience", "print"),
     ("show values", "print"),
     ("symbol-file", "file"),
     ("target", "run"),
     ("thbreak", "tbreak"),
     ("trace", "commands"),
-    ("whatis", "print"),
 ];
 
 enum Known<'a> {

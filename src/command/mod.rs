@@ -16,6 +16,7 @@ mod describe;
 mod disassembly;
 mod display;
 mod entry;
+mod formatting;
 mod gdb_only;
 mod gpu;
 mod help;
@@ -61,6 +62,7 @@ const AREAS: &[entry::Area] = &[
     processes::AREA,
     stack::AREA,
     data::AREA,
+    formatting::AREA,
     source::AREA,
     symbols::AREA,
     threads::AREA,

@@ -5,6 +5,7 @@ mod command;
 mod dbgapi;
 mod demo;
 mod dialect;
+mod expressions;
 mod isa;
 mod run_control;
 mod sim;

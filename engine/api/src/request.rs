@@ -128,6 +128,11 @@ requests! {
     /// Those of a wave's dispatch, as they were at the launch.
     ListKernelArguments { focus: Focus, options: PrintOptions } -> Vec<KernelArgument>;
     ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
+    /// Of an expression, which is not evaluated, or of a type's name.
+    DescribeType { focus: Option<Focus>, expression: String, detail: TypeDetail } -> String;
+    /// gdb's `printf`; `arguments` is `"FORMAT", EXPRESSION, ...`.
+    Printf { focus: Option<Focus>, arguments: String } -> String;
+    ListNames { focus: Option<Focus>, kind: NameKind } -> Vec<String>;
     /// gdb's `x`, but for instructions. `size` is in bytes; without it the format decides.
     Examine { focus: Option<Focus>, address: Address, count: i64, format: char, size: Option<u8> } -> MemoryDump;
     /// Gives fewer bytes where readable memory ends.

@@ -87,6 +87,32 @@ pub enum Purpose {
     Observe,
 }
 
+/// How much to say about a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TypeDetail {
+    /// `whatis`.
+    Name,
+    /// `ptype`.
+    Definition,
+    /// `ptype/o`: with offsets and sizes.
+    Layout,
+}
+
+/// The names that are not found by searching a module's symbols.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NameKind {
+    /// The frame's variables, the members of `this` and HIP's built-in variables.
+    Local,
+    /// Registers and convenience variables, without their `$`.
+    Dollar,
+    /// Only the convenience variables that have a value.
+    Convenience,
+    /// What may follow `.` or `->` after this expression.
+    MemberOf(String),
+}
+
 /// The output of `x`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MemoryDump {

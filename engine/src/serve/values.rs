@@ -44,6 +44,24 @@ impl Serve<ListChildren> for Debugger {
     }
 }
 
+impl Serve<DescribeType> for Debugger {
+    fn serve(&mut self, DescribeType { focus, expression, detail }: DescribeType) -> Result<String> {
+        self.inspect(focus, |context| context.describe_type(&expression, detail))
+    }
+}
+
+impl Serve<Printf> for Debugger {
+    fn serve(&mut self, Printf { focus, arguments }: Printf) -> Result<String> {
+        self.inspect(focus, |context| context.printf(&arguments))
+    }
+}
+
+impl Serve<ListNames> for Debugger {
+    fn serve(&mut self, ListNames { focus, kind }: ListNames) -> Result<Vec<String>> {
+        self.inspect(focus, |context| context.names(&kind))
+    }
+}
+
 impl Serve<Examine> for Debugger {
     fn serve(&mut self, Examine { focus, address, count, format, size }: Examine) -> Result<MemoryDump> {
         self.inspect(focus, |context| context.examine(address, count, format, size))

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use wavebreak_api::{Address, FrameIndex};
-use wavebreak_symbols::{Function, LoadedModule, Signature, SymbolClass, TypeKind};
+use wavebreak_symbols::{Function, LoadedModule, SymbolClass, TypeKind};
 
 use super::evaluate::Evaluator;
 use super::scope::{Scope, Symbol};
@@ -23,14 +23,7 @@ pub fn function_value(loaded: &LoadedModule, function: &Function) -> Value {
 fn untyped_function() -> Type {
     let returns =
         Type::new(Some("<unknown return type>"), None, TypeKind::Unknown("no debug information".into()));
-    let signature = Signature {
-        returns,
-        parameters: Vec::new(),
-        has_this: false,
-        is_variadic: true,
-        is_prototyped: false,
-    };
-    Type::new(Some("<text variable, no debug info>"), None, TypeKind::Function(signature))
+    types::unprototyped(Some("<text variable, no debug info>"), returns)
 }
 
 impl Evaluator<'_> {

@@ -243,6 +243,9 @@ impl Evaluator<'_> {
             Home::Convenience(name) => {
                 self.check_may_change()?;
                 if is_whole_variable {
+                    let is_program_array = types::as_array(&source.ty).is_some_and(|array| !array.is_vector)
+                        && source.address().is_some();
+                    let source = if is_program_array { self.target.decayed(source)? } else { source };
                     self.session.set(name, self.target.snapshot(&source)?);
                     return Ok(self.session.variable(name));
                 }

@@ -13,6 +13,8 @@ mod evaluate;
 mod functions;
 mod gpu;
 mod kernel_arguments;
+mod names;
+mod printf;
 mod scope;
 mod session;
 mod tree;

@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
     /// A variable, function, enumerator or type, by C++'s rules of lookup.
     pub fn find(&self, name: &str) -> Option<Expression> {
         if let Some(rooted) = name.strip_prefix("::") {
-            return self.global(&[rooted.to_owned()]);
+            return self.work_item_variable(rooted).or_else(|| self.global(&[rooted.to_owned()]));
         }
         (self.local(name))
             .or_else(|| self.member_of_this(name))
@@ -138,17 +138,16 @@ impl<'a> Scope<'a> {
     fn member_of_this(&self, name: &str) -> Option<Expression> {
         let pointee = |ty: &Type| types::as_pointer(ty).map(|pointer| self.modules.resolve(&pointer.target));
         let this = self.locals().find(|variable| variable.name == "this")?;
-        let (mut object, mut class) = (self.local("this")?, pointee(&this.ty)?);
+        let (mut object, class) = (self.local("this")?, pointee(&this.ty)?);
         if !declares_member(self.modules, &class, name) {
             let captured = types::as_struct(&class)?
                 .members
                 .iter()
                 .find(|member| matches!(member.name.as_deref(), Some("this" | "__this")))?;
             object = Expression::Member(object.into(), captured.name.clone()?);
-            class = pointee(&captured.ty).filter(|class| declares_member(self.modules, class, name))?;
+            pointee(&captured.ty).filter(|class| declares_member(self.modules, class, name))?;
         }
-        let is_constructor = class.name().is_some_and(|class| types::short_name(class) == name);
-        (!is_constructor).then(|| Expression::Member(object.into(), name.to_owned()))
+        Some(Expression::Member(object.into(), name.to_owned()))
     }
 
     fn work_item_variable(&self, name: &str) -> Option<Expression> {

@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 use wavebreak_api::Address;
 use wavebreak_symbols::location::{Location, Unavailable};
-use wavebreak_symbols::{BaseClass, BaseOffset, Global, Member, ModuleMap, Type, TypeTag, Variable};
+use wavebreak_symbols::{
+    BaseClass, BaseOffset, Global, Member, ModuleMap, StaticMember, Struct, Type, TypeTag, Variable,
+};
 
 use super::types::{self, BUILTIN};
 use super::{Contents, Target, Value};
@@ -90,8 +92,8 @@ impl Target<'_> {
         if let Some(member) = description.members.iter().find(|member| member.name.as_deref() == Some(name)) {
             return Ok(Some(object.field(member)));
         }
-        if let Some(variable) = description.static_members.iter().find(|variable| variable.name == name) {
-            return Ok(Some(self.static_member(&class, variable)));
+        if let Some(member) = description.static_members.iter().find(|member| member.variable.name == name) {
+            return Ok(Some(self.static_member(&class, &member.variable)));
         }
         for anonymous in description.members.iter().filter(|member| member.name.is_none()) {
             if let Some(found) = self.member_within(&object.field(anonymous), name, budget)? {
@@ -184,6 +186,20 @@ pub struct Field {
     pub value: Value,
 }
 
+pub enum Declared<'a> {
+    Member(&'a Member),
+    Static(&'a StaticMember),
+}
+
+/// Ordinary and static members, in the order of their declaration.
+pub fn declared_members(description: &Struct) -> Vec<Declared<'_>> {
+    let mut declared: Vec<_> = description.members.iter().map(Declared::Member).collect();
+    for member in description.static_members.iter().rev() {
+        declared.insert(member.position.min(declared.len()), Declared::Static(member));
+    }
+    declared
+}
+
 pub fn is_vtable_pointer(member: &Member) -> bool {
     member.is_artificial && member.name.as_deref().is_some_and(|name| name.starts_with("_vptr"))
 }
@@ -195,8 +211,11 @@ pub fn declares_member(modules: &ModuleMap, class: &Type, name: &str) -> bool {
         let Some(class) = pending.pop().map(|class| modules.resolve(&class)) else { break };
         let Some(description) = types::as_struct(&class) else { continue };
         if description.members.iter().any(|member| member.name.as_deref() == Some(name))
-            || description.static_members.iter().any(|member| member.name == name)
-            || class.methods().iter().any(|method| method.name == name)
+            || description.static_members.iter().any(|member| member.variable.name == name)
+            || class
+                .methods()
+                .iter()
+                .any(|method| method.name == name && !types::is_constructor(&class, method))
         {
             return true;
         }

@@ -6,6 +6,9 @@ use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Quad, X87DoubleExtended};
 use rustc_apfloat::{Float as _, FloatConvert};
 
+/// More than any format needs to tell its numbers apart.
+const MOST_DIGITS: usize = 40;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatFormat {
     Tiny(TinyFormat),
@@ -160,7 +163,23 @@ impl Real {
         match self {
             Real::Narrow(value) => Decimal::parse(&format!("{value:.*e}", count - 1)),
             // The library's last digit may be off, so ask for more and round them here.
-            Real::Wide(value) => Decimal::parse(&format!("{value:#0$.1$}", 0, count + 40)).rounded(count),
+            Real::Wide(value) => {
+                Decimal::parse(&format!("{value:#0$.1$}", 0, count + MOST_DIGITS)).rounded(count)
+            }
+        }
+    }
+
+    /// C's `%.{precision}f`, of a finite number.
+    pub fn fixed(self, precision: usize) -> String {
+        let whole_digits = |count| self.decimal(count).exponent + 1;
+        match (self, usize::try_from(whole_digits(MOST_DIGITS) + precision as i32)) {
+            // Rounding may carry into one more digit.
+            (Real::Wide(_), Ok(count @ 1..)) => {
+                let carried = (whole_digits(count) - whole_digits(MOST_DIGITS)) as usize;
+                let Decimal { negative, digits, exponent } = self.decimal(count);
+                Decimal { negative, digits: digits + &"0".repeat(carried), exponent }.positional()
+            }
+            _ => format!("{:.precision$}", self.to_f64()),
         }
     }
 
@@ -215,7 +234,7 @@ fn convert<From: FloatConvert<To>, To: rustc_apfloat::Float>(value: From) -> To 
 pub struct Decimal {
     negative: bool,
     digits: String,
-    pub exponent: i32,
+    exponent: i32,
 }
 
 impl Decimal {
@@ -309,4 +328,57 @@ impl FloatFormat {
 /// A mask of the lowest `count` bits.
 pub fn low_bits(count: u32) -> u128 {
     1u128.checked_shl(count).map_or(u128::MAX, |bit| bit - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const TINY: [TinyFormat; 8] = [
+        TinyFormat::E4M3,
+        TinyFormat::E5M2,
+        TinyFormat::E4M3_FNUZ,
+        TinyFormat::E5M2_FNUZ,
+        TinyFormat::E2M3,
+        TinyFormat::E3M2,
+        TinyFormat::E2M1,
+        TinyFormat::E8M0,
+    ];
+
+    #[test]
+    fn every_tiny_number_encodes_as_itself() {
+        for format in TINY {
+            for code in (0..1 << format.bits()).filter(|&code| !format.decode(code).is_nan()) {
+                assert_eq!(format.encode(format.decode(code)), code, "{format:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn fp8_decodes_as_in_llvm() {
+        use rustc_apfloat::ieee::{Float8E4M3FN, Float8E5M2};
+        for code in 0..=255u8 {
+            let llvm =
+                [convert(Float8E4M3FN::from_bits(code.into())), convert(Float8E5M2::from_bits(code.into()))];
+            for (format, expected) in [TinyFormat::E4M3, TinyFormat::E5M2].into_iter().zip(llvm) {
+                assert_eq!(format.decode(code.into()).to_string(), Real::Wide(expected).to_f64().to_string());
+            }
+        }
+    }
+
+    #[test]
+    fn a_tiny_number_rounds_to_even_and_saturates() {
+        let stored = |value| TinyFormat::E2M1.decode(TinyFormat::E2M1.encode(value));
+        assert_eq!([0.25, 0.75, 2.5, 5.0, -1e30].map(stored), [0.0, 1.0, 2.0, 4.0, -6.0]);
+    }
+
+    proptest! {
+        #[test]
+        fn wide_numbers_have_the_digits_of_narrow_ones(value in proptest::num::f64::NORMAL | proptest::num::f64::ZERO) {
+            let (narrow, wide) = (Real::Narrow(value), Real::Wide(Real::Narrow(value).widen()));
+            prop_assert_eq!(wide.general(30), narrow.general(30));
+        }
+    }
 }

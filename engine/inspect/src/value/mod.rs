@@ -7,6 +7,7 @@ mod array;
 mod cast;
 mod class;
 mod container;
+pub mod definition;
 pub mod float;
 mod pointer;
 mod print;

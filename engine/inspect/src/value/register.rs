@@ -76,9 +76,7 @@ fn register_type(description: &RegisterDescription) -> Type {
     match &description.shape {
         RegisterShape::Signed => sized_integer(size, true),
         RegisterShape::Unsigned | RegisterShape::LaneMask => sized_integer(size, false),
-        RegisterShape::CodePointer => {
-            types::function_returning(Type::void(), Vec::new(), false).pointer_to(None)
-        }
+        RegisterShape::CodePointer => types::unprototyped(None, Type::void()).pointer_to(None),
         RegisterShape::DataPointer => Type::void().pointer_to(None),
         RegisterShape::Float => Type::base("i387_ext", wavebreak_symbols::BaseKind::Float, 10),
         RegisterShape::Flags(fields) => flags(fields, size),

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use wavebreak_symbols::{
-    Access, Array, BaseKind, Enum, Member, Pointer, PointerKind, Signature, Struct, StructKeyword, Type,
-    TypeKind,
+    Access, Array, BaseKind, Enum, Member, Method, Pointer, PointerKind, Signature, Struct, StructKeyword,
+    Type, TypeKind,
 };
 
 use super::float::{FloatFormat, TinyFormat};
@@ -111,6 +111,18 @@ pub fn vector_of(element: &Type, count: u64) -> Type {
 pub fn function_returning(returns: Type, parameters: Vec<Type>, is_variadic: bool) -> Type {
     let signature = Signature { returns, parameters, has_this: false, is_variadic, is_prototyped: true };
     Type::new(None, None, TypeKind::Function(signature))
+}
+
+/// A function of whose parameters nothing is known.
+pub fn unprototyped(name: Option<&str>, returns: Type) -> Type {
+    let signature = Signature {
+        returns,
+        parameters: Vec::new(),
+        has_this: false,
+        is_variadic: false,
+        is_prototyped: false,
+    };
+    Type::new(name, None, TypeKind::Function(signature))
 }
 
 /// A struct with no padding, or a union.
@@ -313,6 +325,10 @@ pub fn template_name(ty: &Type) -> Option<&str> {
 pub fn short_name(name: &str) -> &str {
     let last = &name[enclosing_scopes(name).first().map_or(0, |scope| scope.len() + 2)..];
     last.split('<').next().unwrap_or(last)
+}
+
+pub fn is_constructor(class: &Type, method: &Method) -> bool {
+    class.name().is_some_and(|name| short_name(name) == short_name(&method.name))
 }
 
 /// `a::b` and `a` for `a::b::c`.

@@ -192,6 +192,7 @@ impl Module {
         structure
             .static_members
             .iter()
+            .map(|member| &member.variable)
             .find(|member| member.name == wanted.last())
             .cloned()
             .map(Global::Variable)

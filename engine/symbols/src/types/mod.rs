@@ -106,8 +106,7 @@ pub struct Struct {
     pub is_declaration: bool,
     pub bases: Vec<BaseClass>,
     pub members: Vec<Member>,
-    /// Their locations are known only for constants: see [`crate::ModuleMap::find_global`].
-    pub static_members: Vec<Variable>,
+    pub static_members: Vec<StaticMember>,
     /// With parameter packs flattened.
     pub template_arguments: Vec<TemplateArgument>,
     /// Whether calls pass it by hidden reference, when the compiler says.
@@ -154,6 +153,15 @@ pub struct Member {
     pub bit_size: Option<u64>,
     /// Made by the compiler, as the vtable pointer is.
     pub is_artificial: bool,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug)]
+pub struct StaticMember {
+    /// Its location is known only for a constant: see [`crate::ModuleMap::find_global`].
+    pub variable: Variable,
+    /// How many ordinary members are declared before it.
+    pub position: usize,
     pub access: Access,
 }
 
@@ -282,7 +290,7 @@ impl Type {
 
     /// With its namespaces and template arguments, and without a keyword. [`fmt::Display`] spells any type.
     pub fn name(&self) -> Option<&str> {
-        self.0.name.get_or_init(|| self.0.die.as_ref()?.get()?.qualified_name()).as_deref()
+        self.0.name.get_or_init(|| self.die()?.qualified_name().map(spelling::customary)).as_deref()
     }
 
     /// In bytes. `None` for void, a function, run-time bounds, or a type that its module only declares.

@@ -7,7 +7,7 @@ use wavebreak_api::Space;
 
 use super::{
     Access, Array, BaseClass, BaseKind, BaseOffset, Bound, Description, Dimension, Enum, Enumerator, Extent,
-    Member, Method, Node, Pointer, PointerKind, Qualifier, Signature, Struct, StructKeyword,
+    Member, Method, Node, Pointer, PointerKind, Qualifier, Signature, StaticMember, Struct, StructKeyword,
     TemplateArgument, Type, TypeKind,
 };
 use crate::dwarf::Die;
@@ -134,8 +134,14 @@ fn structure(die: &Die, keyword: StructKeyword) -> Struct {
         let is_static = child.flag(gimli::DW_AT_declaration);
         match child.tag() {
             gimli::DW_TAG_member if !is_static => structure.members.push(member(&child, die)),
-            gimli::DW_TAG_member | gimli::DW_TAG_variable => {
-                structure.static_members.push(Variable::read(&child))
+            // Clang describes the vtable as a static member that the program does not have.
+            gimli::DW_TAG_member | gimli::DW_TAG_variable if !child.flag(gimli::DW_AT_artificial) => {
+                let (variable, position) = (Variable::read(&child), structure.members.len());
+                structure.static_members.push(StaticMember {
+                    variable,
+                    position,
+                    access: access(&child, die),
+                })
             }
             gimli::DW_TAG_inheritance => structure.bases.push(base_class(&child, die)),
             gimli::DW_TAG_GNU_template_parameter_pack => {

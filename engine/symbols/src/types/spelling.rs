@@ -87,6 +87,21 @@ impl Speller {
     }
 }
 
+/// GCC's names for the integer types, as everyone else writes them.
+pub(super) fn customary(name: String) -> String {
+    match name.as_str() {
+        "short int" => "short",
+        "short unsigned int" => "unsigned short",
+        "long int" => "long",
+        "long unsigned int" => "unsigned long",
+        "long long int" => "long long",
+        "long long unsigned int" => "unsigned long long",
+        "__int128 unsigned" => "unsigned __int128",
+        _ => return name,
+    }
+    .to_owned()
+}
+
 fn is_bare_pointer(ty: &Type) -> bool {
     ty.name().is_none() && matches!(ty.kind(), TypeKind::Pointer(_) | TypeKind::MemberPointer { .. })
 }

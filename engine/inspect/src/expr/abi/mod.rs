@@ -106,7 +106,6 @@ fn copies_or_destroys(class: &Type, method: &Method) -> bool {
         }
         _ => false,
     };
-    let is_constructor = class.name().is_some_and(|name| types::short_name(name) == method.name);
     let is_written = !method.is_artificial && !method.is_defaulted_or_deleted;
-    is_written && (method.name.starts_with('~') || is_constructor && takes_own_class())
+    is_written && (method.name.starts_with('~') || types::is_constructor(class, method) && takes_own_class())
 }

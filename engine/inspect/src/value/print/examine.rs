@@ -73,16 +73,16 @@ impl Target<'_> {
         let mut dump = MemoryDump { rows: Vec::new(), next: first, error: None };
         let mut last = None;
         for index in 0..units {
-            if index % per_row == 0 {
-                dump.rows.push(self.row(dump.next));
-            }
             let unit = Value::in_memory(ty.clone(), dump.next);
             let cell = match format {
                 't' => self.bits(&unit).map(|bits| format!("{bits:00$b}", size as usize * 8)),
                 _ => self.print(&unit, &options, Style::Listed),
             };
             match cell {
-                Ok(cell) => dump.rows.last_mut().expect("a row was begun").cells.push(cell),
+                Ok(cell) => match dump.rows.last_mut().filter(|_| index % per_row != 0) {
+                    Some(row) => row.cells.push(cell),
+                    None => dump.rows.push(MemoryRow { cells: vec![cell], ..self.row(dump.next) }),
+                },
                 Err(error) => return (MemoryDump { error: Some(error.to_string()), ..dump }, last),
             }
             (dump.next, last) = (dump.next.plus(size), Some(unit));

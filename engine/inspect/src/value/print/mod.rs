@@ -34,7 +34,7 @@ pub enum Style {
 
 pub fn check_format(format: Option<char>) -> Result<()> {
     match format {
-        None | Some('x' | 'z' | 'o' | 't' | 'd' | 'u' | 'c' | 'f' | 'a' | 's' | 'r') => Ok(()),
+        None | Some('x' | 'z' | 'o' | 't' | 'd' | 'u' | 'c' | 'f' | 'a' | 's') => Ok(()),
         Some('i') => bail!("Format letter \"i\" is meaningless in \"print\" command."),
         Some(letter) => bail!("Undefined output format \"{letter}\"."),
     }
@@ -65,7 +65,7 @@ impl Target<'_> {
 
 impl<'a> Printer<'a> {
     fn new(target: &'a Target<'a>, options: &'a PrintOptions, style: Style) -> Printer<'a> {
-        let format = options.format.filter(|letter| !matches!(letter, 's' | 'r'));
+        let format = options.format.filter(|letter| *letter != 's');
         Printer {
             target,
             options,
@@ -166,15 +166,11 @@ impl<'a> Printer<'a> {
             TypeKind::Function(_) => self.function(value)?,
             TypeKind::Pointer(_) if types::as_reference(ty).is_some() => self.reference(value)?,
             TypeKind::Array(array) => self.array(value, array)?,
-            TypeKind::Struct(_) if Scalar::of(ty).is_none() || self.is_raw() => self.structure(value)?,
+            TypeKind::Struct(_) if Scalar::of(ty).is_none() || self.options.raw => self.structure(value)?,
             _ if let Some(part) = types::complex_part(ty) => self.complex(value, part)?,
             _ => self.scalar(value, self.target.bits(value)?)?,
         }
         Ok(())
-    }
-
-    fn is_raw(&self) -> bool {
-        self.options.raw || self.options.format == Some('r')
     }
 
     /// Writes `{`, what `inside` writes and `}`, unless that is too deep.

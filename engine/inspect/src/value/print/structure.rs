@@ -1,11 +1,11 @@
 //! Structs, unions and classes.
 
 use anyhow::Result;
-use wavebreak_symbols::{Struct, Type, Variable};
+use wavebreak_symbols::{Member, Struct, Type, Variable};
 
 use super::Printer;
 use crate::value::Value;
-use crate::value::class::is_vtable_pointer;
+use crate::value::class::{Declared, declared_members, is_vtable_pointer};
 use crate::value::types;
 
 impl Printer<'_> {
@@ -13,7 +13,7 @@ impl Printer<'_> {
         if let Some(reason) = value.missing() {
             return Err(reason.into());
         }
-        if !self.is_raw()
+        if !self.options.raw
             && let Some(container) = self.target.container(value)?
         {
             return self.container(container);
@@ -28,16 +28,14 @@ impl Printer<'_> {
         match (types::as_struct(&class), value.missing()) {
             (_, Some(reason)) => self.put(format_args!("<{reason}>")),
             (Some(description), _) if !description.is_declaration => self.braced(|printer| {
-                let has_bases = printer.bases(value, description, virtual_bases);
-                printer.members(value, &class, description, has_bases);
+                printer.bases(value, description, virtual_bases);
+                printer.members(value, &class, description);
             }),
             _ => self.put("<incomplete type>"),
         }
     }
 
-    /// Returns whether it showed any.
-    fn bases(&mut self, value: &Value, description: &Struct, virtual_bases: &mut Vec<Type>) -> bool {
-        let start = self.out.len();
+    fn bases(&mut self, value: &Value, description: &Struct, virtual_bases: &mut Vec<Type>) {
         for base in &description.bases {
             if base.is_virtual {
                 if virtual_bases.iter().any(|seen| types::is_same(seen, &base.ty)) {
@@ -50,35 +48,36 @@ impl Printer<'_> {
             self.class(&self.target.base(value, base), virtual_bases);
             self.put(", ");
         }
-        self.out.len() > start
     }
 
-    fn members(&mut self, value: &Value, class: &Type, description: &Struct, has_bases: bool) {
-        let statics = if self.options.static_members { &description.static_members[..] } else { &[] };
-        if description.members.is_empty() && statics.is_empty() {
+    fn members(&mut self, value: &Value, class: &Type, description: &Struct) {
+        let mut members = declared_members(description);
+        members.retain(|member| self.options.static_members || matches!(member, Declared::Member(_)));
+        if members.is_empty() {
             return self.put("<No data fields>");
         }
-        if has_bases && self.options.pretty {
+        if self.options.pretty && !description.bases.is_empty() {
             self.begin_item(true);
             self.put(format_args!("members of {}:", class.name().unwrap_or_default()));
         }
-        for (index, member) in description.members.iter().enumerate() {
+        for (index, member) in members.into_iter().enumerate() {
             self.begin_item(index == 0);
-            if let Some(name) = &member.name {
-                self.put(format_args!("{name} = "));
+            match member {
+                Declared::Member(member) => self.member(value, member),
+                Declared::Static(member) => self.static_member(class, &member.variable),
             }
-            let format = self.format;
-            if is_vtable_pointer(member) {
-                self.format = None;
-            }
-            self.value(&value.field(member));
-            self.format = format;
-        }
-        for (index, variable) in statics.iter().enumerate() {
-            self.begin_item(index == 0 && description.members.is_empty());
-            self.static_member(class, variable);
         }
         self.end_items();
+    }
+
+    fn member(&mut self, object: &Value, member: &Member) {
+        if let Some(name) = &member.name {
+            self.put(format_args!("{name} = "));
+        }
+        let format = self.format;
+        self.format = format.filter(|_| !is_vtable_pointer(member));
+        self.value(&object.field(member));
+        self.format = format;
     }
 
     fn static_member(&mut self, class: &Type, variable: &Variable) {

@@ -1,0 +1,242 @@
+//! Host values where gdb 13 refuses, is wrong or says less.
+
+use expect_test::{Expect, expect};
+
+use super::{check_all, transcript_after};
+use crate::support::debugger::Debugger;
+use crate::support::program::Program;
+
+fn values() -> Program {
+    Program::build("gcc", "values.c", &["-g", "-O0"])
+}
+
+#[track_caller]
+fn check_c(commands: &str, expected: Expect) {
+    expected.assert_eq(&transcript_after(&mut Debugger::on(&values()), "break @inside; run", commands));
+}
+
+/// Both compilers must give the same answers.
+#[track_caller]
+fn check_cpp(mark: &str, commands: &str, expected: Expect) {
+    let session = |compiler| {
+        let program = Program::build(compiler, "classes.cpp", &["-g", "-O0"]);
+        transcript_after(&mut Debugger::on(&program), &format!("break @{mark}; run"), commands)
+    };
+    check_all(["g++", "clang++"].map(session), expected);
+}
+
+#[test]
+fn arithmetic_is_that_of_c() {
+    check_c(
+        r#"print bits.low - 6; print truth + truth; print negative * 3; print enormous / 4; print 1 << 40
+           print bits.low = 9; print origin + 1; print greeting == "hello"; print padded != "abc"
+           printf "%g %V %hhd\n", 100000, origin, 257"#,
+        expect![[r#"
+            +print bits.low - 6
+            -1
+            +print truth + truth
+            2
+            +print negative * 3
+            -15
+            +print enormous / 4
+            42535295865117307932921825928971026432
+            +print 1 << 40
+            Cannot shift a 32-bit value by 40; cast it to a wider type first.
+            +print bits.low = 9
+            Value does not fit in 3 bits.
+            +print origin + 1
+            Argument to arithmetic operation not a number or boolean.
+            +print greeting == "hello"
+            1
+            +print padded != "abc"
+            0
+            +printf "%g %V %hhd\n", 100000, origin, 257
+            100000 {x = 3, y = 4} 1
+        "#]],
+    );
+}
+
+#[test]
+fn variable_length_arrays_have_their_lengths() {
+    check_c(
+        "print squares; print sizeof squares; whatis squares; print rows[1]; whatis rows",
+        expect![[r#"
+        +print squares
+        {0, 1, 4}
+        +print sizeof squares
+        12
+        +whatis squares
+        type = int [3]
+        +print rows[1]
+        {4, 5, 6}
+        +whatis rows
+        type = int (*)[3]
+    "#]],
+    );
+}
+
+#[test]
+fn a_variable_of_an_outer_frame_is_named_by_its_function() {
+    check_c(
+        "tbreak give_char; continue; print main::result; print inspect::moved",
+        expect![[r#"
+        +tbreak give_char
+        Temporary breakpoint 2 at 0xADDRESS: file values.c, line 76.
+        +continue
+
+        Temporary breakpoint 2, give_char () at values.c:76
+        76	KEPT char give_char(void) { USE(0); return letter; }
+        +print main::result
+        13
+        +print inspect::moved
+        No frame is currently executing in block inspect.
+    "#]],
+    );
+}
+
+#[test]
+fn a_symbol_without_debug_information_needs_a_cast() {
+    let program = Program::build("gcc", "values.c", &["-O0"]);
+    let commands = "print number; print (int)number; print &number; print *(int *)&primes@2; print (int)per_thread; print count; info locals";
+    expect![[r#"
+        +print number
+        'number' has unknown type; cast it to its declared type
+        +print (int)number
+        42
+        +print &number
+        (<data variable, no debug info> *) 0xADDRESS <number>
+        +print *(int *)&primes@2
+        {2, 3}
+        +print (int)per_thread
+        17
+        +print count
+        {<text variable, no debug info>} 0xADDRESS <count>
+        +info locals
+        No symbol table info available.
+    "#]]
+    .assert_eq(&transcript_after(&mut Debugger::on(&program), "break inspect; run", commands));
+}
+
+#[test]
+fn results_in_two_registers_are_whole() {
+    let setup = "break give_int128; break give_vector; run; finish; continue; finish";
+    expect![[r#"
+        +print $1
+        -5
+        +print $2
+        {1, 2.5, 3, 4}
+    "#]]
+    .assert_eq(&transcript_after(&mut Debugger::on(&values()), setup, "print $1; print $2"));
+}
+
+#[test]
+fn a_million_elements_print_in_full_and_the_history_keeps_a_part() {
+    let output = Debugger::on(&values())
+        .run("break @inside; run; print -elements unlimited -- million; set var million[1] = 0; print $1[1]; print $1[999999]")
+        .success();
+    let elements: Vec<_> = (0..1_000_000).map(|index| (index * 7).to_string()).collect();
+    let kept = "$2 = 7\n$3 = <beyond the first MiB, which is all that was kept>\n";
+    assert!(output.ends_with(&format!("$1 = {{{}}}\n{kept}", elements.join(", "))));
+}
+
+#[test]
+fn absurd_expressions_get_one_line() {
+    let commands = [
+        format!("print {}1{}", "(".repeat(500), ")".repeat(500)),
+        format!("print {}1", "1+".repeat(1500)),
+        format!("print {}1", "-".repeat(9001)),
+        format!("print sizeof({}int{})", "typeof((".repeat(30), ")+1)".repeat(30)),
+        "print *primes@0x7fffffffffffffff; x/99999999999x primes; print $c = 1; print $c@2; x/2xw 0"
+            .to_owned(),
+        r#"printf "%999999999d", 1"#.to_owned(),
+    ];
+    let transcript =
+        transcript_after(&mut Debugger::on(&values()), "break @inside; run", &commands.join("; "));
+    let answers: String = transcript.split_inclusive('\n').filter(|line| !line.starts_with('+')).collect();
+    expect![[r#"
+        The expression is nested more than 100 deep.
+        The expression is nested more than 250 deep.
+        The expression has more than 4096 tokens.
+        4
+        Invalid number 9223372036854775807 of repetitions.
+        At most 4194304 units can be examined at once; try `dump binary memory'.
+        1
+        Only values in memory can be extended with '@'.
+        Cannot access memory at address 0x0
+        A field is at most 10000 wide.
+    "#]]
+    .assert_eq(&answers);
+}
+
+#[test]
+fn casts_and_members_follow_dynamic_types() {
+    check_cpp(
+        "end",
+        "print dynamic_cast<Square *>(shape); print dynamic_cast<Both *>(shape); print (Square *)shape; print shape->width
+         print reinterpret_cast<Right *>(&both); print square.shade; print long(2.5); print Both::both",
+        expect![[r#"
+            +print dynamic_cast<Square *>(shape)
+            (Square *) 0xADDRESS <square>
+            +print dynamic_cast<Both *>(shape)
+            (Both *) 0x0
+            +print (Square *)shape
+            (Square *) 0xADDRESS <square>
+            +print shape->width
+            4
+            +print reinterpret_cast<Right *>(&both)
+            (Right *) 0xADDRESS <both>
+            +print square.shade
+            Request for member 'shade' is ambiguous in type 'Square'; write it as BASE::shade.
+            +print long(2.5)
+            2
+            +print Both::both
+            A non-static member of Both has no value without an object.
+        "#]],
+    );
+}
+
+#[test]
+fn a_lambda_sees_its_captures_and_the_object_around_it() {
+    check_cpp(
+        "lambda",
+        "print step; print total + 0; print edge; print made; up; print add.step; print add.total = 3",
+        expect![[r#"
+            +print step
+            2
+            +print total + 0
+            10
+            +print edge
+            5
+            +print made
+            6
+            +up
+            #1  0xADDRESS in Square::visit (this=0xADDRESS <square>, step=2) at classes.cpp:49
+            49	        add(made); // @closure
+            +print add.step
+            2
+            +print add.total = 3
+            3
+        "#]],
+    );
+}
+
+#[test]
+fn members_complete_by_type() {
+    check_cpp(
+        "method",
+        "complete print shape->; complete print ((Both *)0)->; complete print fact; complete print edg; complete print $_st",
+        expect![[r#"
+            +complete print shape->
+            print shape->id
+            print shape->sides
+            +complete print ((Both *)0)->
+            +complete print fact
+            print factor
+            +complete print edg
+            print edge
+            +complete print $_st
+            print $_streq
+            print $_strlen
+        "#]],
+    );
+}
