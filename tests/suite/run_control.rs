@@ -246,6 +246,14 @@ fn a_breakpoint_follows_its_library_in_and_out() {
 }
 
 #[test]
+fn a_breakpoint_at_a_bad_address_is_warned_of_once() {
+    let output = Debugger::on(&control()).transcript("break *0x10; run change");
+    let warning =
+        "Breakpoint 1 waits for code to be loaded at its address. Cannot access memory at address 0x10\n";
+    assert!(output.matches(warning).count() == 1 && output.contains("total=5"), "{output}");
+}
+
+#[test]
 fn a_child_that_is_not_followed_runs_without_the_breakpoints() {
     for mode in ["fork", "vfork"] {
         let output = Debugger::on(&control()).transcript(&format!("break square; run {mode}; continue"));

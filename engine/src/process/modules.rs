@@ -129,9 +129,12 @@ impl Process {
         self.forget();
         self.escapes = None;
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
-        for (id, entry) in shared.breakpoints.iter_mut() {
-            // An address may be that of code which is loaded later.
-            let _ = self.arm(id, entry, &shared.library);
+        let armed =
+            shared.breakpoints.iter_mut().map(|(id, entry)| (id, self.arm(id, entry, &shared.library)));
+        let failures: Vec<_> = armed.filter_map(|(id, armed)| Some((id, armed.err()?))).collect();
+        for (id, error) in failures {
+            shared
+                .warn_once(format!("Breakpoint {id} waits for code to be loaded at its address. {error:#}"));
         }
         self.rebind_watchpoints(shared);
         shared.emit(Event::ModulesChanged);
