@@ -32,6 +32,13 @@ fn the_demo_is_built_once_for_the_gpu_that_is_there_and_has_its_bug() {
 }
 
 #[test]
+fn the_demo_stops_in_its_kernel_where_the_bug_can_be_seen() {
+    let cache = tempfile::tempdir().unwrap();
+    let output = demo(with_rocm("env"), cache.path(), &["-ex", "print last", "-ex", "print count"]).success();
+    assert!(output.contains("// You are here.") && output.ends_with("$1 = 63\n$2 = 256\n"), "{output}");
+}
+
+#[test]
 fn bad_options_are_refused_before_anything_is_built() {
     let cache = tempfile::tempdir().unwrap();
     for (option, message) in [("other", "brings its own program"), ("--sim=gfx9000", "gfx90a")] {
