@@ -9,6 +9,7 @@ pub struct Instruction {
     pub action: Action,
 }
 
+#[repr(u8)]
 pub enum Action {
     /// Waits and hints: every instruction here ends before the next begins.
     Nothing,
@@ -211,11 +212,32 @@ pub struct Alu {
     pub permutation: Option<Box<Permutation>>,
     /// The operands to whose register numbers m0 is added: a bit for each source, then [`INDEXED_DESTINATION`].
     pub indexed: u8,
+    /// Only registers and constants go in, unmodified, and nothing is done to what comes out.
+    pub is_plain: bool,
+}
+
+impl Alu {
+    /// Call it once the rest is settled.
+    pub fn note_if_plain(&mut self) {
+        let is_plain = |source: &Source| {
+            let is_simple = match source.place {
+                Place::Vector(register) => !register.accumulator,
+                Place::Scalar(scalar) | Place::Mask(scalar) => {
+                    !matches!(scalar, Scalar::Scc | Scalar::Special(_))
+                }
+                Place::LowerLanes => false,
+            };
+            is_simple && source.field.is_none() && source.clear | source.flip == 0
+        };
+        let is_modified = self.clamp || self.scale != 0 || self.permutation.is_some() || self.indexed != 0;
+        self.is_plain = !is_modified && self.sources.len() <= 3 && self.sources.iter().all(is_plain);
+    }
 }
 
 pub const INDEXED_DESTINATION: u8 = 1 << 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Place {
     Vector(VectorRegister),
     Scalar(Scalar),

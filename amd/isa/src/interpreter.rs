@@ -2,6 +2,7 @@
 
 use crate::decode::{self, DecodeError, MAX_DWORDS};
 use crate::execute::{Machine, Stop};
+use crate::host::vectorised;
 use crate::instruction::Instruction;
 use crate::wave::{mode, sgpr, status, trapsts};
 use crate::{Access, Architecture, CodeCache, Device, Environment, Exit, Fault, Wave};
@@ -19,7 +20,12 @@ impl<'a> Interpreter<'a> {
 
     /// Runs `wave`, whose work-group owns `lds`, taking one from `budget` for each instruction.
     pub fn run(&mut self, wave: &mut Wave, lds: &mut [u8], budget: &mut u32) -> Exit {
-        let exit = self.run_to_exit(wave, lds, budget);
+        let exit = vectorised(
+            self.machine.wide,
+            self,
+            #[inline(always)]
+            |this| this.run_to_exit(wave, lds, budget),
+        );
         wave.refresh_status();
         exit
     }

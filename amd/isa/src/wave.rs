@@ -193,8 +193,13 @@ impl Wave {
 
     /// A register that the wave does not have reads as zero.
     #[inline(always)]
+    pub(crate) fn vgpr(&self, number: usize) -> &Lanes {
+        self.vgprs.get(number).unwrap_or(&Lanes::ZERO)
+    }
+
+    #[inline(always)]
     pub(crate) fn vector(&self, register: VectorRegister) -> &Lanes {
-        self.vgprs.get(register.index(self.first_agpr)).unwrap_or(&Lanes::ZERO)
+        self.vgpr(register.index(self.first_agpr))
     }
 
     /// Hardware drops writes to a register that the wave does not have.

@@ -13,7 +13,7 @@ mod vector_formats;
 
 use std::fmt;
 
-use crate::instruction::{Action, Instruction};
+use crate::instruction::{Action, Alu, Instruction};
 use crate::{Architecture, WaveSize, opcodes};
 
 /// The length of the longest instruction.
@@ -50,7 +50,12 @@ impl std::error::Error for DecodeError {}
 
 pub fn decode(architecture: Architecture, size: WaveSize, pc: u64, dwords: &[u32]) -> Result<Instruction> {
     let mut decoder = Decoder::new(architecture, size, pc, dwords);
-    let action = decoder.action()?;
+    let mut action = decoder.action()?;
+    match &mut action {
+        Action::Vector(alu) => alu.note_if_plain(),
+        Action::VectorPair(pair) => pair.iter_mut().for_each(Alu::note_if_plain),
+        _ => {}
+    }
     Ok(Instruction { length: 4 * decoder.length as u8, action })
 }
 

@@ -3,7 +3,7 @@
 //! A packed instruction becomes a pair of ordinary ones, one for each half.
 
 use super::operands::VECTOR;
-use super::vector::{plain, signed};
+use super::vector::{bare, signed};
 use super::vector_formats::Fields;
 use super::{Decoder, Result, bit, bits};
 use crate::instruction::{Action, Alu, Destination, Field, Part, Place, Scalar, Source, VectorRegister};
@@ -88,7 +88,7 @@ impl Decoder<'_> {
     fn mixed(&mut self, fields: Fields, halves: Halves) -> Result<Alu> {
         let is_half = [0, 1, 2].map(|position| bit(halves.reads_high[1], position));
         let result = if fields.name == "fma_mix_f32" { Type::Single } else { Type::Half };
-        let mut alu = plain(semantics::mixed_fma(is_half, result == Type::Half));
+        let mut alu = bare(semantics::mixed_fma(is_half, result == Type::Half));
         let register = self.listed_vector(fields.destination, false, 1);
         alu.destination = Some(element_destination(register, result, fields.name == "fma_mixhi_f16"));
         for (position, (code, is_half)) in (0..).zip(fields.sources.into_iter().zip(is_half)) {
@@ -115,7 +115,7 @@ impl Decoder<'_> {
                 let signed = [0, 1].map(|position| bit(negated[0], position));
                 negated = [0, 0];
                 self.list_modifier(fields.clamp, "clamp");
-                plain(semantics::mixed_sign_dot(
+                bare(semantics::mixed_sign_dot(
                     if name == "dot4_i32_iu8" { 8 } else { 4 },
                     signed,
                     fields.clamp,

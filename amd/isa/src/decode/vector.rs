@@ -90,7 +90,7 @@ impl Decoder<'_> {
             [(0, ""), (1, "mul:2"), (2, "mul:4"), (-1, "div:2")][fields.output_modifier as usize];
         self.list_modifier(fields.clamp, "clamp");
         self.list_modifier(scale != 0, modifier);
-        Ok(Alu { scale, clamp: fields.clamp && is_float, ..plain(operation) })
+        Ok(Alu { scale, clamp: fields.clamp && is_float, ..bare(operation) })
     }
 
     fn is_long(&self, fields: &Fields) -> bool {
@@ -228,12 +228,13 @@ impl Decoder<'_> {
         Ok(Alu {
             sources: vec![Source::new(source, Type::Bits32)],
             destination: Some(Destination { register, part: Part::Dwords(1) }),
-            ..plain(self.supported(semantics::vector("mov_b32"))?)
+            ..bare(self.supported(semantics::vector("mov_b32"))?)
         })
     }
 }
 
-pub fn plain(operation: LaneOperation) -> Alu {
+/// An operation without operands or modifiers.
+pub fn bare(operation: LaneOperation) -> Alu {
     Alu {
         operation,
         sources: Vec::new(),
@@ -244,6 +245,7 @@ pub fn plain(operation: LaneOperation) -> Alu {
         clamp: false,
         permutation: None,
         indexed: 0,
+        is_plain: false,
     }
 }
 

@@ -3,13 +3,14 @@
 
 use crate::host::{Rounding, with_rounding};
 use crate::instruction::Alu;
-use crate::lanes::{all_or_none, lanes_of};
+use crate::lanes::lanes_of;
 use crate::semantics::{Float, Half, Inputs, MAX_SOURCES, Nature, Outputs, Type, Value, join};
 use crate::wave::{mode, trapsts};
 
-const FLOAT_MODES: u32 = 0xff;
+/// The bits of MODE that bear on floating point.
+pub const FLOAT_CONTROLS: u32 = 0xff | EXCEPTION_ENABLES;
 /// Round to nearest, and keep denormals.
-const USUAL_FLOAT_MODES: u32 = 0xf0;
+pub const USUAL_FLOAT_MODES: u32 = 0xf0;
 const DENORMAL_SHIFT: u32 = 4;
 const KEEPS_DENORMAL_INPUTS: u32 = 1;
 const KEEPS_DENORMAL_RESULTS: u32 = 2;
@@ -17,7 +18,7 @@ const EXCEPTION_ENABLES: u32 = trapsts::ARITHMETIC << mode::EXCEPTIONS_SHIFT;
 
 #[inline(always)]
 pub fn is_needed(alu: &Alu, mode: u32) -> bool {
-    let is_usual = mode & (FLOAT_MODES | EXCEPTION_ENABLES) == USUAL_FLOAT_MODES;
+    let is_usual = mode & FLOAT_CONTROLS == USUAL_FLOAT_MODES;
     alu.clamp | (alu.scale != 0) | (!is_usual & (alu.operation.nature != Nature::Bitwise))
 }
 
@@ -29,7 +30,7 @@ pub fn run(alu: &Alu, inputs: &Inputs, outputs: &mut Outputs, lanes: u64, mode: 
         let (value, flag) = one_lane(alu, inputs.map(|input| join(input, lane)), mode, &mut exceptions);
         outputs.dwords[0][lane] = value as u32;
         outputs.dwords[1][lane] = (value >> 32) as u32;
-        outputs.flags[lane] = all_or_none(flag);
+        outputs.flags = outputs.flags & !(1 << lane) | u64::from(flag) << lane;
     }
     if mode & EXCEPTION_ENABLES == 0 { 0 } else { exceptions }
 }

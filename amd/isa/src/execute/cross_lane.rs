@@ -46,7 +46,7 @@ impl Machine<'_> {
                 Some((row * ROW) as u8 + (selectors >> (4 * (lane % ROW)) & 0xf) as u8)
             });
         }
-        self.vector_alus(&[alu], wave);
+        self.vector_in_general(&[alu], wave);
     }
 }
 

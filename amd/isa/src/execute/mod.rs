@@ -36,7 +36,7 @@ impl From<Fault> for Stop {
 pub struct Machine<'a> {
     pub memory: Memory<'a>,
     scalars: scalar::Surroundings<'a>,
-    wide: Option<Wide>,
+    pub wide: Option<Wide>,
     /// TRAPSTS bits that have been raised and not yet taken.
     arithmetic_exceptions: u32,
     alu_buffers: vector::Buffers,
@@ -66,8 +66,8 @@ impl<'a> Machine<'a> {
             Action::Branch { condition, target } => scalar::branch(*condition, *target, wave),
             Action::Control(control) => self.control(control, wave)?,
             Action::ScalarLoad(load) => self.scalar_load(load, wave)?,
-            Action::Vector(alu) => self.vector_alus(std::slice::from_ref(alu), wave),
-            Action::VectorPair(pair) => self.vector_alus(&pair[..], wave),
+            Action::Vector(alu) => self.vector(alu, wave),
+            Action::VectorPair(pair) => self.vector_pair(pair, wave),
             Action::CrossLane(operation) => self.cross_lane(operation, wave),
             Action::Transfer(transfer) => self.transfer(transfer, wave, lds)?,
         }

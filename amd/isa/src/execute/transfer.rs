@@ -3,7 +3,6 @@
 use super::scalar::Surroundings;
 use super::vector::commit;
 use super::{Machine, Stop};
-use crate::host::vectorised;
 use crate::instruction::{Addressing, Field, Movement, Transfer, VectorRegister};
 use crate::lanes::{Lanes, first_lane, lanes_of};
 use crate::memory::{Memory, Request, Window, access_of};
@@ -38,59 +37,67 @@ enum Space {
 }
 
 impl Machine<'_> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn transfer(
         &mut self,
         transfer: &Transfer,
         wave: &mut Wave,
         lds: &mut [u8],
     ) -> Result<(), Stop> {
-        let (memory, scalars) = (&mut self.memory, &self.scalars);
-        vectorised(
-            self.wide,
-            &mut self.transfer_buffers,
-            #[inline(always)]
-            |Buffers { offsets, data }| {
-                let (exec, bytes) = (wave.exec(), usize::from(transfer.bytes));
-                stage_data(transfer, data, exec, wave);
-                for (place, &displacement) in transfer.displacements.iter().enumerate() {
-                    let data = &mut data[place * bytes.div_ceil(4)..];
-                    let mut remaining = exec;
-                    while remaining != 0 {
-                        let (space, lanes) =
-                            locate(transfer, displacement, remaining, offsets, wave, scalars)?;
-                        remaining &= !lanes;
-                        let request = Request { movement: transfer.movement, bytes, base: 0, offsets, lanes };
-                        match space {
-                            Space::Global(base) => memory.transfer(Request { base, ..request }, data)?,
-                            Space::Private(base) => {
-                                private(memory, Request { base, ..request }, data, wave, scalars)?
-                            }
-                            Space::Local { faults } => {
-                                let missed = memory.within(Window::over(lds), request, data);
-                                if missed != 0 && faults {
-                                    let base = scalars.environment.shared_aperture;
-                                    return Err(
-                                        address_error(Request { base, lanes: missed, ..request }).into()
-                                    );
-                                }
-                                clear(data, bytes, missed);
-                            }
-                            Space::Void => clear(data, bytes, lanes),
-                        }
-                    }
+        let exec = wave.exec();
+        stage_data(transfer, &mut self.transfer_buffers.data, exec, wave);
+        for (place, &displacement) in transfer.displacements.iter().enumerate() {
+            let mut remaining = exec;
+            while remaining != 0 {
+                let offsets = &mut self.transfer_buffers.offsets;
+                let (space, lanes) = locate(transfer, displacement, remaining, offsets, wave, &self.scalars)?;
+                self.reach(space, transfer, place, lanes, wave, lds)?;
+                remaining &= !lanes;
+            }
+        }
+        if let Some(destination) = &transfer.destination {
+            let data = &mut self.transfer_buffers.data;
+            if transfer.bytes < 4 {
+                let field = Field { shift: 0, bits: 8 * transfer.bytes, signed: transfer.sign_extends };
+                data[0].update(exec, |_, value| field.extract(value));
+            }
+            commit(destination, data, exec, wave);
+        }
+        Ok(())
+    }
+
+    /// Moves the data of `lanes`, whose offsets into `space` are ready.
+    #[inline(always)]
+    fn reach(
+        &mut self,
+        space: Space,
+        transfer: &Transfer,
+        place: usize,
+        lanes: u64,
+        wave: &Wave,
+        lds: &mut [u8],
+    ) -> Result<(), Fault> {
+        let (Buffers { offsets, data }, bytes) = (&mut self.transfer_buffers, usize::from(transfer.bytes));
+        let data = &mut data[place * bytes.div_ceil(4)..];
+        let mut request = Request { movement: transfer.movement, bytes, base: 0, offsets, lanes };
+        match space {
+            Space::Global(base) => self.memory.transfer(&Request { base, ..request }, data)?,
+            Space::Private(base) => {
+                private(&mut self.memory, Request { base, ..request }, data, wave, &self.scalars)?
+            }
+            Space::Local { faults } => {
+                request.lanes = self.memory.within(Window::over(lds), &request, data);
+                if request.lanes != 0 && faults {
+                    return Err(address_error(Request {
+                        base: self.scalars.environment.shared_aperture,
+                        ..request
+                    }));
                 }
-                if let Some(destination) = transfer.destination {
-                    if bytes < 4 {
-                        let field =
-                            Field { shift: 0, bits: 8 * transfer.bytes, signed: transfer.sign_extends };
-                        data[0].update(exec, |_, value| field.extract(value));
-                    }
-                    commit(destination, data, exec, wave);
-                }
-                Ok(())
-            },
-        )
+                clear(data, bytes, request.lanes);
+            }
+            Space::Void => clear(data, bytes, lanes),
+        }
+        Ok(())
     }
 }
 
@@ -124,7 +131,9 @@ fn locate(
         Addressing::Flat(address) | Addressing::Global(address) => {
             let highs = wave.vector(address.plus(1));
             let high = highs.0[first_lane(lanes)];
-            lanes = highs.matching(lanes, |other| other == high);
+            if highs.any_bits(lanes, |_, other| other ^ high) != 0 {
+                lanes = highs.matching(lanes, |other| other == high);
+            }
             let (base, is_flat) = ((high as u64) << 32, matches!(transfer.addressing, Addressing::Flat(_)));
             if is_flat && base == scalars.environment.shared_aperture {
                 (Space::Local { faults: true }, Some(address), displacement)
@@ -231,7 +240,7 @@ fn private(
     let straddling = request.offsets.matching(request.lanes, |offset| offset % 4 + bytes as u32 > 4);
     for lane in lanes_of(straddling) {
         let offset_of = |byte: usize| interleave(request.offsets[lane] + byte as u32, lane);
-        memory.bytewise(request, lane, data, |byte| request.base.wrapping_add(offset_of(byte).into()))?;
+        memory.bytewise(request, lane, data, &|byte| request.base.wrapping_add(offset_of(byte).into()))?;
     }
 
     let mut offsets = Lanes::ZERO;
@@ -239,7 +248,7 @@ fn private(
     for dword in 0..request.bytes.div_ceil(4) {
         let base = request.base.wrapping_add(4 * u64::from(width) * dword as u64);
         let part = Request { bytes, base, offsets: &offsets, lanes: request.lanes & !straddling, ..request };
-        memory.transfer(part, &mut data[dword..])?;
+        memory.transfer(&part, &mut data[dword..])?;
     }
     Ok(())
 }

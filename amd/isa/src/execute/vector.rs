@@ -3,11 +3,14 @@
 use super::scalar::{self, INDEX, INDEXED_OPERANDS, Surroundings};
 use super::{Machine, careful};
 use crate::Wave;
-use crate::host::vectorised;
-use crate::instruction::{Alu, Destination, INDEXED_DESTINATION, Part, Permutation, Place, Source};
+use crate::host::{Wide, vectorised};
+use crate::instruction::{Alu, Destination, INDEXED_DESTINATION, Part, Permutation, Place, Scalar, Source};
 use crate::lanes::{Lanes, all_or_none, contains, lanes_of};
-use crate::semantics::{Inputs, MAX_SOURCES, Outputs};
+use crate::semantics::{Inputs, MAX_SOURCES, Outputs, Type};
 use crate::wave::{mode, sgpr};
+
+/// While any of these bits of MODE is not as usual, no operation is plain.
+const UNUSUAL_MODES: u32 = careful::FLOAT_CONTROLS | mode::INDEXING;
 
 pub struct Buffers {
     staged: [[Lanes; 2]; MAX_SOURCES],
@@ -21,63 +24,139 @@ impl Buffers {
 }
 
 impl Machine<'_> {
-    /// Runs one or two operations, all of which read before any writes.
     #[inline(always)]
-    pub(super) fn vector_alus(&mut self, alus: &[Alu], wave: &mut Wave) {
-        if wave.mode & mode::INDEXING != 0 || alus[0].indexed != 0 {
-            self.run_alus(&indexed(alus, wave), wave);
-        } else {
-            self.run_alus(alus, wave);
+    pub(super) fn vector(&mut self, alu: &Alu, wave: &mut Wave) {
+        match self.wide {
+            Some(wide) if alu.is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
+                let lanes = wave.exec();
+                self.compute_plainly(wide, alu, 0, lanes, wave);
+                write_results(alu, &self.alu_buffers.outputs[0], lanes, wave);
+            }
+            _ => self.vector_in_general(std::slice::from_ref(alu), wave),
         }
     }
 
+    #[inline(always)]
+    pub(super) fn vector_pair(&mut self, pair: &[Alu; 2], wave: &mut Wave) {
+        let is_plain = pair[0].is_plain & pair[1].is_plain;
+        match self.wide {
+            Some(wide) if is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
+                let lanes = wave.exec();
+                self.compute_plainly(wide, &pair[0], 0, lanes, wave);
+                self.compute_plainly(wide, &pair[1], 1, lanes, wave);
+                write_results(&pair[0], &self.alu_buffers.outputs[0], lanes, wave);
+                write_results(&pair[1], &self.alu_buffers.outputs[1], lanes, wave);
+            }
+            _ => self.vector_in_general(pair, wave),
+        }
+    }
+
+    #[inline(always)]
+    fn compute_plainly(&mut self, wide: Wide, alu: &Alu, output: usize, lanes: u64, wave: &Wave) {
+        let Buffers { staged: [a, b, c, _], outputs, .. } = &mut self.alu_buffers;
+        let inputs = [
+            stage_plainly(alu.sources.first(), a, lanes, wave),
+            stage_plainly(alu.sources.get(1), b, lanes, wave),
+            stage_plainly(alu.sources.get(2), c, lanes, wave),
+            [&Lanes::ZERO; 2],
+        ];
+        alu.operation.kernel.whole_wave(wide, &inputs, &mut outputs[output], lanes);
+    }
+
+    /// Runs one or two operations, all of which read before any writes.
     #[inline(never)]
-    fn run_alus(&mut self, alus: &[Alu], wave: &mut Wave) {
-        let (scalars, wide, exceptions) = (&self.scalars, self.wide, &mut self.arithmetic_exceptions);
+    pub(super) fn vector_in_general(&mut self, alus: &[Alu], wave: &mut Wave) {
+        let is_indexed = wave.mode & mode::INDEXING != 0 || alus[0].indexed != 0;
+        let alus = if is_indexed { &indexed(alus, wave) } else { alus };
         vectorised(
-            wide,
-            &mut self.alu_buffers,
+            self.wide,
+            self,
             #[inline(always)]
-            |buffers| {
-                let mut written = [wave.exec(); 2];
-                for ((alu, outputs), lanes) in alus.iter().zip(&mut buffers.outputs).zip(&mut written) {
-                    let mut inputs: Inputs = [[&Lanes::ZERO; 2]; _];
-                    // A permutation may read any lane.
-                    let read = if alu.permutation.is_some() { wave.size.all_lanes() } else { *lanes };
-                    for ((input, source), staged) in
-                        inputs.iter_mut().zip(&alu.sources).zip(&mut buffers.staged)
-                    {
-                        *input = stage(source, staged, read, wave, scalars);
-                    }
-                    if let Some(permutation) = &alu.permutation {
-                        *lanes = permute(permutation, inputs[0], &mut buffers.permuted, *lanes);
-                        inputs[0] = buffers.permuted.each_ref();
-                    }
-                    match wide {
-                        Some(wide) if !careful::is_needed(alu, wave.mode) => {
-                            alu.operation.kernel.whole_wave(wide, &inputs, outputs, *lanes);
-                        }
-                        _ => *exceptions |= careful::run(alu, &inputs, outputs, *lanes, wave.mode),
-                    }
+            |machine| {
+                let mut written = [0; 2];
+                for (output, alu) in alus.iter().enumerate() {
+                    written[output] = machine.compute(alu, output, wave);
                 }
-                for ((alu, outputs), lanes) in alus.iter().zip(&buffers.outputs).zip(written) {
-                    if let Some(destination) = alu.destination {
-                        commit(destination, &outputs.dwords, lanes, wave);
-                    }
-                    if alu.operation.signature.has_flag {
-                        let flags = outputs.flags.matching(lanes, |flag| flag != 0);
-                        scalar::write(alu.flags, flags, wave);
-                        scalar::write(alu.exec, flags, wave);
-                    }
+                for (output, alu) in alus.iter().enumerate() {
+                    write_results(alu, &machine.alu_buffers.outputs[output], written[output], wave);
                 }
             },
         );
     }
+
+    /// Returns the lanes that write a result.
+    #[inline(always)]
+    fn compute(&mut self, alu: &Alu, output: usize, wave: &Wave) -> u64 {
+        let Buffers { staged, permuted, outputs } = &mut self.alu_buffers;
+        let mut lanes = wave.exec();
+        let mut inputs: Inputs = [[&Lanes::ZERO; 2]; _];
+        // A permutation may read any lane.
+        let read = if alu.permutation.is_some() { wave.size.all_lanes() } else { lanes };
+        for ((input, source), staged) in inputs.iter_mut().zip(&alu.sources).zip(staged) {
+            *input = stage(source, staged, read, wave, &self.scalars);
+        }
+        if let Some(permutation) = &alu.permutation {
+            lanes = permute(permutation, inputs[0], permuted, lanes);
+            inputs[0] = permuted.each_ref();
+        }
+        let outputs = &mut outputs[output];
+        match self.wide {
+            Some(wide) if !careful::is_needed(alu, wave.mode) => {
+                alu.operation.kernel.whole_wave(wide, &inputs, outputs, lanes);
+            }
+            _ => self.arithmetic_exceptions |= careful::run(alu, &inputs, outputs, lanes, wave.mode),
+        }
+        lanes
+    }
+}
+
+#[inline(always)]
+fn write_results(alu: &Alu, outputs: &Outputs, lanes: u64, wave: &mut Wave) {
+    if let Some(destination) = &alu.destination {
+        commit(destination, &outputs.dwords, lanes, wave);
+    }
+    if alu.operation.signature.has_flag {
+        let flags = outputs.flags & lanes;
+        scalar::write(alu.flags, flags, wave);
+        scalar::write(alu.exec, flags, wave);
+    }
+}
+
+/// [`stage`], for the sources of a plain operation.
+#[inline(always)]
+fn stage_plainly<'a>(
+    source: Option<&Source>,
+    staged: &'a mut [Lanes; 2],
+    lanes: u64,
+    wave: &'a Wave,
+) -> [&'a Lanes; 2] {
+    let [low, high] = staged;
+    let Some(source) = source else { return [low, high] };
+    if let Place::Vector(register) = source.place {
+        let number = usize::from(register.number);
+        return [wave.vgpr(number), wave.vgpr(number + 1)];
+    }
+    let (Place::Scalar(scalar) | Place::Mask(scalar)) = source.place else { return [low, high] };
+    let value = match scalar {
+        Scalar::Constant(value) => value,
+        Scalar::Register(number) => wave.sgprs[usize::from(number) % sgpr::COUNT].into(),
+        Scalar::Pair(first) => wave.sgpr_pair(first.into()),
+        Scalar::Scc | Scalar::Special(_) => 0,
+    };
+    if source.ty == Type::Flag {
+        low.compute(lanes, |lane| all_or_none(contains(value, lane)));
+    } else {
+        low.compute(lanes, |_| value as u32);
+        if source.ty.dwords() == 2 {
+            high.compute(lanes, |_| (value >> 32) as u32);
+        }
+    }
+    [low, high]
 }
 
 /// The low and high dwords of a source: the registers themselves if possible, or else `staged`.
 #[inline(always)]
-pub fn stage<'a>(
+fn stage<'a>(
     source: &Source,
     staged: &'a mut [Lanes; 2],
     lanes: u64,
@@ -122,26 +201,24 @@ pub fn stage<'a>(
 }
 
 #[inline(always)]
-pub fn commit(destination: Destination, dwords: &[Lanes], lanes: u64, wave: &mut Wave) {
-    if let Part::Dwords(count) = destination.part {
-        for (index, values) in dwords[..count.into()].iter().enumerate() {
-            if let Some(register) = wave.vector_mut(destination.register.plus(index)) {
+pub fn commit(destination: &Destination, dwords: &[Lanes], lanes: u64, wave: &mut Wave) {
+    let first = destination.register.index(wave.first_agpr);
+    // Hardware drops writes to registers that the wave does not have.
+    let Some(registers @ [_, ..]) = wave.vgprs.get_mut(first..) else { return };
+    match destination.part {
+        Part::Dwords(1) => registers[0].merge(lanes, &dwords[0]),
+        Part::Dwords(count) => {
+            for (register, values) in registers.iter_mut().zip(&dwords[..count.into()]) {
                 register.merge(lanes, values);
             }
         }
-    } else if let Some(register) = wave.vector_mut(destination.register) {
-        commit_field(destination.part, &dwords[0], lanes, register);
-    }
-}
-
-#[inline(always)]
-fn commit_field(part: Part, values: &Lanes, lanes: u64, register: &mut Lanes) {
-    match part {
-        Part::Preserving(field) => register.update(lanes, |lane, old| field.insert(old, values.0[lane])),
-        Part::Padding(field) => {
-            register.update(lanes, |lane, _| field.extract(values.0[lane] << field.shift) << field.shift);
+        Part::Preserving(field) => {
+            registers[0].update(lanes, |lane, old| field.insert(old, dwords[0].0[lane]))
         }
-        Part::Dwords(_) => register.merge(lanes, values),
+        Part::Padding(field) => {
+            registers[0]
+                .update(lanes, |lane, _| field.extract(dwords[0].0[lane] << field.shift) << field.shift);
+        }
     }
 }
 

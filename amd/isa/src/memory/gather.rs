@@ -5,13 +5,15 @@ use std::arch::x86_64::__m128i;
 use bytemuck::Pod;
 
 use super::pages::Window;
+use crate::host::{Wide, vectorised};
 use crate::instruction::Movement;
 use crate::lanes::{Lanes, MAX_LANES, lanes_of};
 use crate::semantics::AtomicUpdate;
 
 /// The lanes are looked at in groups of this many, for addresses that are all the same or adjacent.
 const GROUP: usize = 8;
-type Group = [u32; GROUP];
+const GROUP_MASK: u64 = (1 << GROUP) - 1;
+const LOW_HALF: u64 = u32::MAX as u64;
 
 /// An access by some lanes: each reaches `bytes` at `base` plus its own offset.
 #[derive(Clone, Copy)]
@@ -29,16 +31,35 @@ impl Request<'_> {
         self.base.wrapping_add(self.offsets.0[lane] as u64)
     }
 
+    /// The commonest case: all of 32 or 64 lanes move adjacent dwords. Does nothing otherwise.
+    #[inline(always)]
+    pub fn move_whole_register(&self, window: Window, register: &mut Lanes) -> Option<()> {
+        let (start, address) = (self.offsets.0[0], self.address(0));
+        let is_adjacent = || {
+            let strays = |lane: usize, offset| offset ^ start.wrapping_add(4 * lane as u32);
+            self.offsets.any_bits(self.lanes, strays) == 0
+                && start.checked_add(size_of::<Lanes>() as u32).is_some()
+        };
+        let half = register.first_chunk_mut::<{ MAX_LANES / 2 }>()?;
+        match (self.bytes, self.movement, self.lanes) {
+            (4, Movement::Load, u64::MAX) if is_adjacent() => window.get_block(address, &mut register.0),
+            (4, Movement::Store, u64::MAX) if is_adjacent() => window.put_block(address, &register.0),
+            (4, Movement::Load, LOW_HALF) if is_adjacent() => window.get_block(address, half),
+            (4, Movement::Store, LOW_HALF) if is_adjacent() => window.put_block(address, half),
+            _ => None,
+        }
+    }
+
     /// Carries it out, with `data` holding a register for each dword. Returns the lanes out of bounds.
     #[inline(always)]
-    pub fn within(self, window: Window, data: &mut [Lanes]) -> u64 {
+    pub fn within(&self, wide: Option<Wide>, window: Window, data: &mut [Lanes]) -> u64 {
         match (self.movement, self.bytes) {
-            (Movement::Load, 1) => self.load::<u8, 1>(window, data),
-            (Movement::Load, 2) => self.load::<u16, 1>(window, data),
-            (Movement::Load, 4) => self.load::<u32, 1>(window, data),
-            (Movement::Load, 8) => self.load::<u64, 2>(window, data),
-            (Movement::Load, 12) => self.load::<[u32; 3], 3>(window, data),
-            (Movement::Load, _) => self.load::<__m128i, 4>(window, data),
+            (Movement::Load, 1) => self.load::<u8, 1>(wide, window, data),
+            (Movement::Load, 2) => self.load::<u16, 1>(wide, window, data),
+            (Movement::Load, 4) => self.load::<u32, 1>(wide, window, data),
+            (Movement::Load, 8) => self.load::<u64, 2>(wide, window, data),
+            (Movement::Load, 12) => self.load::<[u32; 3], 3>(wide, window, data),
+            (Movement::Load, _) => self.load::<__m128i, 4>(wide, window, data),
             (Movement::Store, 1) => self.store::<u8, 1>(window, data),
             (Movement::Store, 2) => self.store::<u16, 1>(window, data),
             (Movement::Store, 4) => self.store::<u32, 1>(window, data),
@@ -49,31 +70,24 @@ impl Request<'_> {
         }
     }
 
-    #[inline(always)]
-    fn load<T: Pod, const DWORDS: usize>(self, window: Window, data: &mut [Lanes]) -> u64 {
-        let data = &mut data[..DWORDS];
-        let mut singly = self.lanes;
-        for (first, offsets) in self.full_groups() {
-            if spaced_by(offsets, 0)
-                && let Some(value) = window.get::<T>(self.address(first))
-            {
-                for (register, dword) in data.iter_mut().zip(split::<T, DWORDS>(value)) {
-                    register[first..first + GROUP].fill(dword);
-                }
-            } else if size_of::<T>() == 4
-                && spaced_by(offsets, 4)
-                && let Some(block) = window.get_block::<Group>(self.address(first))
-            {
-                data[0][first..first + GROUP].copy_from_slice(&block);
-            } else {
-                continue;
-            }
-            singly &= !group_mask(first);
-        }
-
+    #[inline(never)]
+    fn load<T: Pod, const DWORDS: usize>(
+        &self,
+        wide: Option<Wide>,
+        window: Window,
+        data: &mut [Lanes],
+    ) -> u64 {
+        let Some(data) = data.first_chunk_mut::<DWORDS>() else { return self.lanes };
+        let request = *self;
+        let singly = vectorised(
+            wide,
+            data,
+            #[inline(always)]
+            move |data| request.load_groups::<T, DWORDS>(window, data),
+        );
         let mut missed = 0;
         for lane in lanes_of(singly) {
-            let Some(value) = window.get::<T>(self.address(lane)) else {
+            let Some(value) = window.get::<T>(request.address(lane)) else {
                 missed |= 1 << lane;
                 continue;
             };
@@ -84,21 +98,36 @@ impl Request<'_> {
         missed
     }
 
+    /// Serves the groups whose lanes all read the same value, or adjacent dwords. Returns the other lanes.
     #[inline(always)]
-    fn store<T: Pod, const DWORDS: usize>(self, window: Window, data: &[Lanes]) -> u64 {
-        let data = &data[..DWORDS];
+    fn load_groups<T: Pod, const DWORDS: usize>(self, window: Window, data: &mut [Lanes; DWORDS]) -> u64 {
         let mut singly = self.lanes;
-        if size_of::<T>() == 4 {
-            for (first, offsets) in self.full_groups() {
-                let block = data[0].as_chunks::<GROUP>().0[first / GROUP];
-                if spaced_by(offsets, 4) && window.put_block(self.address(first), block).is_some() {
-                    singly &= !group_mask(first);
+        for (group, offsets) in self.offsets.as_chunks::<GROUP>().0.iter().enumerate() {
+            let (mask, address) = (GROUP_MASK << (group * GROUP), self.address(group * GROUP));
+            if self.lanes & mask != mask {
+                continue;
+            }
+            if size_of::<T>() == 4 && spaced_by(offsets, 4) {
+                if window.get_block::<GROUP>(address, &mut data[0].as_chunks_mut().0[group]).is_some() {
+                    singly ^= mask;
                 }
+            } else if spaced_by(offsets, 0)
+                && let Some(value) = window.get::<T>(address)
+            {
+                for (register, dword) in data.iter_mut().zip(split::<T, DWORDS>(value)) {
+                    register.as_chunks_mut().0[group] = [dword; GROUP];
+                }
+                singly ^= mask;
             }
         }
+        singly
+    }
 
+    #[inline(never)]
+    fn store<T: Pod, const DWORDS: usize>(self, window: Window, data: &[Lanes]) -> u64 {
+        let data = &data[..DWORDS];
         let mut missed = 0;
-        for lane in lanes_of(singly) {
+        for lane in lanes_of(self.lanes) {
             let dwords: [u32; DWORDS] = std::array::from_fn(|index| data[index][lane]);
             let value: T = bytemuck::pod_read_unaligned(&bytemuck::cast_slice(&dwords)[..size_of::<T>()]);
             if window.put(self.address(lane), value).is_none() {
@@ -126,27 +155,15 @@ impl Request<'_> {
         }
         missed
     }
-
-    /// The first lane and the offsets of each group whose lanes all take part.
-    #[inline(always)]
-    fn full_groups(&self) -> impl Iterator<Item = (usize, &Group)> {
-        let groups = (0..MAX_LANES).step_by(GROUP).zip(self.offsets.as_chunks().0);
-        groups.filter(|&(first, _)| self.lanes & group_mask(first) == group_mask(first))
-    }
 }
 
 #[inline(always)]
-fn group_mask(first: usize) -> u64 {
-    ((1 << GROUP) - 1) << first
-}
-
-#[inline(always)]
-fn spaced_by(offsets: &Group, stride: u32) -> bool {
+fn spaced_by(offsets: &[u32; GROUP], stride: u32) -> bool {
     let mut differences = 0;
     for (index, offset) in offsets.iter().enumerate() {
-        differences |= offset ^ offsets[0].wrapping_add(stride * index as u32);
+        differences |= offset.wrapping_sub(stride * index as u32) ^ offsets[0];
     }
-    differences == 0 && offsets[0] <= offsets[GROUP - 1]
+    differences == 0 && offsets[0].checked_add(stride * GROUP as u32).is_some()
 }
 
 #[inline(always)]

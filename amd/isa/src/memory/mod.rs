@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 pub use gather::Request;
 pub use pages::{Region, Window};
 
-use crate::host::{Wide, vectorised};
+use crate::host::Wide;
 use crate::instruction::Movement;
 use crate::lanes::{Lanes, first_lane, lanes_of};
 use crate::wave::trapsts;
@@ -66,45 +66,42 @@ impl<'a> Memory<'a> {
     }
 
     /// Carries out a vector access, with `data` holding a register for each dword.
-    #[inline]
-    pub fn transfer(&mut self, mut request: Request, data: &mut [Lanes]) -> Result<(), Fault> {
-        let (access, all_lanes) = (access_of(request.movement), request.lanes);
+    #[inline(always)]
+    pub fn transfer(&mut self, request: &Request, data: &mut [Lanes]) -> Result<(), Fault> {
+        let access = access_of(request.movement);
         if access == Access::Atomic {
-            check_alignment(&request)?;
+            check_alignment(request)?;
         }
-        while request.lanes != 0 {
-            let lane = first_lane(request.lanes);
-            let region = self.region(request.address(lane), access)?;
-            request.lanes = match region.window() {
-                Some(window) => self.within(
-                    window,
-                    Request { base: request.base.wrapping_sub(region.start), ..request },
-                    data,
-                ),
-                None => self.copy_run(region, request, data)?,
+        let mut lanes = request.lanes;
+        while lanes != 0 {
+            let (lane, address) = (first_lane(lanes), request.address(first_lane(lanes)));
+            let region = self.region(address, access)?;
+            lanes = match region.window() {
+                Some(window) => {
+                    let base = request.base.wrapping_sub(region.start);
+                    self.within(window, &Request { base, lanes, ..*request }, data)
+                }
+                None => self.copy_run(region, Request { lanes, ..*request }, data)?,
             };
-            if request.lanes >> lane & 1 != 0 {
+            if lanes >> lane & 1 != 0 {
                 // It straddles the end of the region.
-                let address = request.address(lane);
-                self.bytewise(request, lane, data, |byte| address.wrapping_add(byte as u64))?;
-                request.lanes ^= 1 << lane;
+                self.bytewise(*request, lane, data, &|byte| address.wrapping_add(byte as u64))?;
+                lanes ^= 1 << lane;
             }
         }
         if self.watchpoints.is_some() {
-            lanes_of(all_lanes).for_each(|lane| self.watch(request.address(lane), request.bytes, access));
+            lanes_of(request.lanes).for_each(|lane| self.watch(request.address(lane), request.bytes, access));
         }
         Ok(())
     }
 
     /// Returns the lanes that fall outside the window.
-    #[inline(never)]
-    pub fn within(&self, window: Window, request: Request, mut data: &mut [Lanes]) -> u64 {
-        vectorised(
-            self.wide,
-            &mut data,
-            #[inline(always)]
-            |data| request.within(window, data),
-        )
+    #[inline(always)]
+    pub fn within(&self, window: Window, request: &Request, data: &mut [Lanes]) -> u64 {
+        if request.move_whole_register(window, &mut data[0]).is_some() {
+            return 0;
+        }
+        request.within(self.wide, window, data)
     }
 
     /// Loads or stores one lane's bytes one by one, each from an address of its own.
@@ -114,7 +111,7 @@ impl<'a> Memory<'a> {
         request: Request,
         lane: usize,
         data: &mut [Lanes],
-        address_of: impl Fn(usize) -> u64,
+        address_of: &dyn Fn(usize) -> u64,
     ) -> Result<(), Fault> {
         if let Movement::Atomic(_) = request.movement {
             return Err(Fault { address: address_of(0), access: Access::Atomic, kind: FaultKind::Address });
@@ -125,7 +122,7 @@ impl<'a> Memory<'a> {
             carrier[0][0] = *dword >> shift;
             let single =
                 Request { bytes: 1, base: address_of(byte), offsets: &Lanes::ZERO, lanes: 1, ..request };
-            self.transfer(single, &mut carrier)?;
+            self.transfer(&single, &mut carrier)?;
             *dword = *dword & !(0xff << shift) | (carrier[0][0] & 0xff) << shift;
         }
         Ok(())
@@ -159,7 +156,7 @@ impl<'a> Memory<'a> {
         }
         self.within(
             Window::over(bytes),
-            Request { base: request.base.wrapping_sub(start), lanes, ..request },
+            &Request { base: request.base.wrapping_sub(start), lanes, ..request },
             data,
         );
         if lanes != 0 && access != Access::Read && !self.device.write(start, bytes) {

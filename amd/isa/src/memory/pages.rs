@@ -88,17 +88,18 @@ impl<'a> Window<'a> {
         Some(())
     }
 
-    /// Like `get`, but free to use vector instructions.
+    /// Reads many dwords, with no promise that they are all of one moment.
     #[inline(always)]
-    pub fn get_block<T: Pod>(self, offset: u64) -> Option<T> {
+    pub fn get_block<const N: usize>(self, offset: u64, dwords: &mut [u32; N]) -> Option<()> {
         // SAFETY: as in `get`.
-        Some(unsafe { self.pointer::<T>(offset)?.read() }.0)
+        *dwords = unsafe { self.pointer::<[u32; N]>(offset)?.read() }.0;
+        Some(())
     }
 
     #[inline(always)]
-    pub fn put_block<T: Pod>(self, offset: u64, value: T) -> Option<()> {
+    pub fn put_block<const N: usize>(self, offset: u64, dwords: &[u32; N]) -> Option<()> {
         // SAFETY: as in `put`.
-        unsafe { self.pointer::<T>(offset)?.write(Unaligned(value)) };
+        unsafe { self.pointer::<[u32; N]>(offset)?.write(Unaligned(*dwords)) };
         Some(())
     }
 

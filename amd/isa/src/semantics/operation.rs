@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::value::{Function, MAX_SOURCES, Outcome, Type};
 use crate::host::Wide;
-use crate::lanes::{Lanes, MAX_LANES, all_or_none};
+use crate::lanes::{Lanes, MASK_BITS, MAX_LANES, all_or_none};
 
 #[derive(Clone, Copy)]
 pub struct Signature {
@@ -39,11 +39,11 @@ pub type Inputs<'a> = [[&'a Lanes; 2]; MAX_SOURCES];
 
 pub struct Outputs {
     pub dwords: [Lanes; 2],
-    pub flags: Lanes,
+    pub flags: u64,
 }
 
 impl Outputs {
-    pub const ZERO: Outputs = Outputs { dwords: [Lanes::ZERO; 2], flags: Lanes::ZERO };
+    pub const ZERO: Outputs = Outputs { dwords: [Lanes::ZERO; 2], flags: 0 };
 }
 
 /// How an operation relates to MODE's floating-point controls.
@@ -86,6 +86,7 @@ impl<Arguments, F: Function<Arguments>> Kernel for Typed<F, Arguments> {
             |outputs| {
                 let lanes = if mask >> 32 == 0 { MAX_LANES / 2 } else { MAX_LANES };
                 let [a, b, c, d] = *inputs;
+                let (mut low_flags, mut high_flags) = (0, 0);
                 for lane in 0..lanes {
                     let sources = [join(a, lane), join(b, lane), join(c, lane), join(d, lane)];
                     let (value, flag) = self.0.apply(sources);
@@ -96,9 +97,11 @@ impl<Arguments, F: Function<Arguments>> Kernel for Typed<F, Arguments> {
                         }
                     }
                     if F::Output::HAS_FLAG {
-                        outputs.flags.0[lane] = all_or_none(flag);
+                        low_flags |= MASK_BITS[0].0[lane] & all_or_none(flag);
+                        high_flags |= MASK_BITS[1].0[lane] & all_or_none(flag);
                     }
                 }
+                outputs.flags = u64::from(low_flags) | u64::from(high_flags) << 32;
             },
         );
     }
