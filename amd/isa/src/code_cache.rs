@@ -5,43 +5,45 @@ use rustc_hash::FxHashMap;
 use crate::WaveSize;
 use crate::instruction::Instruction;
 
-/// Pages are small, since a debugger's every step starts from an empty cache.
-const PAGE_DWORDS: usize = 256;
-const PAGE_BYTES: u64 = 4 * PAGE_DWORDS as u64;
+/// An address and, in its unused lowest bit, the size of the waves that the code there was decoded for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key(u64);
 
-type Page = [Option<Box<Instruction>>; PAGE_DWORDS];
-type PageKey = (u64, WaveSize);
+impl Key {
+    #[inline(always)]
+    pub fn new(pc: u64, size: WaveSize) -> Key {
+        Key(pc & !1 | size as u64)
+    }
+}
 
 /// Serves one address space on one architecture, and one thread at a time.
 #[derive(Default)]
 pub struct CodeCache {
-    pages: Vec<Box<Page>>,
-    indices: FxHashMap<PageKey, usize>,
-    latest: Option<(PageKey, usize)>,
+    /// In the order in which they first ran, so that the next to run is usually the next here.
+    instructions: Vec<(Key, Instruction)>,
+    indices: FxHashMap<Key, usize>,
 }
 
 impl CodeCache {
     /// Forgets everything. Call it whenever code may have changed: a load, an unload, a debugger's resume.
     pub fn flush(&mut self) {
-        *self = CodeCache::default();
+        self.instructions.clear();
+        self.indices.clear();
+    }
+
+    /// The instruction at `index`, if it is the one wanted.
+    #[inline(always)]
+    pub(crate) fn at(&self, index: usize, key: Key) -> Option<&Instruction> {
+        self.instructions.get(index).filter(|entry| entry.0 == key).map(|entry| &entry.1)
     }
 
     #[inline(always)]
-    pub(crate) fn slot(&mut self, pc: u64, size: WaveSize) -> &mut Option<Box<Instruction>> {
-        let key = (pc / PAGE_BYTES, size);
-        let index = match self.latest {
-            Some((latest, index)) if latest == key => index,
-            _ => self.turn_to(key),
-        };
-        &mut self.pages[index][(pc % PAGE_BYTES / 4) as usize]
+    pub(crate) fn index_of(&self, key: Key) -> Option<usize> {
+        self.indices.get(&key).copied()
     }
 
-    fn turn_to(&mut self, key: PageKey) -> usize {
-        let index = *self.indices.entry(key).or_insert_with(|| {
-            self.pages.push(Box::new([const { None }; _]));
-            self.pages.len() - 1
-        });
-        self.latest = Some((key, index));
-        index
+    pub(crate) fn insert(&mut self, key: Key, instruction: Instruction) {
+        self.indices.insert(key, self.instructions.len());
+        self.instructions.push((key, instruction));
     }
 }

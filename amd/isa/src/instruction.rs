@@ -4,8 +4,8 @@ use crate::lanes::MAX_LANES;
 use crate::semantics::{AtomicUpdate, LaneOperation, ScalarOperation, Type};
 
 pub struct Instruction {
-    /// In bytes.
-    pub length: u8,
+    pub pc: u64,
+    pub next_pc: u64,
     pub action: Action,
 }
 
@@ -66,7 +66,8 @@ pub enum ScalarTarget {
 
 pub struct ScalarAlu {
     pub operation: ScalarOperation,
-    pub sources: [Scalar; 3],
+    /// SCC is the third.
+    pub sources: [Scalar; 2],
     pub target: ScalarTarget,
 }
 
@@ -81,6 +82,8 @@ pub enum Condition {
 pub enum Control {
     End,
     Barrier,
+    /// The register holds the number of other waves that take part.
+    GridBarrier(VectorRegister),
     Sleep,
     Trap(u8),
     Interrupt,

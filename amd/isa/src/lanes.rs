@@ -126,6 +126,12 @@ pub fn contains(mask: u64, lane: usize) -> bool {
     (mask >> (lane & HALF)) as u32 & BITS[lane % HALF] != 0
 }
 
+/// How many lanes, in whole halves of a wave, reach the highest of a mask.
+#[inline(always)]
+pub fn extent(mask: u64) -> usize {
+    if mask >> HALF == 0 { HALF } else { MAX_LANES }
+}
+
 /// The lowest lane of a mask, or lane 0 of an empty one.
 #[inline(always)]
 pub fn first_lane(mask: u64) -> usize {

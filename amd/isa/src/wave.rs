@@ -58,7 +58,7 @@ pub mod trapsts {
     pub const PAGE_FAULT: u32 = 1 << 28;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaveSize {
     Wave32,
     Wave64,

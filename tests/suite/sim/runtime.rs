@@ -61,7 +61,7 @@ fn grids_larger_than_the_gpu_run_in_turns() {
 
 #[test]
 fn a_cooperative_launch_has_a_barrier_across_its_grid() {
-    for gpu in Gpu::each().into_iter().skip(1) {
+    for gpu in Gpu::each() {
         assert_eq!(exercise(&gpu, "cooperative").success(), "cooperative: 30 30 30 30\n");
     }
 }

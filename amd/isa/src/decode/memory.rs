@@ -3,7 +3,7 @@
 use super::{Decoder, Result, bit, bits, sign_extended};
 use crate::Architecture;
 use crate::instruction::{
-    Action, Addressing, Alu, CrossLane, Destination, Field, Movement, Part, Place, Scalar, Transfer,
+    Action, Addressing, Alu, Control, CrossLane, Destination, Field, Movement, Part, Place, Scalar, Transfer,
     VectorRegister,
 };
 use crate::semantics::{Type, atomic};
@@ -203,10 +203,17 @@ impl Decoder<'_> {
         let [address, first, second, result] = self.next_dword()?.to_le_bytes().map(u32::from);
         let global_bit = if self.is_gfx9() { 16 } else { 17 };
         let name = self.opcode("DS", dword >> (global_bit + 1) & 0xff)?;
-        self.require(!bit(dword, global_bit))?;
+        self.require(bit(dword, global_bit) == name.starts_with("gws"))?;
         let (offset, accumulator) = (bits(dword, 15, 0), self.is_gfx9() && bit(dword, 25));
         match name {
-            "nop" => return Ok(Action::Nothing),
+            "nop" | "gws_init" => return Ok(Action::Nothing),
+            "gws_barrier" => {
+                return Ok(Action::Control(Control::GridBarrier(self.listed_vector(
+                    address,
+                    accumulator,
+                    1,
+                ))));
+            }
             "swizzle_b32" => {
                 let destination = self.listed_vector(result, accumulator, 1);
                 let source = Place::Vector(self.listed_vector(address, false, 1));

@@ -56,7 +56,7 @@ pub fn decode(architecture: Architecture, size: WaveSize, pc: u64, dwords: &[u32
         Action::VectorPair(pair) => pair.iter_mut().for_each(Alu::note_if_plain),
         _ => {}
     }
-    Ok(Instruction { length: 4 * decoder.length as u8, action })
+    Ok(Instruction { pc, next_pc: pc.wrapping_add(4 * decoder.length as u64), action })
 }
 
 /// Describes the instruction that starts `dwords`, as the interpreter understands it.

@@ -46,13 +46,12 @@ impl Decoder<'_> {
     fn arithmetic(&mut self, name: &str, target: u32, codes: &[u32]) -> Result<Action> {
         let operation = self.scalar_operation(name)?;
         let mut alu =
-            ScalarAlu { operation, sources: [Scalar::Constant(0); 3], target: ScalarTarget::Nowhere };
+            ScalarAlu { operation, sources: [Scalar::Constant(0); 2], target: ScalarTarget::Nowhere };
         if let Some(ty) = alu.operation.signature.result {
             alu.target = self.listed_target(target, ty)?;
         }
-        for (position, &ty) in alu.operation.signature.sources.iter().enumerate() {
+        for (position, &ty) in alu.operation.signature.sources.iter().take(2).enumerate() {
             alu.sources[position] = match codes.get(position) {
-                _ if ty == Type::Flag => Scalar::Scc,
                 Some(&code) => self.listed_value(code, ty)?,
                 None => self.value(target, ty)?,
             };
@@ -64,8 +63,8 @@ impl Decoder<'_> {
         self.supported(semantics::scalar(name))
     }
 
-    fn computed(&self, name: &str, target: ScalarTarget, [a, b]: [Scalar; 2]) -> Result<ScalarAlu> {
-        Ok(ScalarAlu { operation: self.scalar_operation(name)?, sources: [a, b, Scalar::Scc], target })
+    fn computed(&self, name: &str, target: ScalarTarget, sources: [Scalar; 2]) -> Result<ScalarAlu> {
+        Ok(ScalarAlu { operation: self.scalar_operation(name)?, sources, target })
     }
 
     fn moved(&self, target: ScalarTarget, source: Scalar) -> Result<Action> {

@@ -1,6 +1,6 @@
 //! Instructions that move values between lanes, other than by a permutation fixed in the code.
 
-use super::{Machine, scalar};
+use super::{Machine, Stop, scalar};
 use crate::instruction::{Alu, CrossLane, Scalar};
 use crate::lanes::{Lanes, contains, first_lane, lanes_of};
 use crate::{Wave, WaveSize};
@@ -8,7 +8,7 @@ use crate::{Wave, WaveSize};
 const ROW: usize = 16;
 
 impl Machine<'_> {
-    pub(super) fn cross_lane(&mut self, operation: &CrossLane, wave: &mut Wave) {
+    pub(super) fn cross_lane(&mut self, operation: &CrossLane, wave: &mut Wave) -> Result<(), Stop> {
         match *operation {
             CrossLane::Read { source, lane, target } => {
                 let lane = lane.map_or(first_lane(wave.exec()), |lane| self.lane_number(lane, wave));
@@ -21,7 +21,7 @@ impl Machine<'_> {
                 }
             }
             CrossLane::PermuteRows { ref alu, selectors, crosses } => {
-                self.permute_rows(alu.clone(), selectors, crosses, wave);
+                self.permute_rows(alu.clone(), selectors, crosses, wave)?;
             }
             CrossLane::Route { address, offset, data, destination, pulls } => {
                 let routed = route(wave.vector(address), offset, wave.vector(data), pulls, wave);
@@ -31,13 +31,20 @@ impl Machine<'_> {
                 }
             }
         }
+        Ok(())
     }
 
     fn lane_number(&self, lane: Scalar, wave: &Wave) -> usize {
         self.scalars.read(lane, wave) as usize & (wave.size.lanes() - 1)
     }
 
-    fn permute_rows(&mut self, mut alu: Alu, selectors: [Scalar; 2], crosses: bool, wave: &mut Wave) {
+    fn permute_rows(
+        &mut self,
+        mut alu: Alu,
+        selectors: [Scalar; 2],
+        crosses: bool,
+        wave: &mut Wave,
+    ) -> Result<(), Stop> {
         let [low, high] = selectors.map(|selector| self.scalars.read(selector, wave) as u32 as u64);
         let selectors = low | high << 32;
         if let Some(permutation) = &mut alu.permutation {
@@ -46,7 +53,7 @@ impl Machine<'_> {
                 Some((row * ROW) as u8 + (selectors >> (4 * (lane % ROW)) & 0xf) as u8)
             });
         }
-        self.vector_in_general(&[alu], wave);
+        self.vector_in_general(&[alu], wave)
     }
 }
 

@@ -15,9 +15,14 @@ use crate::{Device, Environment, Fault, Wave};
 
 /// Why an instruction does not simply lead on to the next.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 pub enum Stop {
+    /// It has run, and may have raised an exception or changed MODE or STATUS.
+    Attention,
+    Undecoded,
     End,
     Barrier,
+    GridBarrier(u32),
     Sleep,
     Interrupt,
     Trap(u8),
@@ -66,17 +71,17 @@ impl<'a> Machine<'a> {
             Action::Branch { condition, target } => scalar::branch(*condition, *target, wave),
             Action::Control(control) => self.control(control, wave)?,
             Action::ScalarLoad(load) => self.scalar_load(load, wave)?,
-            Action::Vector(alu) => self.vector(alu, wave),
-            Action::VectorPair(pair) => self.vector_pair(pair, wave),
-            Action::CrossLane(operation) => self.cross_lane(operation, wave),
+            Action::Vector(alu) => self.vector(alu, wave)?,
+            Action::VectorPair(pair) => self.vector_pair(pair, wave)?,
+            Action::CrossLane(operation) => self.cross_lane(operation, wave)?,
             Action::Transfer(transfer) => self.transfer(transfer, wave, lds)?,
         }
         Ok(())
     }
 
     #[inline(always)]
-    pub fn has_exceptions(&self) -> bool {
-        self.arithmetic_exceptions | self.memory.watch_hits != 0
+    fn report_exceptions(&self) -> Result<(), Stop> {
+        if self.arithmetic_exceptions | self.memory.watch_hits == 0 { Ok(()) } else { Err(Stop::Attention) }
     }
 
     /// The TRAPSTS bits of the arithmetic exceptions and of the watchpoint hits since the last call.

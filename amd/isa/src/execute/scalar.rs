@@ -4,6 +4,7 @@ use super::{Machine, Stop};
 use crate::instruction::{
     Condition, Control, Field, HardwareRegister, Scalar, ScalarAlu, ScalarLoad, ScalarTarget, Special,
 };
+use crate::lanes::first_lane;
 use crate::wave::{mode, sgpr, status};
 use crate::{Access, Device, Environment, Wave};
 
@@ -70,10 +71,10 @@ pub fn branch(condition: Condition, target: u64, wave: &mut Wave) {
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn scalar_alu(&self, alu: &ScalarAlu, wave: &mut Wave) {
-        let [a, b, c] = alu.sources;
+        let [a, b] = &alu.sources;
         let scalars = &self.scalars;
         let (value, flag) =
-            (alu.operation.function)(scalars.read(a, wave), scalars.read(b, wave), scalars.read(c, wave));
+            (alu.operation.function)(scalars.read(*a, wave), scalars.read(*b, wave), u64::from(wave.scc()));
         write(alu.target, value, wave);
         if alu.operation.signature.has_flag {
             wave.set_status(status::SCC, flag);
@@ -93,7 +94,8 @@ impl Machine<'_> {
         let base = self.scalars.read(load.base, wave).wrapping_add(offset.into());
         let address = base.wrapping_add_signed(load.displacement.into()) & !3;
         let registers = &mut wave.sgprs[load.first.into()..][..load.dwords.into()];
-        Ok(self.memory.read(address, registers, Access::Read)?)
+        self.memory.read(address, registers, Access::Read)?;
+        self.report_exceptions()
     }
 
     #[inline]
@@ -101,6 +103,9 @@ impl Machine<'_> {
         match *control {
             Control::End => return Err(Stop::End),
             Control::Barrier => return Err(Stop::Barrier),
+            Control::GridBarrier(others) => {
+                return Err(Stop::GridBarrier(wave.vector(others)[first_lane(wave.exec())]));
+            }
             Control::Sleep => return Err(Stop::Sleep),
             Control::Interrupt => return Err(Stop::Interrupt),
             Control::Trap(id) => return Err(Stop::Trap(id)),
@@ -109,6 +114,7 @@ impl Machine<'_> {
                 let target = self.scalars.read(target, wave) & PC_MASK;
                 write(link, wave.pc, wave);
                 wave.pc = target;
+                return Ok(());
             }
             Control::ReturnFromTrap(target) => {
                 wave.pc = self.scalars.read(target, wave) & PC_MASK;
@@ -140,7 +146,7 @@ impl Machine<'_> {
                 wave.sgprs.copy_within(source..source + dwords, target);
             }
         }
-        Ok(())
+        Err(Stop::Attention)
     }
 
     fn hardware_register(&self, register: HardwareRegister, wave: &mut Wave) -> u32 {

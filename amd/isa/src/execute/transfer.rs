@@ -63,7 +63,7 @@ impl Machine<'_> {
             }
             commit(destination, data, exec, wave);
         }
-        Ok(())
+        self.report_exceptions()
     }
 
     /// Moves the data of `lanes`, whose offsets into `space` are ready.

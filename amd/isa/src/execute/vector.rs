@@ -1,11 +1,11 @@
 //! The vector unit: stages the sources, runs one loop over the wave, and merges the result under EXEC.
 
 use super::scalar::{self, INDEX, INDEXED_OPERANDS, Surroundings};
-use super::{Machine, careful};
+use super::{Machine, Stop, careful};
 use crate::Wave;
 use crate::host::{Wide, vectorised};
 use crate::instruction::{Alu, Destination, INDEXED_DESTINATION, Part, Permutation, Place, Scalar, Source};
-use crate::lanes::{Lanes, all_or_none, contains, lanes_of};
+use crate::lanes::{Lanes, all_or_none, contains, extent, lanes_of};
 use crate::semantics::{Inputs, MAX_SOURCES, Outputs, Type};
 use crate::wave::{mode, sgpr};
 
@@ -25,19 +25,20 @@ impl Buffers {
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn vector(&mut self, alu: &Alu, wave: &mut Wave) {
+    pub(super) fn vector(&mut self, alu: &Alu, wave: &mut Wave) -> Result<(), Stop> {
         match self.wide {
             Some(wide) if alu.is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
                 let lanes = wave.exec();
                 self.compute_plainly(wide, alu, 0, lanes, wave);
                 write_results(alu, &self.alu_buffers.outputs[0], lanes, wave);
+                Ok(())
             }
             _ => self.vector_in_general(std::slice::from_ref(alu), wave),
         }
     }
 
     #[inline(always)]
-    pub(super) fn vector_pair(&mut self, pair: &[Alu; 2], wave: &mut Wave) {
+    pub(super) fn vector_pair(&mut self, pair: &[Alu; 2], wave: &mut Wave) -> Result<(), Stop> {
         let is_plain = pair[0].is_plain & pair[1].is_plain;
         match self.wide {
             Some(wide) if is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
@@ -46,6 +47,7 @@ impl Machine<'_> {
                 self.compute_plainly(wide, &pair[1], 1, lanes, wave);
                 write_results(&pair[0], &self.alu_buffers.outputs[0], lanes, wave);
                 write_results(&pair[1], &self.alu_buffers.outputs[1], lanes, wave);
+                Ok(())
             }
             _ => self.vector_in_general(pair, wave),
         }
@@ -60,12 +62,12 @@ impl Machine<'_> {
             stage_plainly(alu.sources.get(2), c, lanes, wave),
             [&Lanes::ZERO; 2],
         ];
-        alu.operation.kernel.whole_wave(wide, &inputs, &mut outputs[output], lanes);
+        alu.operation.kernel.whole_wave(wide, &inputs, &mut outputs[output], extent(lanes));
     }
 
     /// Runs one or two operations, all of which read before any writes.
     #[inline(never)]
-    pub(super) fn vector_in_general(&mut self, alus: &[Alu], wave: &mut Wave) {
+    pub(super) fn vector_in_general(&mut self, alus: &[Alu], wave: &mut Wave) -> Result<(), Stop> {
         let is_indexed = wave.mode & mode::INDEXING != 0 || alus[0].indexed != 0;
         let alus = if is_indexed { &indexed(alus, wave) } else { alus };
         vectorised(
@@ -82,6 +84,7 @@ impl Machine<'_> {
                 }
             },
         );
+        self.report_exceptions()
     }
 
     /// Returns the lanes that write a result.
@@ -102,7 +105,7 @@ impl Machine<'_> {
         let outputs = &mut outputs[output];
         match self.wide {
             Some(wide) if !careful::is_needed(alu, wave.mode) => {
-                alu.operation.kernel.whole_wave(wide, &inputs, outputs, lanes);
+                alu.operation.kernel.whole_wave(wide, &inputs, outputs, extent(lanes));
             }
             _ => self.arithmetic_exceptions |= careful::run(alu, &inputs, outputs, lanes, wave.mode),
         }

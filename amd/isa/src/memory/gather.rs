@@ -35,18 +35,21 @@ impl Request<'_> {
     #[inline(always)]
     pub fn move_whole_register(&self, window: Window, register: &mut Lanes) -> Option<()> {
         let (start, address) = (self.offsets.0[0], self.address(0));
-        let is_adjacent = || {
-            let strays = |lane: usize, offset| offset ^ start.wrapping_add(4 * lane as u32);
-            self.offsets.any_bits(self.lanes, strays) == 0
-                && start.checked_add(size_of::<Lanes>() as u32).is_some()
-        };
+        let strays = |lane: usize, offset| offset ^ start.wrapping_add(4 * lane as u32);
+        let is_whole = self.bytes == 4 && matches!(self.lanes, u64::MAX | LOW_HALF);
+        // One lane far along settles most other patterns at once.
+        if !is_whole || strays(31, self.offsets.0[31]) != 0 || self.offsets.any_bits(self.lanes, strays) != 0
+        {
+            return None;
+        }
+        start.checked_add(size_of::<Lanes>() as u32)?;
         let half = register.first_chunk_mut::<{ MAX_LANES / 2 }>()?;
-        match (self.bytes, self.movement, self.lanes) {
-            (4, Movement::Load, u64::MAX) if is_adjacent() => window.get_block(address, &mut register.0),
-            (4, Movement::Store, u64::MAX) if is_adjacent() => window.put_block(address, &register.0),
-            (4, Movement::Load, LOW_HALF) if is_adjacent() => window.get_block(address, half),
-            (4, Movement::Store, LOW_HALF) if is_adjacent() => window.put_block(address, half),
-            _ => None,
+        match (self.movement, self.lanes) {
+            (Movement::Load, LOW_HALF) => window.get_block(address, half),
+            (Movement::Store, LOW_HALF) => window.put_block(address, half),
+            (Movement::Load, _) => window.get_block(address, &mut register.0),
+            (Movement::Store, _) => window.put_block(address, &register.0),
+            (Movement::Atomic(_), _) => None,
         }
     }
 
@@ -157,13 +160,14 @@ impl Request<'_> {
     }
 }
 
+/// Compares two offsets at a time, which beats what the compiler makes of a vector comparison.
 #[inline(always)]
 fn spaced_by(offsets: &[u32; GROUP], stride: u32) -> bool {
-    let mut differences = 0;
-    for (index, offset) in offsets.iter().enumerate() {
-        differences |= offset.wrapping_sub(stride * index as u32) ^ offsets[0];
-    }
-    differences == 0 && offsets[0].checked_add(stride * GROUP as u32).is_some()
+    const BOTH: u64 = 1 << 32 | 1;
+    let first = (u64::from(offsets[0]) * BOTH).wrapping_add(u64::from(stride) << 32);
+    let pairs: [u64; GROUP / 2] = bytemuck::cast(*offsets);
+    offsets[0] <= u32::MAX - stride * GROUP as u32
+        && (0..).zip(pairs).all(|(index, pair)| pair == first + index * 2 * u64::from(stride) * BOTH)
 }
 
 #[inline(always)]

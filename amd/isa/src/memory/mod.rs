@@ -48,7 +48,8 @@ impl<'a> Memory<'a> {
         let mut done = 0;
         while done < dwords.len() {
             let start = address.wrapping_add(4 * done as u64);
-            let region = self.region(start, access)?;
+            let index = self.find(start, access)?;
+            let region = &self.recent[index];
             let offset = start - region.start;
             let count = (dwords.len() - done).min((region.size - offset).div_ceil(4) as usize);
             let part = &mut dwords[done..done + count];
@@ -75,7 +76,8 @@ impl<'a> Memory<'a> {
         let mut lanes = request.lanes;
         while lanes != 0 {
             let (lane, address) = (first_lane(lanes), request.address(first_lane(lanes)));
-            let region = self.region(address, access)?;
+            let index = self.find(address, access)?;
+            let region = &self.recent[index];
             lanes = match region.window() {
                 Some(window) => {
                     let base = request.base.wrapping_sub(region.start);
@@ -130,7 +132,7 @@ impl<'a> Memory<'a> {
 
     /// Serves the first lane, and those after it that one copy can, and returns the others.
     #[cold]
-    fn copy_run(&self, region: Region, request: Request, data: &mut [Lanes]) -> Result<u64, Fault> {
+    fn copy_run(&self, region: &Region, request: Request, data: &mut [Lanes]) -> Result<u64, Fault> {
         static ATOMICS: Mutex<()> = Mutex::new(());
         let access = access_of(request.movement);
         let start = request.address(first_lane(request.lanes));
@@ -165,28 +167,29 @@ impl<'a> Memory<'a> {
         Ok(request.lanes & !lanes)
     }
 
+    /// Where in `recent` the region for an access is.
     #[inline(always)]
-    fn region(&mut self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
-        let region = match self.recent.iter().find(|region| region.holds(address)) {
-            Some(region) => *region,
+    fn find(&mut self, address: u64, access: Access) -> Result<usize, Fault> {
+        let index = match self.recent.iter().position(|region| region.holds(address)) {
+            Some(index) => index,
             None => self.look_up(address).map_err(|kind| Fault { address, access, kind })?,
         };
-        if !region.writable && matches!(access, Access::Write | Access::Atomic) {
+        if !self.recent[index].writable && matches!(access, Access::Write | Access::Atomic) {
             return Err(Fault { address, access, kind: FaultKind::ReadOnly });
         }
-        Ok(region)
+        Ok(index)
     }
 
     #[cold]
-    fn look_up(&mut self, address: u64) -> Result<Region<'a>, FaultKind> {
+    fn look_up(&mut self, address: u64) -> Result<usize, FaultKind> {
         if !matches!(address as i64 >> ADDRESS_BITS, 0 | -1) {
             return Err(FaultKind::Address);
         }
         let region = self.device.region(address).filter(|region| region.holds(address));
-        let region = region.ok_or(FaultKind::Unmapped)?;
-        self.recent[self.oldest] = region;
-        self.oldest = (self.oldest + 1) % REMEMBERED_REGIONS;
-        Ok(region)
+        let index = self.oldest;
+        self.recent[index] = region.ok_or(FaultKind::Unmapped)?;
+        self.oldest = (index + 1) % REMEMBERED_REGIONS;
+        Ok(index)
     }
 
     #[inline(always)]

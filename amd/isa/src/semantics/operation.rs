@@ -68,8 +68,8 @@ pub struct LaneOperation {
 
 pub trait Kernel: Send + Sync {
     fn one_lane(&self, sources: [u64; MAX_SOURCES]) -> (u64, bool);
-    /// Computes at least the lanes of `mask`.
-    fn whole_wave(&self, wide: Wide, inputs: &Inputs, outputs: &mut Outputs, mask: u64);
+    /// Computes the first 32 or 64 lanes.
+    fn whole_wave(&self, wide: Wide, inputs: &Inputs, outputs: &mut Outputs, lanes: usize);
 }
 
 struct Typed<F, Arguments>(F, PhantomData<fn(Arguments)>);
@@ -79,12 +79,13 @@ impl<Arguments, F: Function<Arguments>> Kernel for Typed<F, Arguments> {
         self.0.apply(sources)
     }
 
-    fn whole_wave(&self, wide: Wide, inputs: &Inputs, outputs: &mut Outputs, mask: u64) {
+    fn whole_wave(&self, wide: Wide, inputs: &Inputs, outputs: &mut Outputs, lanes: usize) {
         wide.run(
             outputs,
             #[inline(always)]
-            |outputs| {
-                let lanes = if mask >> 32 == 0 { MAX_LANES / 2 } else { MAX_LANES };
+            move |outputs| {
+                // Told this much, the compiler needs neither bounds checks nor a loop for the remainder.
+                let lanes = (lanes & !31).min(MAX_LANES);
                 let [a, b, c, d] = *inputs;
                 let (mut low_flags, mut high_flags) = (0, 0);
                 for lane in 0..lanes {
