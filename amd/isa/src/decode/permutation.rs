@@ -12,6 +12,9 @@ const DPP8_READING_INACTIVE: u32 = 234;
 const ROW: u32 = 16;
 const LAST_LANE: u32 = MAX_LANES as u32 - 1;
 
+/// From a DPP control and a lane to the lane that it reads, if there is one.
+type Rule = fn(u32, u32) -> Option<u32>;
+
 /// A permutation in which every lane writes, and reads zero from an inactive one.
 pub fn total(source_of: impl Fn(u32) -> u32) -> Box<Permutation> {
     let sources = std::array::from_fn(|lane| Some(source_of(lane as u32) as u8));
@@ -57,9 +60,9 @@ impl Decoder<'_> {
         Ok(Some(bits(dword, 23, 20)))
     }
 
-    /// Lists a DPP control, and returns the rule that takes it and a lane to that lane's source.
-    fn dpp_rule(&mut self, control: u32) -> Result<fn(u32, u32) -> Option<u32>> {
-        let (name, rule): (&str, fn(u32, u32) -> Option<u32>) = match (control, self.is_gfx9()) {
+    /// Lists a DPP control, and returns its rule.
+    fn dpp_rule(&mut self, control: u32) -> Result<Rule> {
+        let (name, rule): (&str, Rule) = match (control, self.is_gfx9()) {
             (0x000..=0x0ff, _) => {
                 let [a, b, c, d] = [0, 1, 2, 3].map(|lane| within_quad(control, lane));
                 self.list_modifier(true, format_args!("quad_perm:[{a},{b},{c},{d}]"));
