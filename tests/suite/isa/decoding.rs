@@ -34,6 +34,8 @@ const NAME_ONLY: [&str; 23] = [
     "v_pipeflush",
     "v_permlane64",
 ];
+/// What lies between functions, never to be run.
+const PADDING: [&str; 2] = ["s_code_end", "v_illegal"];
 /// Cache policies, and words that repeat what the operands say.
 const IGNORED_WORDS: [&str; 8] = ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "offen"];
 
@@ -88,8 +90,9 @@ fn native_size(architecture: Architecture) -> WaveSize {
 fn assert_agreement(lines: &[Line], architecture: Architecture) {
     let mut seen = HashSet::new();
     let mut disagreements = BTreeMap::new();
-    // `s_code_end` is padding, never to be run.
-    for line in lines.iter().filter(|line| line.text != "s_code_end" && seen.insert(&line.dwords)) {
+    for line in
+        lines.iter().filter(|line| !PADDING.contains(&line.text.as_str()) && seen.insert(&line.dwords))
+    {
         let theirs = meaning(&line.text);
         let ours = disassemble(architecture, native_size(architecture), &line.dwords);
         if !ours

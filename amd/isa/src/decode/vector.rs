@@ -172,7 +172,12 @@ impl Decoder<'_> {
         [source.flip, source.clear] = signs.map(|is_set| if is_set { ty.sign() } else { 0 });
         let (open, close) =
             if selection.is_some_and(|field| field.signed) { ("sext(", ")") } else { ("", suffix) };
-        self.list(signed(format_args!("{open}{}{close}", self.spell(code, ty.dwords())), signs));
+        match self.literal {
+            Some(literal) if code == LITERAL && ty.is_16_bit() && !is_high => {
+                self.list(signed(format_args!("{:#x}", literal as u16), signs));
+            }
+            _ => self.list(signed(format_args!("{open}{}{close}", self.spell(code, ty.dwords())), signs)),
+        }
         Ok(source)
     }
 

@@ -37,8 +37,8 @@ fn shifts(name: &str) -> Option<LaneOperation> {
         "lshl_add_u32" => bitwise(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
         "lshl_add_u64" => bitwise(|a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c)),
         "add_lshl_u32" => bitwise(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)),
-        "alignbit_b32" => bitwise(|high: u32, low: u32, by: u32| (pair(high, low) >> (by & 31)) as u32),
-        "alignbyte_b32" => bitwise(|high: u32, low: u32, by: u32| (pair(high, low) >> (8 * (by & 3))) as u32),
+        "alignbit_b32" => bitwise(|high: u32, low: u32, by: u16| (pair(high, low) >> (by & 31)) as u32),
+        "alignbyte_b32" => bitwise(|high: u32, low: u32, by: u16| (pair(high, low) >> (8 * (by & 3))) as u32),
         _ => return None,
     })
 }
