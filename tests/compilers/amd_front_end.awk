@@ -22,8 +22,10 @@ function after(pattern) {
     return substr($0, RSTART + RLENGTH)
 }
 
-function describe(pointer, type) {
-    sub(/!DIExpression\([^)]*\)/, "!DIExpression(DIOpArg(0, " pointer "), DIOpDeref(" type "))")
+# An object that is passed or returned on the caller's stack is one more pointer away.
+function describe(pointer, type,    loads) {
+    loads = /DW_OP_deref/ ? "DIOpDeref(ptr addrspace(5)), DIOpDeref([1024 x i8])" : "DIOpDeref(" type ")"
+    sub(/!DIExpression\([^)]*\)/, "!DIExpression(DIOpArg(0, " pointer "), " loads ")")
 }
 
 /^define / {

@@ -15,7 +15,8 @@ constexpr int ITEMS = 70;
     X(count) X(scale) X(settings.base) X(settings.step) X(item) X(wide) X(ratio) X(odd) X(uniform)  \
     X(pair.first) X(pair.second) X(cells[1]) X(*cell) X(tile[item]) X(table[2]) X(limits[1])        \
     X(result) X(seed) X(byte) X(halfword) X(kept) X(nested) X(copy.first) X(copy.second)            \
-    X(large.words[5]) X(referred) X(*pointed) X(precise) X(factor) X(product) X(term) X(offset)
+    X(large.words[5]) X(referred) X(*pointed) X(precise) X(factor) X(product) X(term) X(offset)     \
+    X(given.count) X(made.count)
 
 #define NAME(expression) #expression,
 constexpr const char *NAMES[] = {EXPRESSIONS(NAME)};
@@ -51,6 +52,13 @@ struct Settings {
     long step;
 };
 
+// Not trivial to copy, so it is passed and returned through a pointer to the caller's stack.
+struct Counted {
+    int count, spare;
+    __device__ Counted(int initial) : count(initial), spare(0) {}
+    __device__ Counted(const Counted &other) : count(other.count), spare(1) {}
+};
+
 __device__ int table[4] = {11, 22, 33, 44};
 __constant__ int limits[2] = {500, 600};
 
@@ -59,6 +67,13 @@ __device__ __forceinline__ int triple(int factor) {
     STOP_HERE;  // @inlined
     RECORD(factor) RECORD(product)
     return product;
+}
+
+CALLED Counted doubled(Counted given) {
+    Counted made(given.count * 2);
+    STOP_HERE;  // @doubled
+    RECORD(given.count) RECORD(made.count)
+    return made;
 }
 
 CALLED int innermost(Pair copy, Large large, const int &referred, const int *pointed) {
@@ -98,7 +113,7 @@ __global__ void record(int count, float scale, Settings settings) {
         RECORD(term) RECORD(offset)
         return term + offset;
     };
-    int result = shift(item * 2);
+    int result = shift(doubled(Counted(item + 3)).count);
     if (odd) {
         middle(item + 3, -item, item + 40000, pair, cells);
     } else {

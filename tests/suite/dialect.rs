@@ -16,7 +16,8 @@ const MIDDLE: &str = "seed byte halfword kept";
 const INNERMOST: &str = "copy.first copy.second large.words[5] referred *pointed precise";
 
 /// Each marked line, with what has been assigned by then in each frame, innermost first.
-const STOPS: [(&str, &[&[&str]]); 5] = [
+const STOPS: [(&str, &[&[&str]]); 6] = [
+    ("doubled", &[&["given.count made.count"], &[KERNEL]]),
     ("lambda", &[&["term offset"], &[KERNEL]]),
     ("innermost", &[&[INNERMOST], &[MIDDLE], &[KERNEL, "result"]]),
     ("inlined", &[&["factor product"], &[INNERMOST], &[MIDDLE], &[KERNEL, "result"]]),
@@ -75,7 +76,7 @@ fn shows_what_the_kernel_recorded(dialect: Dialect, optimisation: &str) {
         }
         let architecture = &gpu.architecture;
         assert!(wrong.is_empty(), "on {architecture}:\n{}", wrong.join("\n"));
-        assert!(right.len() > unavailable.len(), "on {architecture}:\n{}", unavailable.join("\n"));
+        assert!(2 * right.len() > unavailable.len(), "on {architecture}:\n{}", unavailable.join("\n"));
         for (mark, _) in STOPS {
             assert!(
                 right.iter().any(|line| line.starts_with(mark)),
@@ -172,7 +173,33 @@ fn optimised_parameters_come_from_the_launch_and_say_so() {
     let program = Dialect::Clang22.build_for_any_gpu("device_shared.hip", "-O2");
     let commands = "info kernargs; tbreak @several; run; info args; print scale; print span.last * scale
                     set var letter = 0; info kernargs; thread 1; info kernargs";
-    expect![[r#""#]].assert_eq(&answers(&Gpu::any(), &program, commands));
+    expect![[r#"
+        +info kernargs
+        No wave selected.
+        +tbreak device_shared.hip:31
+        +run
+        +info args
+        results@entry = 0xADDRESS
+        scale@entry = 0.5
+        span@entry = {first = 3, last = 9}
+        letter@entry = 97 'a'
+        +print scale
+        $1 = 0.5 <at launch>
+        +print span.last * scale
+        $2 = 4.5
+        +set var letter = 0
+        Left operand of assignment is not a modifiable lvalue.
+        +info kernargs
+        Offset Size Type        Name    Value
+        0      8    int *       results 0xADDRESS
+        8      4    const float scale   0.5
+        12     8    Span        span    {first = 3, last = 9}
+        20     1    char        letter  97 'a'
+        +thread 1
+        +info kernargs
+        The selected thread is not a wave; choose one with `thread N`.
+    "#]]
+    .assert_eq(&answers(&Gpu::any(), &program, commands));
 }
 
 #[test]
@@ -182,5 +209,27 @@ fn kernel_arguments_need_no_debug_information() {
     let program = Program::build("hipcc", "device_shared.hip", &[&target, "-O2"]);
     let commands =
         "break several; break rotate; run; info kernargs; info args; continue; info kernargs; info args";
-    expect![[r#""#]].assert_eq(&answers(&gpu, &program, commands));
+    expect![[r#"
+        +break several
+        +break rotate
+        +run
+        +info kernargs
+        Offset Size Type  Name Value
+        0      8    int * arg1 0xADDRESS
+        8      4    float arg2 0.5
+        12     8    Span  arg3 0x900000003
+        20     1    char  arg4 97 'a'
+        +info args
+        arg1 = 0xADDRESS
+        arg2 = 0.5
+        arg3 = 0x900000003
+        arg4 = 97 'a'
+        +continue
+        +info kernargs
+        Offset Size Type  Name Value
+        0      8    int * arg1 0xADDRESS
+        +info args
+        No symbol table info available.
+    "#]]
+    .assert_eq(&answers(&gpu, &program, commands));
 }

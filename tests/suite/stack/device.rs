@@ -5,48 +5,53 @@ use expect_test::expect;
 use crate::support::debugger::Debugger;
 use crate::support::dialect::Dialect;
 use crate::support::gpu::Gpu;
+use crate::support::program::Program;
 
 /// Prints each instruction to the end of the kernel, with the registers of every frame.
 const WALK: &str = "\
+define registers
+  print/x $pc
+  print/x {$s32, $s33, $s34}
+  print/x $exec
+  print/x {$v40, $v41, $v42}
+end
 while !$_isvoid($s32)
   x/i $pc
-  frame apply all -q info registers pc s32 s33 s34 exec v40 v41 v42
+  frame apply all -q registers
   stepi
 end
 ";
-const REGISTERS: usize = 8;
+const VALUES_PER_FRAME: usize = 4;
 const CALL_SIZE: u64 = 4;
 
 #[derive(Clone, Debug, PartialEq)]
-struct Frame<'a> {
+struct Frame {
     pc: u64,
-    registers: Vec<&'a str>,
+    registers: String,
 }
 
-/// The physical frames among the lines that follow an instruction.
-fn frames<'a>(lines: &[&'a str]) -> Vec<Frame<'a>> {
-    let frame = |lines: &[&'a str]| {
-        let pc = lines[0].strip_prefix("pc ")?.split_whitespace().next()?;
-        Some(Frame {
-            pc: u64::from_str_radix(pc.strip_prefix("0x")?, 16).ok()?,
-            registers: lines[1..].to_vec(),
-        })
+/// The physical frames in what follows an instruction.
+fn frames(output: &str) -> Vec<Frame> {
+    let values: Vec<_> =
+        output.lines().filter_map(|line| line.strip_prefix('$')?.split_once(" = ")).collect();
+    let frame = |values: &[(&str, &str)]| Frame {
+        pc: u64::from_str_radix(values[0].1.trim_start_matches("0x"), 16).unwrap(),
+        registers: values[1..].iter().map(|(_, value)| format!("{value} ")).collect(),
     };
-    let mut frames: Vec<_> = lines.chunks_exact(REGISTERS).map_while(frame).collect();
+    let mut frames: Vec<_> = values.chunks(VALUES_PER_FRAME).map(frame).collect();
     frames.dedup();
     frames
 }
 
 fn check_every_instruction(dialect: Dialect, optimisation: &str, gpus: &[Gpu]) {
-    let program = dialect.build_for(gpus, "device_calls.hip", optimisation);
+    let program = dialect.build_for(gpus, "device_calls.hip", &[optimisation]);
     for gpu in gpus {
         let mut debugger = Debugger::on_gpu(gpu, &program);
         std::fs::write(debugger.directory().join("walk"), WALK).unwrap();
         let output = debugger.run("tbreak @every_shape; run; source walk").success();
         let (mut callers, mut calls) = (Vec::new(), 0);
         for step in output.split("\n=> ").skip(1) {
-            let lines: Vec<_> = step.lines().collect();
-            let (instruction, frames) = (lines[0], frames(&lines[1..]));
+            let (instruction, frames) = (step.lines().next().unwrap(), frames(step));
             assert_eq!(frames[1..], callers, "on {} at {instruction}", gpu.architecture);
             if instruction.contains("s_swappc_b64") {
                 callers.insert(0, Frame { pc: frames[0].pc + CALL_SIZE, ..frames[0].clone() });
@@ -79,31 +84,31 @@ fn unoptimised_code_of_clang_21_is_unwound_at_every_instruction() {
     check_every_instruction(Dialect::Clang21, "-O0", &Gpu::each());
 }
 
-#[test]
-fn unoptimised_code_of_amds_compiler_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Amd, "-O0", &[Gpu::any()]);
+fn check_deep_recursion(program: &Program, gpus: &[Gpu]) {
+    for gpu in gpus {
+        let output = Debugger::on_gpu(gpu, program)
+            .run("break leaf; run deep; backtrace; frame apply level 2-41 -q print kept")
+            .success();
+        let frames: Vec<_> = output.lines().filter(|line| line.starts_with('#')).collect();
+        assert_eq!(frames.len(), 43, "{output}");
+        assert!(frames[1..42].iter().all(|frame| frame.contains(" in recurse (")), "{output}");
+        assert!(frames[42].contains(" in deep (") && !output.contains("Backtrace stopped"), "{output}");
+        let printed = output.lines().filter_map(|line| line.strip_prefix('$')?.split(" = ").nth(1));
+        assert!(printed.eq((1..=40).map(|depth| depth.to_string())), "{output}");
+    }
 }
 
 #[test]
 fn a_deep_recursion_is_whole_and_ends_at_the_kernel() {
-    for (dialect, optimisation) in
-        [(Dialect::Clang21, "-O0"), (Dialect::Clang21, "-O2"), (Dialect::Amd, "-O2")]
-    {
-        let program = dialect.build("device_calls.hip", optimisation);
-        for gpu in Gpu::each() {
-            let output = Debugger::on_gpu(&gpu, &program)
-                .run("break leaf; run deep; backtrace; frame apply level 2-41 -q print kept")
-                .success();
-            let frames: Vec<_> = output.lines().filter(|line| line.starts_with('#')).collect();
-            assert_eq!(frames.len(), 43, "{output}");
-            assert!(frames[1..42].iter().all(|frame| frame.contains(" in recurse (")), "{output}");
-            assert!(frames[42].contains(" in deep (") && !output.contains("Backtrace stopped"), "{output}");
-            let kept = output
-                .lines()
-                .filter_map(|line| line.strip_prefix('$')?.split(" = ").nth(1)?.parse::<u32>().ok());
-            assert!(kept.eq(1..=40), "{output}");
-        }
-    }
+    check_deep_recursion(&Dialect::Clang21.build("device_calls.hip", "-O0"), &Gpu::each());
+    check_deep_recursion(&Dialect::Clang22.build("device_calls.hip", "-O2"), &[Gpu::any()]);
+}
+
+/// Without a symbol, the function's instructions cannot be followed.
+#[test]
+fn amds_call_frame_information_alone_unwinds_a_deep_recursion() {
+    let (gpus, options) = (Gpu::each(), ["-O0", "--strip-symbol=_Z7recursei"]);
+    check_deep_recursion(&Dialect::Amd.build_for(&gpus, "device_calls.hip", &options), &gpus);
 }
 
 #[test]

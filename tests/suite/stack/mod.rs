@@ -2,3 +2,4 @@
 
 mod device;
 mod host;
+mod other_architectures;

@@ -14,21 +14,22 @@ pub enum Dialect {
 impl Dialect {
     /// Builds one HIP program for every GPU that the tests run on.
     pub fn build(self, name: &str, optimisation: &str) -> Program {
-        self.build_for(&Gpu::each(), name, optimisation)
+        self.build_for(&Gpu::each(), name, &[optimisation])
     }
 
     pub fn build_for_any_gpu(self, name: &str, optimisation: &str) -> Program {
-        self.build_for(&[Gpu::any()], name, optimisation)
+        self.build_for(&[Gpu::any()], name, &[optimisation])
     }
 
-    pub fn build_for(self, gpus: &[Gpu], name: &str, optimisation: &str) -> Program {
+    pub fn build_for(self, gpus: &[Gpu], name: &str, options: &[&str]) -> Program {
         let compiler = match self {
             Dialect::Clang21 => "hipcc",
             Dialect::Clang22 => concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compilers/hipcc-22"),
             Dialect::Amd => concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compilers/hipcc-amd"),
         };
         let targets: Vec<_> = gpus.iter().map(|gpu| format!("--offload-arch={}", gpu.architecture)).collect();
-        let flags: Vec<_> = targets.iter().map(String::as_str).chain(["-g", optimisation]).collect();
+        let flags: Vec<_> =
+            targets.iter().map(String::as_str).chain(["-g"]).chain(options.iter().copied()).collect();
         Program::build(compiler, name, &flags)
     }
 }

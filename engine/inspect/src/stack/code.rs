@@ -61,9 +61,7 @@ impl Code {
             code.call = calls.find(|call| call.return_address == after).cloned();
         }
         let unwinder = match (wave_shape(machine), loaded) {
-            (Some(wave), Some(loaded)) => {
-                code.wave_unwinder(machine, loaded, wave, loaded.to_file(pc), is_calling)
-            }
+            (Some(wave), Some(loaded)) => code.wave_unwinder(machine, loaded, wave, loaded.to_file(pc)),
             (Some(_), None) => return code,
             (None, _) => code.host_unwinder(machine, pc, symbol.as_ref(), is_calling),
         };
@@ -83,14 +81,13 @@ impl Code {
         }
     }
 
-    /// AMD's tables are not exact in an epilogue, so where a wave stands the code itself comes first.
+    /// The code comes before AMD's tables, which misplace a realigned frame and on gfx11 leave out saves.
     fn wave_unwinder(
         &self,
         machine: &dyn Machine,
         loaded: &LoadedModule,
         wave: WaveShape,
         pc: FileAddress,
-        is_calling: bool,
     ) -> Result<Arc<Unwinder>> {
         let table = loaded.module.unwinder_from_table(pc);
         let is_gcc =
@@ -102,11 +99,10 @@ impl Code {
             let instruction = machine.disassemble(loaded.to_run_time(address)).ok()?;
             Some((instruction.size, instruction.text))
         };
-        let from_code = || loaded.module.unwinder_from_code(pc, wave, &disassemble);
-        match table {
-            Ok(Some(table)) if is_calling => Ok(table),
-            Ok(Some(table)) => Ok(from_code().unwrap_or(table)),
-            _ => from_code(),
+        match (table, loaded.module.unwinder_from_code(pc, wave, &disassemble)) {
+            (_, Ok(code)) if code.is_complete() => Ok(code),
+            (Ok(Some(table)), _) => Ok(table),
+            (_, code) => code,
         }
     }
 

@@ -125,6 +125,14 @@ impl Unwinder {
         matches!(&self.0, Method::Table(row) if row.is_signal_frame)
     }
 
+    /// It knows where the frame and the return address are.
+    pub fn is_complete(&self) -> bool {
+        match &self.0 {
+            Method::Table(_) => true,
+            Method::Code(snapshot) => snapshot.is_complete(),
+        }
+    }
+
     /// s33 is known still, or again, to be the caller's.
     pub fn lacks_frame_pointer(&self) -> bool {
         matches!(&self.0, Method::Code(snapshot) if !snapshot.has_frame_pointer())

@@ -8,7 +8,7 @@ use wavebreak_api::Space;
 
 use super::amdgpu::{FRAME_POINTER, STACK_POINTER, WORD_BYTES, WaveShape};
 use super::operation::{Operation, Standard, Step};
-use crate::{Compiler, Producer};
+use crate::{Compiler, Expression, Language};
 
 /// What an expression describes, as far as that changes its meaning on a wave.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,15 +22,15 @@ pub struct Subject {
 
 pub(super) fn normalise<'a>(
     steps: Vec<Step<'a>>,
-    producer: &Producer,
+    expression: &Expression,
     wave: WaveShape,
     subject: Subject,
 ) -> Vec<Step<'a>> {
     let operations: Vec<_> = steps.iter().map(|step| step.operation).collect();
     // AMD's back end can follow any front end, so its operations say more than the producer does.
     let is_explicit = operations.iter().any(|operation| !matches!(operation, Operation::Standard(_)));
-    let rewriter = Rewriter { wave, subject };
-    let rewrite = match producer.compiler {
+    let rewriter = Rewriter { wave, subject, language: expression.language() };
+    let rewrite = match expression.producer().compiler {
         Compiler::Gcc => return steps,
         _ if is_explicit => Rewriter::explicit,
         Compiler::AmdLlvm if !subject.is_frame_base && !operations.iter().any(is_implicit_about_memory) => {
@@ -56,6 +56,7 @@ fn is_implicit_about_memory(operation: &Operation) -> bool {
 struct Rewriter {
     wave: WaveShape,
     subject: Subject,
+    language: Language,
 }
 
 /// How many operations to take out, and what to put in their place.
@@ -100,6 +101,10 @@ impl Rewriter {
             Standard::RegisterOffset { register, offset, .. } => {
                 self.register_offset(register.0.into(), offset, rest)
             }
+            // C++ keeps a 32-bit pointer to a class that is passed or returned on the caller's stack.
+            Standard::Deref { .. } if rest.is_empty() && self.language == Language::Cpp => {
+                [&[load(4)][..], &private_address()].concat()
+            }
             _ => return None,
         };
         Some((1, replacement))
@@ -112,7 +117,7 @@ impl Rewriter {
         let marked = starts_with_marker(rest);
         let next = rest.get(if marked { MARKER_LENGTH } else { 0 });
         let in_piece = matches!(next, Some(Operation::Standard(Standard::Piece { .. })));
-        let fits = in_piece || self.subject.size.is_none_or(|size| size <= WORD_BYTES);
+        let fits = in_piece || self.subject.size.is_some_and(|size| size <= WORD_BYTES);
         let value = [Operation::Word(register), load(4), plus(offset)];
         match next {
             Some(_) if !in_piece => value.to_vec(),

@@ -33,7 +33,7 @@ impl Expression {
     pub fn evaluate(&self, frame: &dyn Frame, inputs: Inputs) -> Result<Location> {
         let mut steps = operation::decode(self.bytes(), self.encoding())?;
         if let Some(wave) = frame.wave() {
-            steps = dialect::normalise(steps, self.producer(), wave, inputs.subject);
+            steps = dialect::normalise(steps, self, wave, inputs.subject);
         }
         Evaluator::new(frame, Some(self), inputs).run(&steps)
     }

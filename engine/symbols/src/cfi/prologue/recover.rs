@@ -30,15 +30,22 @@ struct EntryMask {
 }
 
 impl Snapshot {
-    pub fn cfa(&self, frame: &dyn Frame) -> Result<Address> {
-        let distance = |cell| match self.state.scalar(cell) {
+    pub fn is_complete(&self) -> bool {
+        let is_kept = |fact| self.state.scalars.contains(&fact) || self.spilled(fact).next().is_some();
+        self.stack_register().is_some() && RETURN_ADDRESS.map(Fact::Entry).into_iter().all(is_kept)
+    }
+
+    /// One at a known distance from the CFA.
+    fn stack_register(&self) -> Option<(Cell, u32)> {
+        (STACK_POINTER..VCC).chain(0..STACK_POINTER).find_map(|cell| match self.state.scalar(cell) {
             Fact::Stack(offset) => Some((cell, offset.distance()?)),
             _ => None,
-        };
-        let (cell, distance) = (STACK_POINTER..VCC)
-            .chain(0..STACK_POINTER)
-            .find_map(distance)
-            .context("the function's code does not show where its frame is")?;
+        })
+    }
+
+    pub fn cfa(&self, frame: &dyn Frame) -> Result<Address> {
+        let (cell, distance) =
+            self.stack_register().context("the function's code does not show where its frame is")?;
         let value = read_word(&self.register(cell, frame), frame)?;
         Ok(self.wave.stack_address(value.wrapping_sub(distance).into()))
     }
