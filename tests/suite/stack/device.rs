@@ -115,6 +115,28 @@ fn amds_call_frame_information_alone_unwinds_a_deep_recursion() {
 fn an_inlined_call_is_a_frame() {
     Debugger::on_gpu(&Gpu::any(), &Dialect::Clang21.build("device_calls.hip", "-O0")).check(
         "tbreak with_array if threadIdx.x == 3; run; backtrace; up; finish; backtrace",
-        expect![[r#""#]],
+        expect![[r#"
+            +tbreak with_array if threadIdx.x == 3
+            Temporary breakpoint 1 (with_array) waiting for device code: file device_calls.hip, line 16.
+            +run
+            [Switching to thread 7, lane 3 (AMDGPU Lane 1:2:1:1/3 (0,0,0)[3,0,0])]
+
+            Thread 7 "every_shape" hit Temporary breakpoint 1, with lane 3, with_array (seed=3) at device_calls.hip:16
+            16	    cells[seed % 40] = seed;
+            +backtrace
+            #0  with_array (seed=3) at device_calls.hip:16
+            #1  0xADDRESS in inlined (value=3) at device_calls.hip:44
+            #2  diverge (item=3) at device_calls.hip:52
+            #3  0xADDRESS in every_shape (results=0xADDRESS) at device_calls.hip:63
+            +up
+            #1  0xADDRESS in inlined (value=3) at device_calls.hip:44
+            44	    return with_array(value) + 5;  // @inlined
+            +finish
+            diverge (item=3) at device_calls.hip:52
+            52	    int sum = inlined(item);  // @diverge
+            +backtrace
+            #0  diverge (item=3) at device_calls.hip:52
+            #1  0xADDRESS in every_shape (results=0xADDRESS) at device_calls.hip:63
+        "#]],
     );
 }
