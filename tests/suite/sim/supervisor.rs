@@ -139,8 +139,8 @@ fn each_limit_gets_one_clear_line() {
         wavebreak: 101 compute units do not make equal dies; give --cus a multiple of 8
         wavebreak: the compute units of a gfx1100 come in pairs; give --cus an even number
         wavebreak: cannot run "/no/such/program": No such file or directory (os error 2)
-        wavebreak: cannot create the simulated GPU's files; set TMPDIR to a directory that can be written: No such file or directory (os error 2) at path "/no/such/directory/wavebreak-sim-VsgXBN"
-    "#]].assert_eq(&refusals.concat());
+        wavebreak: cannot create the simulated GPU's files; set TMPDIR to a directory that can be written: No such file or directory (os error 2)
+    "#]].assert_eq(&regex::Regex::new(" at path .*").unwrap().replace(&refusals.concat(), ""));
 }
 
 #[test]
