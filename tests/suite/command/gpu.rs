@@ -44,6 +44,24 @@ fn a_kernel_is_stopped_stepped_and_changed() {
 }
 
 #[test]
+fn a_batch_script_may_use_layouts_and_change_another_wave() {
+    let output = transcript(
+        "tbreak @sum; run; layout src; layout asm; info threads; thread 8; n; i r; print sum; set var sum = 5; continue",
+    );
+    let expected = [
+        "=> 14\t",
+        "=> 0xADDRESS <saxpy(",
+        "8    AMDGPU Wave 1:2:1:2 (0,0,0)/1 \"saxpy\"",
+        "15\t        y[i] = sum;",
+        "Vector registers, in lane 0",
+        "$1 = 129\n",
+        "y[0]=1 y[64]=5 y[255]=511 wrong=1\n",
+    ];
+    let positions = expected.map(|text| output.find(text));
+    assert!(positions[0].is_some() && positions.is_sorted(), "{positions:?} in\n{output}");
+}
+
+#[test]
 fn waves_and_lanes_are_listed_selected_and_found() {
     check(
         r"break @store; run; set $first = $_thread; set $third = $first + 2; info threads $first-$third; thread $third
