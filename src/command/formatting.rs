@@ -25,30 +25,71 @@ const COMMANDS: &[Command] = &[
     Command::new("show convenience", "", list_convenience_variables).aliases(&["conv"]).help("List the convenience variables and their values."),
 ];
 
-macro_rules! print_switches {
-    ($($name:literal $field:ident $subject:literal $help:literal;)*) => {
-        &[$(Setting {
+const OUTPUT_RADIX: Setting = Setting {
+    name: "output-radix",
+    usage: "10|16",
+    help: "Print integers in decimal or in hexadecimal.",
+    set: |interpreter, value| {
+        interpreter.preferences.print.hexadecimal = match value {
+            "10" => false,
+            "16" | "0x10" => true,
+            _ => bail!("Unsupported output radix ``{value}''; there are 10 and 16."),
+        };
+        Ok(())
+    },
+    show: |interpreter| {
+        let radix = if interpreter.preferences.print.hexadecimal { 16 } else { 10 };
+        Ok(format!("Default output radix for printing of values is {radix}."))
+    },
+};
+
+macro_rules! print_switch {
+    ($name:literal, $field:ident, $subject:literal, $help:literal) => {
+        Setting {
             name: $name,
             usage: "on|off",
             help: $help,
             set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.print.$field = on),
-            show: |interpreter| Ok(format!("{} is {}.", $subject, on_off(interpreter.preferences.print.$field))),
-        },)*]
+            show: |interpreter| {
+                Ok(format!("{} is {}.", $subject, on_off(interpreter.preferences.print.$field)))
+            },
+        }
     };
 }
 
-const SETTINGS: &[Setting] = print_switches! {
-    "print object" dynamic_types "Printing of object's derived type based on vtable info"
-        "Print an object, or a pointer to one, as the class that it really has.";
-    "print static-members" static_members "Printing of C++ static members"
-        "Print a class's static members with each object; on at first.";
-    "print null-stop" null_stop "Printing of char arrays to stop at first null char"
-        "End a `char` array at its first zero.";
-    "print array-indexes" array_indexes "Printing of array indexes"
-        "Print each element's index.";
-    "print raw-values" raw "Printing of raw values"
-        "Print containers and other library types member by member, as `print/r` does.";
-};
+const SETTINGS: &[Setting] = &[
+    print_switch!(
+        "print object",
+        dynamic_types,
+        "Printing of object's derived type based on vtable info",
+        "Print an object, or a pointer to one, as the class that it really has."
+    ),
+    print_switch!(
+        "print static-members",
+        static_members,
+        "Printing of C++ static members",
+        "Print a class's static members with each object; on at first."
+    ),
+    print_switch!(
+        "print null-stop",
+        null_stop,
+        "Printing of char arrays to stop at first null char",
+        "End a `char` array at its first zero."
+    ),
+    print_switch!(
+        "print array-indexes",
+        array_indexes,
+        "Printing of array indexes",
+        "Print each element's index."
+    ),
+    print_switch!(
+        "print raw-values",
+        raw,
+        "Printing of raw values",
+        "Print containers and other library types member by member, as `print/r` does."
+    ),
+    OUTPUT_RADIX,
+];
 
 fn describe_type(interpreter: &mut Interpreter, text: &str, mut detail: TypeDetail) -> Result<()> {
     let (flags, expression) = split_format(text);

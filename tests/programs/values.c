@@ -108,6 +108,28 @@ KEPT int inspect(int length, point where, const char *label, float scale, int (*
     return squares[1] + moved.y + rows[1][0] + (int)product;
 }
 
+KEPT long walk(int turns, double weight, point start, unsigned char step) {
+    const int fixed = 12;
+    long total = 0;
+    point at = start;
+    struct reals mean = {weight, 0};
+    int *cursor = &at.x;
+    unsigned __int128 power = 1;
+    int turn = 0, sign = 1;
+    for (; turn < turns; turn++) {
+        USE(total); // @first
+        *cursor += step * sign;
+        at.y -= turn;
+        total += count(at.x, greeting); // @second
+        mean.second += at.y * weight;
+        power *= big;
+        USE((long)power); // @third
+        sign = -sign;
+        total += count(at.y + fixed, greeting); // @fourth
+    }
+    return total + mean.second + mean.first + (long)(power >> 64);
+}
+
 int main(void) {
     for (int index = 0; index < 300; index++) ramp[index] = index;
     for (int index = 0; index < 900; index++) grid[index / 30][index % 30] = index;
@@ -127,5 +149,6 @@ int main(void) {
     struct large large = give_large();
     USE(give_text());
     sum += add_parts(origin, reals, halves, large);
+    sum += walk(number, real, origin, byte);
     return secret + per_thread == 0; // @end
 }

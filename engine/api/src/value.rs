@@ -48,6 +48,8 @@ pub struct PrintOptions {
     /// End a `char` array at its first zero.
     pub null_stop: bool,
     pub array_indexes: bool,
+    /// `set output-radix 16`.
+    pub hexadecimal: bool,
     /// Show a library's types member by member rather than as their contents.
     pub raw: bool,
 }
@@ -63,6 +65,7 @@ impl Default for PrintOptions {
             static_members: true,
             null_stop: false,
             array_indexes: false,
+            hexadecimal: false,
             raw: false,
         }
     }

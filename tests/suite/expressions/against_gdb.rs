@@ -9,11 +9,18 @@ use crate::support::process::{run, with_rocm};
 use crate::support::program::Program;
 
 const LEVELS: [&str; 4] = ["-O0", "-O1", "-O2", "-O3"];
+const STOPS: usize = 16;
 const SEPARATOR: &str = "=====";
 
 struct Step {
     command: String,
     is_compared: bool,
+}
+
+/// Stops at each line of `walk` in turn, and shows all of its variables.
+fn walk() -> String {
+    let stop = "info args; info locals\n> continue\n";
+    format!("> break @first; break @second; break @third; break @fourth; run\n{}", stop.repeat(STOPS))
 }
 
 fn steps(program: &Program, script: &str) -> Vec<Step> {
@@ -74,6 +81,12 @@ fn c_from_gcc() {
 #[test]
 fn c_from_clang() {
     compare("clang", "values.c", include_str!("c.commands"));
+}
+
+#[test]
+fn variables_on_the_move_between_registers() {
+    compare("gcc", "values.c", &walk());
+    compare("clang", "values.c", &walk());
 }
 
 #[test]

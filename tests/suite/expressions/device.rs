@@ -5,6 +5,7 @@ use regex::Regex;
 
 use super::{check_all, transcript_after};
 use crate::support::debugger::Debugger;
+use crate::support::dialect::Dialect;
 use crate::support::gpu::Gpu;
 use crate::support::program::Program;
 
@@ -50,6 +51,13 @@ fn unoptimised(gpu: &Gpu) -> Program {
 #[track_caller]
 fn check(setup: &str, commands: &str, expected: Expect) {
     check_all(sessions(unoptimised, setup, commands), expected);
+}
+
+/// It names the address space of every pointer and variable, where upstream clang names few.
+#[track_caller]
+fn check_with_amds_compiler_too(setup: &str, commands: &str, expected: Expect) {
+    let by_amd = |gpu: &Gpu| Dialect::Amd.build_for(std::slice::from_ref(gpu), SOURCE, &["-O0"]);
+    check_all([sessions(unoptimised, setup, commands), sessions(by_amd, setup, commands)].concat(), expected);
 }
 
 #[test]
@@ -374,7 +382,7 @@ fn an_address_space_can_be_typed_before_an_address() {
 
 #[test]
 fn pointers_into_each_space_have_its_size_and_convert_only_through_generic() {
-    check(
+    check_with_amds_compiler_too(
         IN_LANE_11,
         "print *to_private; print *to_local; print *to_global; print *narrow_private; print *narrow_local
          print sizeof(narrow_local); print sizeof(narrow_private); print sizeof(to_local); print to_private == narrow_private
@@ -446,7 +454,7 @@ fn null_cannot_be_read_in_any_space() {
 
 #[test]
 fn a_write_through_a_generic_pointer_reaches_the_lanes_own_variable() {
-    check(
+    check_with_amds_compiler_too(
         IN_LANE_11,
         "print *to_private = 7; print *(int *)(to_bytes + 2) = 0x31323334; print bytes; lane 12; print own; print bytes; continue",
         expect![[r#"
@@ -510,22 +518,22 @@ fn memory_is_read_and_written_at_any_alignment_in_every_space() {
 
 #[test]
 fn all_of_a_work_groups_shared_memory_is_read_and_written() {
-    check(
+    check_with_amds_compiler_too(
         "tbreak @lds; run lds",
         "print blockIdx.x; print words[0]; print words[8192]; print block[16383]; print words[16383] = 1; continue",
         expect![[r#"
             +print blockIdx.x
             23
             +print words[0]
-            <optimized out>
+            23000
             +print words[8192]
-            <optimized out>
+            23192
             +print block[16383]
             23383
             +print words[16383] = 1
-            Cannot assign to a value that is unavailable: optimized out.
+            1
             +continue
-            out: 69575 0 0 0 0 0
+            out: 46193 0 0 0 0 0
         "#]],
     );
 }

@@ -230,6 +230,9 @@ fn members_complete_by_type() {
             print shape->id
             print shape->sides
             +complete print ((Both *)0)->
+            print ((Both *)0)->both
+            print ((Both *)0)->left
+            print ((Both *)0)->right
             +complete print fact
             print factor
             +complete print edg
@@ -239,4 +242,104 @@ fn members_complete_by_type() {
             print $_strlen
         "#]],
     );
+}
+
+#[test]
+fn no_mixture_of_tokens_harms_the_debugger() {
+    let tokens: Vec<_> = r#"( ) ( ) [ ] { } , . -> * & - ! ~ + / % << >> < == && ? : :: @ # = ++ sizeof typeof 0 1 -1 1e308 0x7fffffffffffffff
+        'a' "s" $ $$9 $v $pc $xmm0 int char long void struct point (char*) (double) (__int128) (point) (int[]) local bits bits.wide
+        mixed vector imaginary precise enormous primes matrix squares rows first wild opaque tail count x next $_nth $_strlen"#
+        .split_whitespace()
+        .collect();
+    let mut state = 1u64;
+    let mut pick = |count: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % count
+    };
+    let program = values();
+    let mut debugger = Debugger::on(&program);
+    let mut command = || {
+        let expression: Vec<_> = (0..1 + pick(5)).map(|_| tokens[pick(tokens.len())]).collect();
+        format!("{} {}", ["output", "output/x", "output/c", "ptype/o", "x/2"][pick(5)], expression.join(" "))
+    };
+    let arguments: Vec<_> = (0..10_000).flat_map(|_| ["-ex".to_owned(), command()]).collect();
+    let setup = ["-ex".to_owned(), debugger.with_places("break @inside"), "-ex".into(), "run".into()];
+    debugger = debugger.flags(setup).flags(arguments);
+    let output = debugger.run("print 6 * 7").success();
+    assert!(output.ends_with("$1 = 42\n") && !output.contains("panicked"), "{output}");
+}
+
+#[test]
+fn calls_pass_and_return_every_class_of_value() {
+    check_c(
+        r#"print count(1, "abc"); print add_all(1, 2, 3, 4, 5, 6, 7, 8, 9, 10); print give_long_double(); print give_complex()
+           print add_parts(origin, give_reals(), give_halves(), give_large()); print (int)strlen("four"); print count(1)
+           set var greeting = "new"; print mixed.callback(2, greeting); eval "print %d + 1", 2"#,
+        expect![[r#"
+            +print count(1, "abc")
+            4
+            +print add_all(1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
+            55
+            +print give_long_double()
+            1.10000000000000000002
+            +print give_complex()
+            1.5 + -2i
+            +print add_parts(origin, give_reals(), give_halves(), give_large())
+            96.100000001490116
+            +print (int)strlen("four")
+            4
+            +print count(1)
+            Too few arguments in function call.
+            +set var greeting = "new"
+            +print mixed.callback(2, greeting)
+            5
+            +eval "print %d + 1", 2
+            3
+        "#]],
+    );
+}
+
+#[test]
+fn calls_choose_among_overloads_methods_and_operators() {
+    check_cpp(
+        "closure",
+        "print outer::inner::twice(2); print outer::inner::twice(2.0); print shape->sides(); print shape->Shape::sides()
+         print scaled(2); print price + tax; print price[1]; print price == tax; print (square.*method)(3)
+         print *give_owner().held; print take(depth, price, tax, both); call add(1); print total",
+        expect![[r#"
+            +print outer::inner::twice(2)
+            4
+            +print outer::inner::twice(2.0)
+            5
+            +print shape->sides()
+            4
+            +print shape->Shape::sides()
+            0
+            +print scaled(2)
+            10
+            +print price + tax
+            {cents = 155}
+            +print price[1]
+            2
+            +print price == tax
+            false
+            +print (square.*method)(3)
+            15
+            +print *give_owner().held
+            0
+            +print take(depth, price, tax, both)
+            157
+            +call add(1)
+            +print total
+            18
+        "#]],
+    );
+}
+
+#[test]
+fn a_parameter_has_its_value_on_entry_where_the_caller_says() {
+    let program = Program::build("g++", "classes.cpp", &["-g", "-O2"]);
+    let transcript =
+        transcript_after(&mut Debugger::on(&program), "break Square::scaled; run", "print factor@entry");
+    assert_eq!(transcript, "+print factor@entry\n3\n");
 }

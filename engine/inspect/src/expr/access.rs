@@ -39,6 +39,9 @@ impl Evaluator<'_> {
     pub fn place_of(&mut self, symbol: &Symbol) -> Result<Value> {
         match symbol {
             Symbol::Variable(module, variable) => Ok(self.target.variable(module, variable)),
+            Symbol::OnEntry(module, parameter) => {
+                Ok(Value::at(parameter.ty.clone(), self.target.site(module).locate_on_entry(parameter)))
+            }
             Symbol::InFrameOf(module, function, name) => self.in_frame_of(module, function, name),
             Symbol::Function(module, function) => Ok(function_value(module, function)),
             Symbol::WorkItem(variable) => variable.value(&self.target),

@@ -16,6 +16,8 @@ use crate::value::{Type, Value, declares_member, types};
 #[derive(Clone)]
 pub enum Symbol {
     Variable(LoadedModule, Arc<Variable>),
+    /// `parameter@entry`.
+    OnEntry(LoadedModule, Arc<Variable>),
     /// `function::name`: a local of the innermost frame that runs the function.
     InFrameOf(LoadedModule, Arc<Function>, String),
     /// A variable without debug information.

@@ -39,6 +39,15 @@ impl Site<'_> {
         or_reason(self.evaluation(&Cell::new(0)).evaluate(expression, inputs))
     }
 
+    /// What a parameter held when its function was entered, if the caller says what it passed.
+    pub fn locate_on_entry(&self, parameter: &Variable) -> Location {
+        let entry = self.frame.filter(|frame| frame.id.inline_depth == 0).and_then(StackFrame::function);
+        match entry.and_then(|function| parameter.location.at(function.entry)?.register()) {
+            Some(register) => or_reason(entry_value::passed_in(self.evaluation(&Cell::new(0)), register)),
+            None => Unavailable::OptimizedOut.into(),
+        }
+    }
+
     /// This thread's copy of what lies at `offset` in the module's thread-local storage.
     pub fn thread_local(&self, offset: u64) -> Result<Address> {
         Ok(thread_local::block(self.machine, self.modules, self.module)?.plus(offset))

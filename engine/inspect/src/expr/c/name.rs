@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::cursor::Parser;
 use super::lexer::Token;
+use crate::expr::scope::Symbol;
 use crate::expr::tree::Expression;
 
 impl Parser<'_> {
@@ -19,7 +20,15 @@ impl Parser<'_> {
                 .ok_or_else(|| anyhow!("No symbol \"{name}\" in file \"{file}\"."));
         }
         let name = self.qualified_name().ok_or_else(|| self.syntax_error())?;
-        self.scope.require(&name)
+        match self.scope.require(&name)? {
+            Expression::Symbol(Symbol::Variable(module, variable))
+                if variable.is_parameter && self.sees("@") && self.sees_at(1, "entry") =>
+            {
+                self.position += 2;
+                Ok(Expression::Symbol(Symbol::OnEntry(module, variable)))
+            }
+            found => Ok(found),
+        }
     }
 
     pub fn member_name(&mut self) -> Result<String> {
@@ -65,12 +74,8 @@ impl Parser<'_> {
         let Some(length) = self.angle_brackets() else { return };
         let (first, last) = (&self.tokens[self.position], &self.tokens[self.position + length - 1]);
         let instance = format!("{name}{}", &self.text[first.start..last.end]);
-        let is_operand = |found| {
-            !matches!(
-                found,
-                Expression::Type(_) | Expression::Symbol(crate::expr::scope::Symbol::Function(..))
-            )
-        };
+        let is_operand =
+            |found| !matches!(found, Expression::Type(_) | Expression::Symbol(Symbol::Function(..)));
         if self.sees_at(length, "::") || !self.scope.find(name).is_some_and(is_operand) {
             *name = instance;
             self.position += length;

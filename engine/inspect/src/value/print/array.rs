@@ -171,8 +171,12 @@ impl Printer<'_> {
         let is_plain = matches!(ty.stripped().kind(), TypeKind::Base(_))
             && !types::is_bool(ty)
             && types::encoding(ty).is_none();
-        Scalar::of(ty)
-            .filter(|scalar| is_plain && self.format.is_none() && matches!(scalar, Scalar::Integer { .. }))
+        Scalar::of(ty).filter(|scalar| {
+            is_plain
+                && self.format.is_none()
+                && !self.options.hexadecimal
+                && matches!(scalar, Scalar::Integer { .. })
+        })
     }
 }
 
