@@ -26,7 +26,7 @@ pub const AREA: Area =
     Area { name: "tui", title: "The full-screen interface", commands: COMMANDS, settings: &[] };
 
 const LAYOUTS: Completion =
-    Completion::Words(&["asm", "gpu", "host", "isa", "next", "prev", "regs", "split", "src"]);
+    Completion::Words(&["asm", "gpu", "host", "isa", "machine", "next", "prev", "regs", "split", "src"]);
 const PANES: Completion = Completion::Words(&[
     "asm",
     "breakpoints",
@@ -63,7 +63,7 @@ macro_rules! with_text {
 const COMMANDS: &[Command] = &[
     Command::new("layout", "[NAME]", with_text!(Layout)).aliases(&["la"]).completes(LAYOUTS).help(
         "Choose the panes on the screen.\n\
-         NAME is src, asm, split, regs, gpu, host, isa, next, prev, one of your own, or a pane's.",
+         NAME is src, asm, split, regs, machine, gpu, host, isa, next, prev, one of your own, or a pane's.",
     ),
     Command::new("tui layout", "[NAME]", with_text!(Layout)).completes(LAYOUTS).help("The same as `layout`."),
     Command::new("tui new-layout", "NAME PANE WEIGHT...", with_text!(NewLayout)).help(

@@ -49,6 +49,7 @@ pub use completion::{Completer, Completions};
 pub use console::Console;
 pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use layout::UiCommand;
+pub use place::parse as parse_place;
 pub use selection::{Selected, Selection};
 pub use startup::Startup;
 

@@ -140,7 +140,7 @@ pub const CHAPTERS: &[(&str, &[Definition])] = {
             define("wider", Wider(2), &[">"], "wider"),
             define("narrower", Wider(-2), &["<"], "narrower"),
             define("copy", Copy, &["Ctrl+X y", "y"], "copy the pane"),
-            define("program-input", TypeToProgram, &["Ctrl+X i"], "type to the program"),
+            define("input", TypeToProgram, &["Ctrl+X i"], "type to the program"),
             define("plain", TogglePanes, &["Ctrl+X a"], "panes off or on"),
             define("redraw", Redraw, &["Ctrl+L"], "redraw"),
             define("suspend", Suspend, &["Ctrl+Z"], "suspend"),

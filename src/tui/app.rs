@@ -75,6 +75,8 @@ pub struct App {
     /// How the last process ended.
     pub last_exit: Option<Exit>,
     pub exit_status: Option<u8>,
+    /// The start-up commands have ended, and not with `quit`.
+    has_prompted: bool,
     /// Where the command under way began in the transcript, unless it has set the program going.
     reply_start: Option<usize>,
     selection: Selection,
@@ -131,6 +133,7 @@ impl App {
             is_slow: false,
             last_exit: None,
             exit_status: None,
+            has_prompted: false,
             reply_start: (!problems.is_empty()).then_some(0),
             selection,
             saver: None,
@@ -186,6 +189,16 @@ impl App {
         match effect {
             Effect::Nothing => {}
             Effect::Run(command) => self.submit(Job::Command(command)),
+            Effect::Toggle { existing, place } if self.context.selected.running => {
+                self.commands.toggle_at_once(existing, place)
+            }
+            Effect::Toggle { existing, place } if existing.is_empty() => {
+                self.submit(Job::Command(format!("break {place}")))
+            }
+            Effect::Toggle { existing, .. } => {
+                let numbers: Vec<_> = existing.iter().map(ToString::to_string).collect();
+                self.submit(Job::Command(format!("delete {}", numbers.join(" "))));
+            }
             Effect::Call(call) => self.submit(Job::Call(call)),
             Effect::Ask { .. } if self.question.is_some() => {}
             Effect::Ask { label, initial } => {
@@ -264,7 +277,11 @@ impl App {
     }
 
     pub fn finish(mut self) {
-        self.show_panes(true);
+        if self.has_prompted {
+            self.show_panes(true);
+        } else {
+            self.leave_transcript();
+        }
         self.save();
         self.saver.take().map(Saver::finish);
     }
@@ -302,7 +319,10 @@ impl App {
         self.workspace.reply_start = self.reply_start.take();
         match outcome {
             Outcome::Quit(status) => self.exit_status = Some(status),
-            Outcome::Done | Outcome::Failed => self.dispatch(),
+            Outcome::Done | Outcome::Failed => {
+                self.has_prompted = true;
+                self.dispatch();
+            }
         }
     }
 

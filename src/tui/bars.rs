@@ -170,11 +170,10 @@ impl App {
 
     fn prefix_hints(&self, width: usize) -> Row {
         let theme = &self.context.theme;
-        let hints = self
-            .context
-            .keymap
-            .after_prefix()
-            .map(|(key, name)| Part { rank: 1, row: Row::of(key, theme.key).plain(format!(" {name}")) });
+        let hints = self.context.keymap.after_prefix().map(|(key, name)| Part {
+            rank: 1,
+            row: Row::of(key, theme.key).plain(format!(" {}", name.trim_start_matches("next-"))),
+        });
         fit([part(0, " Ctrl+X", theme.heading)].into_iter().chain(hints).collect(), Vec::new(), width)
     }
 

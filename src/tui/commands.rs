@@ -5,15 +5,18 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
-use anyhow::{Context, Result};
-use wavebreak_api::request::SetBreakpoint;
+use anyhow::{Context, Result, bail};
+use wavebreak_api::request::{DeleteBreakpoint, SetBreakpoint};
+use wavebreak_api::{BreakpointId, BreakpointSpec, Trigger};
 use wavebreak_engine::Engine;
 
 use super::effect::Call;
 use super::message::{Message, Outbox};
 use super::settings::{SavedState, StateFile};
 use super::wording::counted;
-use crate::command::{Completer, Console, Interpreter, Interrupter, Outcome, Selection, Startup, UiCommand};
+use crate::command::{
+    Completer, Console, Interpreter, Interrupter, Outcome, Selection, Startup, UiCommand, parse_place,
+};
 use crate::program_terminal::ProgramTerminal;
 use crate::text::{Role, Text};
 
@@ -37,6 +40,7 @@ pub struct Commands {
     jobs: Sender<Job>,
     interrupter: Interrupter,
     completer: Completer,
+    engine: Engine,
     outbox: Outbox,
 }
 
@@ -56,13 +60,28 @@ impl Commands {
         crate::shutdown::interrupt_on_sigint(interrupter.clone())?;
         let prompt = interpreter.prompt().to_owned();
         let (jobs, queue) = mpsc::channel();
-        let worker =
-            Worker { interpreter, engine, selection, outbox: outbox.clone(), remembers, program: None };
+        let worker = Worker {
+            interpreter,
+            engine: engine.clone(),
+            selection,
+            outbox: outbox.clone(),
+            remembers,
+            program: None,
+        };
         thread::Builder::new()
             .name("commands".into())
             .stack_size(STACK_SIZE)
             .spawn(move || worker.run(startup, queue))?;
-        Ok(Commands { waiting: VecDeque::new(), is_busy: true, prompt, jobs, interrupter, completer, outbox })
+        Ok(Commands {
+            waiting: VecDeque::new(),
+            is_busy: true,
+            prompt,
+            jobs,
+            interrupter,
+            completer,
+            engine,
+            outbox,
+        })
     }
 
     pub fn run(&mut self, job: Job) {
@@ -77,6 +96,15 @@ impl Commands {
         thread::spawn(move || interrupter.interrupt());
     }
 
+    /// For while the interpreter is waiting for the program to stop.
+    pub fn toggle_at_once(&self, existing: Vec<BreakpointId>, place: String) {
+        let (engine, outbox) = (self.engine.clone(), self.outbox.clone());
+        thread::spawn(move || {
+            let said = toggle(&engine, &existing, &place).map(Text::from);
+            outbox.say(said.unwrap_or_else(|error| Text::styled(Role::Error, error)));
+        });
+    }
+
     /// The answer comes as a message.
     pub fn complete(&self, line: String) {
         let (completer, outbox) = (self.completer.clone(), self.outbox.clone());
@@ -84,6 +112,16 @@ impl Commands {
             outbox.send(Message::Completed { completions: completer.complete(&line), line })
         });
     }
+}
+
+fn toggle(engine: &Engine, existing: &[BreakpointId], place: &str) -> Result<String> {
+    if !existing.is_empty() {
+        existing.iter().try_for_each(|&id| engine.call(DeleteBreakpoint { id }))?;
+        return Ok(format!("Deleted {} at {place}.", counted(existing.len(), "breakpoint")));
+    }
+    let spec = BreakpointSpec::new(Trigger::At(parse_place(place, || bail!("Name the file as well."))?));
+    let breakpoint = engine.call(SetBreakpoint { focus: None, spec, allow_pending: false })?;
+    Ok(format!("Breakpoint {} at {place}.", breakpoint.id))
 }
 
 struct Worker {

@@ -1,6 +1,6 @@
 //! What a pane or a dialog wants done.
 
-use wavebreak_api::{Failure, SourceLine};
+use wavebreak_api::{Breakpoint, BreakpointId, Failure, SourceLine};
 use wavebreak_engine::Engine;
 
 use super::action::Action;
@@ -11,6 +11,11 @@ pub enum Effect {
     Nothing,
     /// A debugger command. It is echoed on the console, which teaches it.
     Run(String),
+    /// Deletes these breakpoints, or sets one at `place` if there are none.
+    Toggle {
+        existing: Vec<BreakpointId>,
+        place: String,
+    },
     /// A change to the program that no command makes.
     Call(Call),
     /// Reads a line, and gives it to the pane's `answer` with the action that asked.
@@ -35,6 +40,16 @@ pub enum Effect {
 }
 
 impl Effect {
+    pub fn toggle<'a>(
+        existing: impl IntoIterator<Item = &'a Breakpoint>,
+        place: impl Into<String>,
+    ) -> Effect {
+        Effect::Toggle {
+            existing: existing.into_iter().map(|breakpoint| breakpoint.id).collect(),
+            place: place.into(),
+        }
+    }
+
     pub fn ask(label: impl Into<String>, initial: impl Into<String>) -> Effect {
         Effect::Ask { label: label.into(), initial: initial.into() }
     }

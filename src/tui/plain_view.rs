@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::app::{App, Mode};
 use super::panes::CONSOLE;
-use super::row::shortened;
+use super::row::{Row, shortened};
 use super::screen::Screen;
 
 const ERASE_LINE: &str = "\r\x1b[K";
@@ -42,6 +42,15 @@ impl App {
             (self.mode, self.workspace.focus) = (Mode::Typing, CONSOLE);
         }
         self.context.program.state().relayed = (!are_on).then(Vec::new);
+    }
+
+    /// `-ex run -ex bt -ex quit` is over before anyone could read the panes.
+    pub fn leave_transcript(&mut self) {
+        let output = self.context.program.state().emulator.screen().text().join("\n");
+        let output = output.trim_end().lines().map(|line| Row::default().plain(line));
+        let transcript = self.context.transcript.rows(0, &self.context.theme).map(|(_, row)| row);
+        let text: String = output.chain(transcript).map(|row| row.text() + "\r\n").collect();
+        self.screen.write_plain(text.as_bytes()).ok();
     }
 
     pub fn show_plain(&mut self) -> Result<()> {

@@ -92,12 +92,6 @@ pub fn fold_mark(is_open: bool, theme: &Theme) -> Row {
     Row::of(if is_open { "▾ " } else { "▸ " }, theme.faint)
 }
 
-/// Deletes these breakpoints, or sets one at `place` if there are none.
-pub fn toggle_command<'a>(existing: impl Iterator<Item = &'a Breakpoint>, place: &str) -> String {
-    let numbers: Vec<_> = existing.map(|breakpoint| breakpoint.id.to_string()).collect();
-    if numbers.is_empty() { format!("break {place}") } else { format!("delete {}", numbers.join(" ")) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use ratatui::widgets::{Clear, Widget};
 use super::action::Direction;
 use super::context::Context;
 use super::layout::{Axis, Border, Layout, Layouts, WIDE};
-use super::panes::{CONSOLE, KINDS};
+use super::panes::{CONSOLE, KINDS, REGISTERS};
 use super::settings::SavedLayout;
 use super::window::Window;
 
@@ -95,7 +95,10 @@ impl Workspace {
             "prev" | "p" => names[Direction::Previous.around(position, names.len())].into(),
             _ => self.layouts.full_name(typed)?,
         };
-        self.set_layout(name);
+        // As in gdb, the registers join the assembly if that is what was there.
+        let joins_assembly =
+            name == REGISTERS && !matches!(typed, "prev" | "p") && matches!(&*self.name, "asm" | "machine");
+        self.set_layout(if joins_assembly { "machine".into() } else { name });
         self.is_chosen = true;
         Ok(())
     }

@@ -56,7 +56,7 @@ int main(int count, char **arguments) {
     if (!strcmp(mode, "verbose")) verbose(Twice<Twice<Twice<Twice<Twice<Twice<int>>>>>>());
     if (!strcmp(mode, "spin")) {
         puts("spinning");
-        for (volatile int turn = 0;; turn = 1) continue;
+        while (true) total = 0; // @spin
     }
     if (!strcmp(mode, "ask")) {
         printf("Your name? ");

@@ -15,7 +15,7 @@ use crate::tui::effect::Effect;
 use crate::tui::line_editor::LineEditor;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{breakpoint_mark, short_function, short_line, toggle_command, typed_line};
+use crate::tui::wording::{breakpoint_mark, short_function, short_line, typed_line};
 
 const WIDTH: u16 = 72;
 const LIST_HEIGHT: u16 = 14;
@@ -139,7 +139,7 @@ impl Picker {
 
     fn accept(&mut self, context: &Context) -> Option<Effect> {
         let choice = self.choices.get(self.scroll.cursor)?.clone();
-        let toggle = |place: &str| Effect::Run(toggle_command(existing(&choice, context).into_iter(), place));
+        let toggle = |place: &str| Effect::toggle(existing(&choice, context), place);
         Some(match (&self.purpose, &choice) {
             (Purpose::Recall(_), Choice::Text(line)) => Effect::Type(line.clone()),
             (Purpose::Break, Choice::Symbol(file)) if file.kind == SymbolKind::SourceFile => {

@@ -15,7 +15,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{breakpoint_mark, current_mark, short_function, short_line, toggle_command};
+use crate::tui::wording::{breakpoint_mark, current_mark, short_function, short_line};
 
 pub const KIND: Kind = Kind {
     aliases: &["disassembly"],
@@ -123,10 +123,7 @@ impl Pane for AssemblyPane {
         let address = self.instruction(cursor).map(|instruction| instruction.place.address);
         match action {
             Action::ToggleBreakpoint => {
-                return Some(Effect::Run(toggle_command(
-                    breakpoints_at(address?, context),
-                    &format!("*{}", address?),
-                )));
+                return Some(Effect::toggle(breakpoints_at(address?, context), format!("*{}", address?)));
             }
             Action::RunToCursor => return Some(Effect::Run(format!("advance *{}", address?))),
             Action::Add => return Some(Effect::ask("Go to address or function", "")),

@@ -223,6 +223,7 @@ impl RegistersPane {
                 line.with(&row.meaning, theme.across_lanes.patch(value_style))
             }
             RegisterShape::PerLane | RegisterShape::LaneMask => both(line, theme.across_lanes),
+            _ if !fits && register.symbol.is_none() => line.with(&row.value, value_style),
             _ => both(line, theme.faint),
         };
         if row.variables.is_empty() {

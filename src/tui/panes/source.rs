@@ -14,9 +14,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{
-    breakpoint_mark, counted, current_mark, file_name, short_line, toggle_command, typed_line,
-};
+use crate::tui::wording::{breakpoint_mark, counted, current_mark, file_name, short_line, typed_line};
 
 pub const KIND: Kind = Kind {
     hints: &[(Action::ToggleBreakpoint, "break"), (Action::Search, "search"), (Action::Finder, "open")],
@@ -95,7 +93,7 @@ impl Pane for SourcePane {
         Some(match action {
             Action::ToggleBreakpoint => {
                 let line = line?;
-                Effect::Run(toggle_command(context.breakpoints_at(&line), &typed_line(&line)))
+                Effect::toggle(context.breakpoints_at(&line), typed_line(&line))
             }
             Action::RunToCursor => Effect::Run(format!("advance {}", typed_line(&line?))),
             Action::Add => Effect::ask("Go to line", ""),

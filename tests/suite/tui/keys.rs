@@ -41,9 +41,12 @@ fn a_running_program_is_halted() {
         session.wait_for(" running ");
         session.send(key);
         session.wait_for(" halted ");
-        session.wait_for_row(&["▶", "for (volatile"]);
+        session.wait_at("spin");
         session.send("c");
     }
+    session.wait_for(" running ");
+    session.send("b");
+    session.wait_for(" breakpoint 1 ");
 }
 
 #[test]
@@ -110,6 +113,41 @@ fn layouts_are_chosen_resized_and_zoomed() {
 }
 
 #[test]
+fn chords_work_from_the_command_line() {
+    let program = host_program();
+    let session = Session::stopped_at(&program, "call", "asm");
+    session.run("layout regs");
+    session.wait_for_row(&["Assembly", "Registers"]);
+    session.send("\x18");
+    session.wait_for("a plain");
+    session.send("2");
+    session.wait_for("─ Wavefronts");
+    session.send("\x1b[18~");
+    session.wait_for("No kernel is on a GPU");
+    session.send(&format!("{CTRL_C}\x1bOP"));
+    session.wait_for("step over");
+    session.send("q\x18o\x181G");
+    session.wait_for("zoomed");
+    session.wait_for("return squares[0];");
+    session.send(&format!("/strcmp{ENTER}NN"));
+    session.wait_for_row(&["\"deep\"", "◂"]);
+    session.send("\x18y");
+    session.wait_for("lines of Source to the terminal's clipboard");
+}
+
+#[test]
+fn start_up_commands_that_quit_leave_their_output() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program).flags(["-ex", "run", "-ex", "print 6 * 7", "-ex", "quit"]);
+    let terminal = Terminal::start(debugger.command(), 80, 24);
+    assert!(terminal.wait_for_exit().success());
+    let screen = terminal.wait_until("the transcript", |screen| {
+        !screen.alternate_screen() && text_of(screen).contains("$1 = 42")
+    });
+    assert!(text_of(&screen).contains("total=107"));
+}
+
+#[test]
 fn the_panes_are_turned_off_and_on() {
     let program = host_program();
     let session = Session::stopped_at(&program, "print", "src");
@@ -130,6 +168,9 @@ fn the_mouse_sets_breakpoints_scrolls_and_drags() {
     session.wait_for_row(&["●", "total += 100"]);
     (0..20).for_each(|_| session.mouse(64, 10, row));
     session.wait_for("#include <stdio.h>");
+
+    session.mouse(0, 60, 3);
+    session.wait_for_row(&[" rbx ", "◂"]);
 
     let console = session.wait_for_row(&["─ Console"]);
     session.mouse(0, 20, console);

@@ -55,12 +55,10 @@ fn assembly_has_its_source_and_follows_branches() {
     for (key, direction) in [(PAGE_DOWN, 1), (PAGE_UP, -1)] {
         let distance =
             |screen: &vt100::Screen| address(screen).map(|now| direction * (now as i64 - start as i64));
-        let mut reached = distance(&session.wait_until("an address", |screen| distance(screen).is_some()));
-        while reached < Some(2000) {
-            session.send(&key.repeat(3));
-            reached = distance(&session.wait_until("the code to scroll", |screen| {
-                distance(screen).is_some_and(|now| Some(now) != reached)
-            }));
+        let mut screen = session.wait_until("an address", |screen| distance(screen).is_some());
+        while distance(&screen) < Some(2000) {
+            session.send(key);
+            screen = session.wait_until("the code to scroll", |now| text_of(now) != text_of(&screen));
         }
     }
 }
