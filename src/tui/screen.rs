@@ -11,8 +11,9 @@ use nix::unistd::getpgrp;
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Color;
+use ratatui::style::{Color, Modifier};
 
+use super::settings::{has_italics, has_true_colour};
 use crate::shutdown;
 
 /// The alternate screen, with no wrapping: a glyph of disputed width must not scroll it.
@@ -49,6 +50,7 @@ pub struct Screen {
     mouse: bool,
     ascii: bool,
     true_colour: bool,
+    italics: bool,
 }
 
 impl Screen {
@@ -59,8 +61,8 @@ impl Screen {
         });
         // The theme decides what NO_COLOR means.
         crossterm::style::force_color_output(true);
-        let true_colour = env::var("COLORTERM").is_ok_and(|kind| kind == "truecolor" || kind == "24bit");
-        let mut screen = Screen { shown: None, mouse, ascii, true_colour };
+        let (true_colour, italics) = (has_true_colour(), has_italics());
+        let mut screen = Screen { shown: None, mouse, ascii, true_colour, italics };
         screen.reclaim()?;
         Ok(screen)
     }
@@ -148,6 +150,9 @@ impl Screen {
         };
         for cell in &mut buffer.content {
             (cell.fg, cell.bg) = (colour(cell.fg), colour(cell.bg));
+            if !self.italics {
+                cell.modifier -= Modifier::ITALIC;
+            }
             if self.ascii && !cell.symbol().is_ascii() {
                 let twin = UNICODE_GLYPHS
                     .chars()

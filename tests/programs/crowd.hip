@@ -8,7 +8,10 @@ __global__ void crowd(float *out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x; // @index
     float half = 0.5f * i;
     tile[threadIdx.x] = 0x1000 + threadIdx.x;
-    __syncthreads();
+    if (threadIdx.x >= 64) {
+        tile[127] = 0; // @second_wave
+    }
+    __syncthreads(); // @barrier
     if (i % 2) {
         half += 1000; // @odd
     }

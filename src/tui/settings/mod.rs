@@ -13,6 +13,17 @@ pub use keymap::{Binding, Chord, Keymap};
 pub use saved_state::{SavedBreakpoint, SavedLayout, SavedState, StateFile};
 pub use theme::Theme;
 
+/// GNU screen passes COLORTERM on to its windows, but garbles such colours.
+pub fn has_true_colour() -> bool {
+    environment("COLORTERM").is_some_and(|kind| kind == "truecolor" || kind == "24bit")
+        && environment("STY").is_none()
+}
+
+/// GNU screen, and tmux when it poses as that, show italics as reverse video.
+pub fn has_italics() -> bool {
+    !environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
+}
+
 /// The variable's value, unless it is unset or empty.
 fn environment(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail};
 use ratatui::style::{Color, Modifier, Style};
 
-use super::environment;
 use super::toml_file::{self, Entry, canonical};
+use super::{environment, has_true_colour};
 use crate::text::Role;
 use crate::user_files;
 
@@ -58,7 +58,7 @@ impl Theme {
             environment("COLORFGBG").is_some_and(|pair| pair.ends_with(";15") || pair.ends_with(";7"));
         if environment("NO_COLOR").is_some() || terminal.starts_with("vt") {
             "none"
-        } else if is_basic && environment("COLORTERM").is_none() {
+        } else if is_basic && !has_true_colour() {
             "16-colour"
         } else if is_light {
             "light"

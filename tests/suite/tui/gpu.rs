@@ -124,6 +124,24 @@ fn a_waves_registers_and_memory_are_read_and_changed() {
 }
 
 #[test]
+fn waves_wait_at_the_line_of_their_barrier() {
+    let gpu = Gpu::kind("gfx90a");
+    let program = gpu.build("crowd.hip", "-O0");
+    let session = in_crowd(&gpu, &program, "break @second_wave; run");
+    session.wait_for(&format!("2 at breakpoint crowd.hip:{}", program.line("second_wave")));
+    session.wait_for(&format!("2 at barrier crowd.hip:{}", program.line("barrier")));
+    session.wait_for_row(&["__syncthreads();", "128 lanes · 2 waves"]);
+}
+
+#[test]
+fn a_register_names_the_variable_that_lives_in_it() {
+    let gpu = Gpu::kind("gfx90a");
+    let program = gpu.build("crowd.hip", "-O2");
+    let session = in_crowd(&gpu, &program, "break @store; run; layout regs");
+    session.wait_for_row(&["│ v", " lane ", " i"]);
+}
+
+#[test]
 fn the_breakpoints_dialog_offers_lines_kernels_and_api_functions() {
     let gpu = Gpu::kind("gfx90a");
     let program = gpu.build("crowd.hip", "-O0");

@@ -95,7 +95,10 @@ fn the_look_suits_the_terminal() {
         basic.contains(&Color::Idx(2))
             && basic.iter().all(|colour| matches!(colour, Color::Default | Color::Idx(..16)))
     );
-    assert!(colours(&screen_with(&[("COLORTERM", "")])).contains(&Color::Idx(234)));
+    assert!(
+        colours(&screen_with(&[("TERM", "screen-256color"), ("STY", "1.session")]))
+            .contains(&Color::Idx(234))
+    );
 
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
     for (theme, colour) in
