@@ -27,7 +27,7 @@ use super::saver::Saver;
 use super::screen::Screen;
 use super::settings::{Config, SavedBreakpoint, SavedState, StateFile};
 use super::workspace::Workspace;
-use crate::command::{Outcome, Selection, Startup};
+use crate::command::{Outcome, Selected, Selection, Startup};
 use crate::text::{Role, Text};
 
 /// A held key must not pile up steps that go on after it has been let go.
@@ -104,7 +104,7 @@ impl App {
             data: Data::start(engine, outbox.clone())?,
             theme: config.theme,
             keymap: config.keymap,
-            selected: selection.get(),
+            selected: Selected::default(),
             stops: 0,
             breakpoints: Default::default(),
             watches: Vec::new(),

@@ -51,7 +51,9 @@ impl Serve<GroupWaves> for Debugger {
             let dispatch = info.position.map(|position| position.dispatch);
             let group = match groups.entry((info.agent, info.queue, dispatch, standing.clone())) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(empty_group(&info, process.describe_task(task, false)?.name, standing)),
+                Entry::Vacant(entry) => {
+                    entry.insert(empty_group(&info, process.describe_task(task, false)?.name, standing))
+                }
             };
             group.waves.push(number);
             group.active_lanes += lanes.count() as usize;

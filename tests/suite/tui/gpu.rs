@@ -1,6 +1,7 @@
 //! Kernels in the panes.
 
 use super::*;
+use crate::support::dialect::Dialect;
 use crate::support::gpu::Gpu;
 use crate::support::terminal::{DOWN, ENTER, TAB};
 
@@ -135,9 +136,8 @@ fn waves_wait_at_the_line_of_their_barrier() {
 
 #[test]
 fn a_register_names_the_variable_that_lives_in_it() {
-    let gpu = Gpu::kind("gfx90a");
-    let program = gpu.build("crowd.hip", "-O2");
-    let session = in_crowd(&gpu, &program, "break @store; run; layout regs");
+    let program = Dialect::Amd.build_for_any_gpu("crowd.hip", "-O2");
+    let session = in_crowd(&Gpu::any(), &program, "break @store; run; layout regs");
     session.wait_for_row(&["│ v", " lane ", " i"]);
 }
 
