@@ -137,7 +137,7 @@ fn waves_wait_at_the_line_of_their_barrier() {
 #[test]
 fn a_register_names_the_variable_that_lives_in_it() {
     let program = Dialect::Amd.build_for_any_gpu("crowd.hip", "-O2");
-    let session = in_crowd(&Gpu::any(), &program, "break @store; run; layout regs");
+    let session = in_crowd(&Gpu::any(), &program, "break @store; run; layout regs; stepi 10");
     session.wait_for_row(&["│ v", " lane ", " i"]);
 }
 
