@@ -25,8 +25,10 @@ const STOPS: [(&str, &[&[&str]]); 6] = [
     ("kernel", &[&[KERNEL, "result"]]),
 ];
 
-/// Odd and even lanes of one wave: 1, 30 and 59 of the first wave64, or 1 and 30 of the second wave32.
-const SAMPLED: &str = "threadIdx.x / warpSize == 33 / warpSize && $_lane % 29 == 1";
+/// An odd and an even work-item of one wave, with their lanes.
+fn sample(gpu: &Gpu) -> [(u32, u32); 2] {
+    if gpu.architecture.starts_with("gfx9") { [(1, 1), (62, 62)] } else { [(33, 1), (62, 30)] }
+}
 
 /// By work-item and expression.
 fn recorded(gpu: &Gpu, program: &Program) -> BTreeMap<(String, String), f64> {
@@ -37,20 +39,23 @@ fn recorded(gpu: &Gpu, program: &Program) -> BTreeMap<(String, String), f64> {
     run(&mut gpu.command(&program.path)).success().lines().map(record).collect()
 }
 
-/// Prints `|MARK ITEM EXPRESSION VALUE` for each sampled lane at one stop.
-fn commands_at(mark: &str, frames: &[&[&str]], debugger: &Debugger) -> String {
-    let mut prints = String::new();
-    for (level, lists) in frames.iter().enumerate() {
-        for expression in lists.iter().flat_map(|list| list.split_whitespace()) {
-            prints += &format!("echo \\n|{mark}\\040\noutput threadIdx.x\necho \\040{expression}\\040\n");
-            prints += &format!("frame apply level {level} -q -c output (double) ({expression})\necho \\n\n");
+/// Prints `|MARK ITEM EXPRESSION VALUE` for each sampled lane that is active at a stop.
+fn commands_at(mark: &str, frames: &[&[&str]], gpu: &Gpu, debugger: &Debugger) -> String {
+    let [(odd, _), (even, _)] = sample(gpu);
+    let mut script =
+        debugger.with_places(&format!("break @{mark} if threadIdx.x == {odd} || threadIdx.x == {even}"));
+    script += "\ncommands\nsilent\n";
+    for (item, lane) in sample(gpu) {
+        script += &format!("if $exec >> {lane} & 1\nlane {lane}\n");
+        for (level, lists) in frames.iter().enumerate() {
+            for expression in lists.iter().flat_map(|list| list.split_whitespace()) {
+                script += &format!("echo \\n|{mark} {item} {expression}\\040\n");
+                script += &format!("frame apply level {level} -q -c output (double) ({expression})\n");
+            }
         }
+        script += "echo \\n\nend\n";
     }
-    let breakpoint = debugger.with_places(&format!("break @{mark} if {SAMPLED}"));
-    format!(
-        "define show_{mark}\nif {SAMPLED}\n{prints}end\nend\n\
-         {breakpoint}\ncommands\nsilent\nlane apply all -active -q show_{mark}\ncontinue\nend\n"
-    )
+    script + "continue\nend\n"
 }
 
 fn shows_what_the_kernel_recorded(dialect: Dialect, optimisation: &str) {
@@ -58,7 +63,7 @@ fn shows_what_the_kernel_recorded(dialect: Dialect, optimisation: &str) {
     for gpu in Gpu::each() {
         let (recorded, mut debugger) = (recorded(&gpu, &program), Debugger::on_gpu(&gpu, &program));
         let script: String =
-            STOPS.iter().map(|(mark, frames)| commands_at(mark, frames, &debugger)).collect();
+            STOPS.iter().map(|(mark, frames)| commands_at(mark, frames, &gpu, &debugger)).collect();
         std::fs::write(debugger.directory().join("script"), script).unwrap();
         let output = debugger.run("source script; run").success();
 

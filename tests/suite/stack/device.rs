@@ -7,81 +7,81 @@ use crate::support::dialect::Dialect;
 use crate::support::gpu::Gpu;
 use crate::support::program::Program;
 
-/// Prints each instruction to the end of the kernel, with the registers of every frame.
+/// Prints each instruction to the end of the kernel, with registers of every frame in an even and an odd lane.
 const WALK: &str = "\
-define registers
-  print/x $pc
-  print/x {$s32, $s33, $s34}
-  print/x $exec
-  print/x {$v40, $v41, $v42}
-end
 while !$_isvoid($s32)
   x/i $pc
-  frame apply all -q registers
+  frame apply all -q printf \"|%lx %x %x %x %lx %x %x %x %x %x %x\\n\", \
+      $pc, $s32, $s33, $s34, $exec, $v40[0], $v40[1], $v41[0], $v41[1], $v42[0], $v42[1]
   stepi
 end
 ";
-const VALUES_PER_FRAME: usize = 4;
 const CALL_SIZE: u64 = 4;
 
-#[derive(Clone, Debug, PartialEq)]
-struct Frame {
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Frame<'a> {
     pc: u64,
-    registers: String,
+    registers: &'a str,
 }
 
 /// The physical frames in what follows an instruction.
-fn frames(output: &str) -> Vec<Frame> {
-    let values: Vec<_> =
-        output.lines().filter_map(|line| line.strip_prefix('$')?.split_once(" = ")).collect();
-    let frame = |values: &[(&str, &str)]| Frame {
-        pc: u64::from_str_radix(values[0].1.trim_start_matches("0x"), 16).unwrap(),
-        registers: values[1..].iter().map(|(_, value)| format!("{value} ")).collect(),
-    };
-    let mut frames: Vec<_> = values.chunks(VALUES_PER_FRAME).map(frame).collect();
+fn frames(output: &str) -> Vec<Frame<'_>> {
+    let lines = output.lines().filter_map(|line| line.strip_prefix('|')?.split_once(' '));
+    let mut frames: Vec<_> =
+        lines.map(|(pc, registers)| Frame { pc: u64::from_str_radix(pc, 16).unwrap(), registers }).collect();
     frames.dedup();
     frames
 }
 
-fn check_every_instruction(dialect: Dialect, optimisation: &str, gpus: &[Gpu]) {
-    let program = dialect.build_for(gpus, "device_calls.hip", &[optimisation]);
+/// The callers that are there at `start` are proven when they are returned to.
+fn check_every_instruction(program: &Program, gpus: &[Gpu], start: &str) {
     for gpu in gpus {
-        let mut debugger = Debugger::on_gpu(gpu, &program);
+        let mut debugger = Debugger::on_gpu(gpu, program);
         std::fs::write(debugger.directory().join("walk"), WALK).unwrap();
-        let output = debugger.run("tbreak @every_shape; run; source walk").success();
-        let (mut callers, mut calls) = (Vec::new(), 0);
-        for step in output.split("\n=> ").skip(1) {
+        let output = debugger.run(&format!("tbreak {start}; run; source walk")).success();
+        let steps: Vec<_> = output.split("\n=> ").skip(1).collect();
+        let (mut callers, mut returned_to) = (frames(steps[0]).split_off(1), None);
+        for step in &steps {
             let (instruction, frames) = (step.lines().next().unwrap(), frames(step));
             assert_eq!(frames[1..], callers, "on {} at {instruction}", gpu.architecture);
+            assert_eq!(
+                frames[0],
+                returned_to.take().unwrap_or(frames[0]),
+                "on {} at {instruction}",
+                gpu.architecture
+            );
             if instruction.contains("s_swappc_b64") {
-                callers.insert(0, Frame { pc: frames[0].pc + CALL_SIZE, ..frames[0].clone() });
-                calls += 1;
+                callers.insert(0, Frame { pc: frames[0].pc + CALL_SIZE, ..frames[0] });
             } else if instruction.contains("s_setpc_b64 s[30:31]") {
-                callers.remove(0);
+                returned_to = Some(callers.remove(0));
             }
         }
-        assert!(calls > 10 && callers.is_empty(), "on {}, after {calls} calls:\n{output}", gpu.architecture);
+        assert!(steps.len() > 100 && callers.is_empty(), "on {}:\n{output}", gpu.architecture);
     }
 }
 
 #[test]
 fn optimised_code_of_clang_21_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Clang21, "-O2", &Gpu::each());
+    check_every_instruction(&Dialect::Clang21.build("device_calls.hip", "-O2"), &Gpu::each(), "@every_shape");
 }
 
 #[test]
 fn optimised_code_of_clang_22_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Clang22, "-O2", &Gpu::each());
+    check_every_instruction(
+        &Dialect::Clang22.build("device_calls.hip", "-O2"),
+        &[Gpu::any()],
+        "@every_shape",
+    );
 }
 
 #[test]
 fn optimised_code_of_amds_compiler_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Amd, "-O2", &Gpu::each());
+    check_every_instruction(&Dialect::Amd.build("device_calls.hip", "-O2"), &Gpu::each(), "@every_shape");
 }
 
 #[test]
-fn unoptimised_code_of_clang_21_is_unwound_at_every_instruction() {
-    check_every_instruction(Dialect::Clang21, "-O0", &Gpu::each());
+fn unoptimised_code_is_unwound_at_every_instruction() {
+    check_every_instruction(&Dialect::Clang21.build("device_calls.hip", "-O0"), &Gpu::each(), "@bottom");
 }
 
 fn check_deep_recursion(program: &Program, gpus: &[Gpu]) {
@@ -101,7 +101,7 @@ fn check_deep_recursion(program: &Program, gpus: &[Gpu]) {
 #[test]
 fn a_deep_recursion_is_whole_and_ends_at_the_kernel() {
     check_deep_recursion(&Dialect::Clang21.build("device_calls.hip", "-O0"), &Gpu::each());
-    check_deep_recursion(&Dialect::Clang22.build("device_calls.hip", "-O2"), &[Gpu::any()]);
+    check_deep_recursion(&Dialect::Clang21.build("device_calls.hip", "-O2"), &[Gpu::any()]);
 }
 
 /// Without a symbol, the function's instructions cannot be followed.

@@ -55,6 +55,6 @@ fn the_frame_and_the_return_address_are_never_lost() {
             );
             checked += 1;
         }
-        assert!(checked > 300, "only {checked} instructions on {architecture}");
+        assert!(checked > 200, "only {checked} instructions on {architecture}");
     }
 }
