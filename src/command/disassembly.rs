@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use wavebreak_api::request::Disassemble;
-use wavebreak_api::{CodeAddress, CodeRange, Instruction, SourceLine, SymbolOffset};
+use wavebreak_api::{CodeAddress, CodeRange, Frame, Instruction, SourceLine, SymbolOffset};
 
 use super::arguments::split_format;
 use super::{Interpreter, describe};
@@ -76,6 +76,18 @@ pub fn split_at_comma(text: &str) -> Option<(&str, &str)> {
         }
         character == ',' && depth == 0
     })
+}
+
+/// Without line information, only the next instruction.
+pub fn show_rest_of_line(interpreter: &mut Interpreter, frame: &Frame) -> Result<()> {
+    const MOST_SHOWN: usize = 64;
+    let range = CodeRange::Around { address: frame.pc, before: 0, after: MOST_SHOWN };
+    let instructions =
+        interpreter.engine.call(Disassemble { focus: interpreter.selection.focus(), range })?;
+    let same_line = |one: &Instruction, next: &Instruction| {
+        one.place.source.is_some() && one.place.source == next.place.source
+    };
+    show(interpreter, instructions.chunk_by(same_line).next().unwrap_or_default(), Style::default())
 }
 
 pub fn show(interpreter: &mut Interpreter, instructions: &[Instruction], style: Style) -> Result<()> {

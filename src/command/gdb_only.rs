@@ -11,7 +11,7 @@ use super::Interpreter;
 const WITHOUT_EFFECT: &[&str] = &[
     "auto-load", "auto-solib-add", "backtrace past-entry", "backtrace past-main",
     "breakpoint always-inserted", "breakpoint auto-hw", "charset", "complaints", "debug", "demangle-style",
-    "disassemble-next-line", "displaced-stepping", "editing", "exec-done-display", "extended-prompt",
+    "displaced-stepping", "editing", "exec-done-display", "extended-prompt",
     "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
     "libthread-db-search-path", "logging debugredirect", "max-completions", "max-user-call-depth",
     "max-value-size", "mi-async", "overload-resolution", "pagination", "print address", "print array",
@@ -24,7 +24,6 @@ const WITHOUT_EFFECT: &[&str] = &[
 
 /// Accepted with the values that describe what we do anyway.
 const FIXED: &[(&str, &[&str])] = &[
-    ("architecture", &["auto"]),
     ("disable-randomization", &["on"]),
     ("language", &["auto", "c", "c++", "hip"]),
     ("non-stop", &["off"]),

@@ -5,12 +5,12 @@ use wavebreak_api::request::{ListAgents, ListDispatches, ListQueues};
 use wavebreak_api::{Dim3, DispatchInfo, FenceScope, Focus, QueueKind, TaskDetail, WaveInfo};
 
 use super::Interpreter;
-use super::arguments::{parse_regex, required, take_flag};
+use super::arguments::{parse_choice, parse_regex, required, take_flag};
 use super::describe::{Table, current_mark};
-use super::entry::{Area, Command};
+use super::entry::{Area, Command, Setting};
 
 pub const AREA: Area =
-    Area { name: "gpu", title: "Agents, queues and dispatches", commands: COMMANDS, settings: &[] };
+    Area { name: "gpu", title: "Agents, queues and dispatches", commands: COMMANDS, settings: SETTINGS };
 
 const COMMANDS: &[Command] = &[
     Command::new("info agents", "[N...]", list_agents)
@@ -21,6 +21,20 @@ const COMMANDS: &[Command] = &[
     Command::new("queue find", "REGEX", find_queues).help("Find queues by target id."),
     Command::new("dispatch find", "REGEX", find_dispatches).help("Find dispatches by target id or kernel."),
 ];
+
+const SETTINGS: &[Setting] = &[Setting {
+    name: "architecture",
+    usage: "auto",
+    help: "The architecture, which is always that of the selected thread or wave.",
+    set: |_, value| parse_choice(value, &[("auto", ())]),
+    show: |interpreter| {
+        let own = selected_wave(interpreter).map(|wave| wave.agent);
+        let agents = if own.is_some() { interpreter.engine.call(ListAgents {})? } else { Vec::new() };
+        let agent = agents.into_iter().find(|agent| Some(agent.id) == own);
+        let name = agent.map_or("i386:x86-64".into(), |agent| format!("amdgcn:{}", agent.architecture));
+        Ok(format!("The target architecture is set to \"auto\" (currently \"{name}\")."))
+    },
+}];
 
 impl Interpreter {
     /// `None` for a host thread, and for a wave that has ended.

@@ -12,6 +12,8 @@ use super::Interpreter;
 pub struct Preferences {
     pub backtrace_limit: Option<usize>,
     pub confirm: bool,
+    /// At each stop, also disassemble the rest of the line.
+    pub disassemble_next_line: bool,
     pub list_size: Option<usize>,
     /// `None` asks.
     pub pending_breakpoints: Option<bool>,
@@ -28,6 +30,7 @@ impl Default for Preferences {
         Preferences {
             backtrace_limit: None,
             confirm: true,
+            disassemble_next_line: false,
             list_size: Some(10),
             pending_breakpoints: None,
             print: PrintOptions::default(),

@@ -9,7 +9,9 @@ use regex::Regex;
 use wavebreak_api::request::{FindSource, GetSettings, ReadSource};
 use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
 
-use super::arguments::{limit_text, parse_choice, parse_limit, parse_path, parse_regex};
+use super::arguments::{
+    limit_text, on_off, parse_choice, parse_limit, parse_path, parse_regex, parse_switch,
+};
 use super::disassembly::{self, split_at_comma};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, place};
@@ -78,6 +80,20 @@ const SETTINGS: &[Setting] = &[
             let rules =
                 rules.iter().map(|(from, to)| format!("\n  `{}' -> `{}'.", from.display(), to.display()));
             Ok(format!("List of all source path substitution rules:{}", rules.collect::<String>()))
+        },
+    },
+    Setting {
+        name: "disassemble-next-line",
+        usage: "on|off",
+        help: "Whether each stop also shows the instructions that are left of its line.",
+        set: |interpreter, value| {
+            parse_switch(value).map(|on| interpreter.preferences.disassemble_next_line = on)
+        },
+        show: |interpreter| {
+            Ok(format!(
+                "Disassembly of the next line is {}.",
+                on_off(interpreter.preferences.disassemble_next_line)
+            ))
         },
     },
     Setting {

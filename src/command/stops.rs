@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use wavebreak_api::request::Interrupt;
 use wavebreak_api::{Event, Exit, Focus, HitDetail, ProcessId, Signal, Stop, StopReason, TaskDetail};
 
-use super::{Interpreter, describe, threads, watchpoints};
+use super::{Interpreter, describe, disassembly, threads, watchpoints};
 use crate::text::{Role, Text};
 
 const SIGINT: Signal = Signal(nix::libc::SIGINT);
@@ -87,6 +87,11 @@ impl Interpreter {
             }
         }
         self.report(&stop, previous);
+        if self.preferences.disassemble_next_line
+            && let Err(error) = disassembly::show_rest_of_line(self, &stop.frame)
+        {
+            self.complain(format!("{error:#}"));
+        }
         self.show_displays();
     }
 

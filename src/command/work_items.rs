@@ -44,7 +44,7 @@ const SETTINGS: &[Setting] = &[
     Setting {
         name: "amdgpu precise-memory",
         usage: "on|off",
-        help: "Whether a fault or watchpoint stops a wave right after its instruction.\n\
+        help: "Whether a fault or watchpoint stops a wave at its instruction or the next.\n\
                It slows kernels down, and takes effect only if every GPU can do it.",
         set: |interpreter, value| set_precision(interpreter, value, |precision| &mut precision.memory),
         show: |interpreter| show_precision(interpreter, "memory violation", |precision| precision.memory),

@@ -14,4 +14,6 @@ mod support;
 mod symbols;
 mod tui;
 mod watchpoints;
+mod wave;
 mod with_rocm;
+mod work_item;

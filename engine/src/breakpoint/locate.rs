@@ -134,11 +134,16 @@ impl Locator {
         let unloaded =
             |module: &Arc<Module>| LoadedModule { module: Arc::clone(module), bias: 0, name: String::new() };
         let holders = modules.iter().map(|loaded| (loaded.clone(), true));
-        let holders = holders.chain(embedded(modules).map(|module| (unloaded(module), false)));
+        let mut holders: Vec<_> =
+            holders.chain(embedded(modules).map(|module| (unloaded(module), false))).collect();
+        holders.sort_by_key(|(holder, _)| is_compiler(holder));
 
         let mut earlier = std::mem::take(&mut self.searched);
-        let mut candidates = Vec::new();
+        let mut candidates: Vec<Candidate> = Vec::new();
         for (holder, is_loaded) in holders {
+            if is_compiler(&holder) && candidates.first().is_some_and(|first| !is_compiler(&first.holder)) {
+                break;
+            }
             let known = earlier.iter().position(|(module, _)| Arc::ptr_eq(module, &holder.module));
             let matches =
                 known.map_or_else(|| self.search(&holder.module), |index| earlier.swap_remove(index).1);
@@ -160,6 +165,12 @@ impl Locator {
             PlaceSpec::Address { .. } => Vec::new(),
         }
     }
+}
+
+/// ROCm's runtime brings a whole compiler into the process, with an `add` or a `reverse` in every other
+/// class. It is searched only for names that nothing else has.
+fn is_compiler(loaded: &LoadedModule) -> bool {
+    ["/libLLVM", "/libclang-cpp", "/libamd_comgr"].iter().any(|library| loaded.name.contains(library))
 }
 
 fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {

@@ -5,7 +5,7 @@ use wavebreak_api::{CodeAddress, Space};
 use wavebreak_dbgapi::{self as dbgapi, AddressSpaceId, ArchitectureId, InstructionKind, Library};
 
 use crate::instruction::{Decoded, Flow};
-use crate::memory::Trap;
+use crate::memory::{Memory, Trap};
 
 pub struct Architecture {
     library: Library,
@@ -64,6 +64,13 @@ impl Architecture {
             }
         };
         Some((instruction.size, flow))
+    }
+
+    pub(super) fn is_trap(&self, memory: &Memory, address: CodeAddress) -> bool {
+        let mut bytes = vec![0; self.trap.bytes().len()];
+        memory.read_fresh(address.0, &mut bytes);
+        let instruction = self.library.classify(self.facts.id, address.0, &bytes);
+        instruction.is_ok_and(|instruction| matches!(instruction.kind, InstructionKind::Trap { .. }))
     }
 
     pub fn is_barrier(&self, bytes: &[u8], address: CodeAddress) -> bool {

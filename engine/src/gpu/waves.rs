@@ -201,6 +201,20 @@ impl Gpu {
                 self.process.write_register(id, facts.pc_register, 0, &site.0.to_le_bytes())?;
             }
         }
+        if reasons.contains(StopReasons::ASSERT_TRAP) {
+            // Some trap handlers leave the pc past the trap, which may be on another line or in another function.
+            let pc = CodeAddress(self.process.wave_pc(id)?);
+            let before = pc.minus(wave.architecture.trap.bytes().len() as u64);
+            if !wave.architecture.is_trap(&self.memory, pc) && wave.architecture.is_trap(&self.memory, before)
+            {
+                self.process.write_register(
+                    id,
+                    wave.architecture.facts.pc_register,
+                    0,
+                    &before.0.to_le_bytes(),
+                )?;
+            }
+        }
         wave.exceptions = fault(reasons).map_or(wave.exceptions, |(_, exceptions)| exceptions);
         wave.halt = Some(reasons).filter(|reasons| !reasons.is_empty());
         Ok(())

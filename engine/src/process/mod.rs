@@ -94,10 +94,10 @@ impl Process {
         Ok(())
     }
 
-    pub fn apply_precision(&mut self, shared: &Shared) -> Result<()> {
+    pub fn apply_precision(&mut self, shared: &mut Shared) -> Result<()> {
         let warnings =
             self.gpu.as_mut().map(|gpu| gpu.set_precision(shared.settings.precision)).transpose()?;
-        warnings.into_iter().flatten().for_each(|warning| shared.warn(warning));
+        warnings.into_iter().flatten().for_each(|warning| shared.warn_once(warning));
         Ok(())
     }
 

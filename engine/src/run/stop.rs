@@ -177,7 +177,12 @@ impl Runner<'_> {
             &Cause::Signal(signal) => {
                 match task {
                     Task::Thread(number) => self.process.threads.numbered(number)?.halt = None,
-                    Task::Wave(number) => self.process.gpu()?.wave_mut(number)?.halt = None,
+                    Task::Wave(number) => {
+                        // An inlined call that begins with the fault has been entered.
+                        let pc = self.process.pc(task)?;
+                        let wave = self.process.gpu()?.wave_mut(number)?;
+                        (wave.halt, wave.state.hidden_calls) = (None, Some((pc, 0)));
+                    }
                 }
                 self.process.state(task)?.signal = Some(signal);
             }

@@ -146,7 +146,7 @@ impl Serve<SetSettings> for Debugger {
         }
         match &mut self.process {
             Some(process) if earlier.precision != self.shared.settings.precision => {
-                process.apply_precision(&self.shared)
+                process.apply_precision(&mut self.shared)
             }
             _ => Ok(()),
         }

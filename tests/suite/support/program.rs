@@ -19,7 +19,7 @@ impl Program {
     /// Builds `tests/programs/NAME` with `compiler`. Headers beside it can be included.
     pub fn build(compiler: &str, name: &str, flags: &[&str]) -> Program {
         let original = Path::new(SOURCES).join(name);
-        let files = source_and_headers(&original);
+        let files = source_and_headers(original.parent().unwrap(), original.file_name().unwrap().as_ref());
         let mut hasher = DefaultHasher::new();
         (compiler, flags, &files).hash(&mut hasher);
 
@@ -32,7 +32,9 @@ impl Program {
         lock.lock().unwrap();
         if !program.path.exists() {
             for (name, text) in files {
-                fs::write(directory.join(name), text).unwrap();
+                let copy = directory.join(name);
+                fs::create_dir_all(copy.parent().unwrap()).unwrap();
+                fs::write(copy, text).unwrap();
             }
             let mut command = with_rocm(compiler);
             command.current_dir(&directory).arg(program.source.file_name().unwrap());
@@ -61,11 +63,13 @@ fn cache() -> PathBuf {
         .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs"), PathBuf::from)
 }
 
-/// The file and, transitively, the headers beside it that it includes in quotes.
-fn source_and_headers(path: &Path) -> Vec<(PathBuf, String)> {
-    let text = fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+/// The file and, transitively, the headers that it includes in quotes, each by its path from `base`.
+fn source_and_headers(base: &Path, name: &Path) -> Vec<(PathBuf, String)> {
+    let path = base.join(name);
+    let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     let headers = text.lines().filter_map(|line| line.strip_prefix("#include \"")?.split('"').next());
-    let mut files: Vec<_> = headers.flat_map(|name| source_and_headers(&path.with_file_name(name))).collect();
-    files.push((path.file_name().unwrap().into(), text));
+    let mut files: Vec<_> =
+        headers.flat_map(|header| source_and_headers(base, &name.with_file_name(header))).collect();
+    files.push((name.into(), text));
     files
 }
