@@ -90,7 +90,7 @@ __global__ void arithmetic(int exception, int *out) {
 __global__ void across_grid(int *out) {
     out[1 + blockIdx.x] = 1 + blockIdx.x;
     cooperative_groups::this_grid().sync();
-    if (threadIdx.x == 0) atomicAdd(out, out[1 + (blockIdx.x + 1) % gridDim.x]); // @synced
+    atomicAdd(out, out[1 + (blockIdx.x + 1) % gridDim.x]); // @synced
 }
 
 __global__ void across_gpus(int *out) {
@@ -201,7 +201,7 @@ int main(int, char **arguments) {
     if (mode == "debugtrap") debug_trap<<<1, 1>>>(out);
     if (mode == "verbose") verbose_trap<<<1, 1>>>();
     if (mode == "arithmetic") for (int exception = 0; exception < 7; exception++) arithmetic<<<1, 1>>>(exception, out);
-    if (mode == "cooperative") CHECK(hipLaunchCooperativeKernel(across_grid, dim3(3), dim3(lanes), only_out, 0, nullptr));
+    if (mode == "cooperative") CHECK(hipLaunchCooperativeKernel(across_grid, dim3(4), dim3(128), only_out, 0, nullptr));
     if (mode == "multi-grid") launch_on_two_gpus(only_out);
     if (mode == "module") use_module(arguments[2], false, out), use_module(arguments[2], true, out);
     if (mode == "reload") load_while_running(arguments[2], out);

@@ -89,11 +89,7 @@ impl Runner<'_> {
         let Some(message) = self.shared.breakpoints.get(id)?.spec.message.clone() else { return Ok(false) };
         for lane in lanes.lanes() {
             let focus = self.process.focus_on(task, lanes, Some(lane));
-            match self.process.inspect(focus, &mut self.shared.session, |context| {
-                context
-                    .evaluate(&message, &Default::default(), wavebreak_api::Purpose::Execute)
-                    .map(|value| value.text)
-            }) {
+            match self.process.inspect(focus, &mut self.shared.session, |context| context.printf(&message)) {
                 Ok(text) => self.shared.emit(Event::Printed(text)),
                 Err(error) => {
                     self.shared.warn(format!("Cannot print the message of breakpoint {id}: {error:#}"));

@@ -3,6 +3,7 @@
 use expect_test::expect;
 
 use super::{build, check, session};
+use crate::support::debugger::Debugger;
 use crate::support::gpu::Gpu;
 use crate::support::outline::outline;
 use crate::support::program::Program;
@@ -28,8 +29,8 @@ fn a_kernel_breakpoint_is_hit_and_the_program_ends_normally() {
 #[test]
 fn waves_that_come_together_make_one_stop() {
     let gpu = Gpu::kind("gfx90a");
-    let seen = crate::support::debugger::Debugger::on_gpu(&gpu, &build(&gpu))
-        .transcript("break sum; run crowd; info breakpoints; continue");
+    let seen =
+        Debugger::on_gpu(&gpu, &build(&gpu)).transcript("break sum; run crowd; info breakpoints; continue");
     for text in ["[16 waves stopped at breakpoint 1]", "already hit 16 times", "exited normally"] {
         assert!(seen.contains(text), "{text} in {seen}");
     }
@@ -189,7 +190,6 @@ fn the_kernels_of_a_graph_stop_in_order_at_each_replay() {
             $3 = 4
             +continue
             result 8
-            Warning: Resource leak detected by SharedSignalPool, 233 Signals leaked.
             [Inferior exited normally]
         "#]],
     );

@@ -37,7 +37,6 @@ fn a_code_object_is_copied_before_the_program_wipes_it() {
         #1  put ()
         +continue
         result 42
-        Warning: Resource leak detected by SharedSignalPool, 154 Signals leaked.
         [Inferior exited normally]
     "#]]
     .assert_eq(&with_module(commands));
@@ -57,6 +56,7 @@ fn each_load_and_unload_stops_and_is_named_if_the_user_asks() {
           Inferior loaded memory://PID
           Inferior unloaded memory://PID
         [Inferior exited normally]
+          Inferior loaded file://BUILD/waves
     "#]]
     .assert_eq(&range.replace_all(&lines_with(&seen, "Inferior"), ""));
 }
@@ -67,7 +67,6 @@ fn code_is_loaded_while_waves_keep_passing_a_breakpoint() {
         +break @spin if *released == 2
         +run reload MODULE
         result 5
-        Warning: Resource leak detected by SharedSignalPool, 77 Signals leaked.
         [Inferior exited normally]
     "#]]
     .assert_eq(&with_module("break @spin if *released == 2; run reload MODULE"));

@@ -2,8 +2,9 @@
 
 use expect_test::expect;
 
-use super::{check, lines_with, session};
+use super::{build, check, lines_with, session};
 use crate::support::gpu::Gpu;
+use crate::support::process::run;
 
 fn unkind() -> Gpu {
     Gpu::kind("gfx90a").with(&["--unkind"])
@@ -27,8 +28,8 @@ fn precise_memory_shows_its_effect_and_stops_at_the_access() {
         asm volatile(LABEL(at_load) LOAD " v10, %0, off\n" LABEL(after_load) ".rept 16\n s_nop 0\n .endr\n s_waitcnt 0"
         +show amdgpu precise-memory
         AMDGPU precise memory violation reporting is on (currently enabled).
-        +print $pc - after_load
-        $1 = -8
+        +print $pc - at_load
+        $1 = 0
     "#]].assert_eq(&session(&unkind(), &commands));
 }
 
@@ -63,7 +64,6 @@ fn a_gpu_that_cannot_be_precise_says_so() {
         +show amdgpu precise-memory
         AMDGPU precise memory violation reporting is on (currently disabled).
         +set amdgpu precise-alu-exceptions on
-        warning: "amdgpu precise-memory" has no effect: a GPU here cannot do it.
         warning: "amdgpu precise-alu-exceptions" has no effect: a GPU here cannot do it.
         +show amdgpu precise-alu-exceptions
         AMDGPU precise ALU exceptions reporting is on (currently disabled).
@@ -133,12 +133,9 @@ fn a_wave_that_is_given_its_exception_runs_no_further() {
             arithmetic ()
             else asm volatile(LABEL(at_multiply) "v_mul_f32 %0, %0, %1" : "+v"(a) : "v"(b));
             +continue
-            Failed to enable debug interface, debugger might be already attached.
-            GPU core dump failed
-            :0:rocdevice.cpp            :2992: 5781362521 us:  Callback: Queue 0xADDRESS aborting with error : HSA_STATUS_ERROR_EXCEPTION: An HSAIL operation resulted in a hardware exception. code: 0x1016
+            HSA_STATUS_ERROR_EXCEPTION
             "waves" received signal SIGABRT, Aborted.
             [Switching to the host]
-            ?? ()
             +print *$out
             $1 = 0
         "#]],
@@ -150,22 +147,18 @@ fn an_illegal_instruction_is_flagged_and_raises_sigill() {
     check(
         "run illegal; x/i at_illegal; continue",
         expect![[r#"
-        +run illegal
-        wavebreak sim: cannot execute an unknown instruction ()
-        "illegal" received signal SIGILL, Illegal instruction.
-        [Switching to (0,0,0)[0,0,0]]
-        illegal ()
-        __global__ void illegal() { asm volatile(LABEL(at_illegal) ".long 0xbfff0000"); }
-        +x/i at_illegal
-        => 0xADDRESS <illegal()+4>:	<illegal instruction>
-        +continue
-        Failed to enable debug interface, debugger might be already attached.
-        GPU core dump failed
-        :0:rocdevice.cpp            :2992: 5784163664 us:  Callback: Queue 0xADDRESS aborting with error : HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION: The agent attempted to execute an illegal shader instruction. code: 0x2a
-        "waves" received signal SIGABRT, Aborted.
-        [Switching to the host]
-        ?? ()
-    "#]],
+            +run illegal
+            "illegal" received signal SIGILL, Illegal instruction.
+            [Switching to (0,0,0)[0,0,0]]
+            illegal ()
+            __global__ void illegal() { asm volatile(LABEL(at_illegal) ".long 0xbfff0000"); }
+            +x/i at_illegal
+            => 0xADDRESS <illegal()+4>:	<illegal instruction>
+            +continue
+            HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION
+            "waves" received signal SIGABRT, Aborted.
+            [Switching to the host]
+        "#]],
     );
 }
 
@@ -191,7 +184,7 @@ fn a_debug_trap_stops_after_itself_and_the_program_goes_on() {
 #[test]
 fn a_debug_trap_does_nothing_without_a_debugger() {
     let gpu = Gpu::any();
-    let finished = crate::support::process::run(gpu.command(super::build(&gpu).path).arg("debugtrap"));
+    let finished = run(gpu.command(build(&gpu).path).arg("debugtrap"));
     assert_eq!(finished.success(), "result 1\n");
 }
 
@@ -204,25 +197,19 @@ fn stepping_on_to_an_abort_raises_sigabrt_which_the_runtime_gets() {
             +run abort
             [Switching to (0,0,0)[0,0,0]]
             "aborts" hit Temporary breakpoint 1, aborts ()
-            __global__ void aborts() { asm volatile(LABEL(at_abort) "s_trap 2"); }
+            __global__ void aborts() { asm volatile("s_nop 0\n" LABEL(at_abort) "s_trap 2"); }
             +advance *at_abort
+            __global__ void aborts() { asm volatile("s_nop 0\n" LABEL(at_abort) "s_trap 2"); }
+            +stepi
             "aborts" received signal SIGABRT, Aborted.
             aborts ()
-            __global__ void aborts() { asm volatile(LABEL(at_abort) "s_trap 2"); }
-            +stepi
-            [Wave (0,0,0)/0 has reached the end of its kernel]
-            [Switching to the host]
-            main ()
-            @synchronize
+            __global__ void aborts() { asm volatile("s_nop 0\n" LABEL(at_abort) "s_trap 2"); }
             +print $pc - at_abort
-            $1 = -46912309657742
+            $1 = 0
             +continue
-            Failed to enable debug interface, debugger might be already attached.
-            GPU core dump failed
-            :0:rocdevice.cpp            :2992: 5814709541 us:  Callback: Queue 0xADDRESS aborting with error : HSA_STATUS_ERROR_EXCEPTION: An HSAIL operation resulted in a hardware exception. code: 0x1016
+            HSA_STATUS_ERROR_EXCEPTION
             "waves" received signal SIGABRT, Aborted.
             [Switching to the host]
-            ?? ()
         "#]],
     );
 }
@@ -232,15 +219,16 @@ fn a_verbose_trap_has_its_message_in_the_backtrace() {
     check(
         "run verbose; x/i $pc; backtrace",
         expect![[r#"
-        +run verbose
-        "verbose_trap" received signal SIGABRT, Aborted.
-        [Switching to (0,0,0)[0,0,0]]
-        verbose_trap ()
-        }
-        +x/i $pc
-        => 0xADDRESS <verbose_trap()+8>:	s_endpgm
-        +backtrace
-        #0  verbose_trap ()
-    "#]],
+            +run verbose
+            "verbose_trap" received signal SIGABRT, Aborted.
+            [Switching to (0,0,0)[0,0,0]]
+            __clang_trap_msg$bounds$index out of range ()
+            __global__ void verbose_trap() {
+            +x/i $pc
+            => 0xADDRESS <verbose_trap()+4>:	s_trap 2
+            +backtrace
+            #0  __clang_trap_msg$bounds$index out of range ()
+            #1  verbose_trap ()
+        "#]],
     );
 }

@@ -19,7 +19,24 @@ fn stepi_enters_a_call_and_nexti_passes_over_it() {
 fn until_runs_one_of_many_waves_to_a_line_and_out_of_a_loop() {
     check(
         "tbreak @call if blockIdx.x == 2 && threadIdx.x == 70; run crowd; until @turn; until; until; work-item; continue",
-        expect![[""]],
+        expect![[r#"
+            +tbreak @call if blockIdx.x == 2 && threadIdx.x == 70
+            +run crowd
+            [Switching to (2,0,0)[70,0,0]]
+            "sum" hit Temporary breakpoint 1, sum ()
+            @call
+            +until @turn
+            @turn
+            +until
+            @loop
+            +until
+            @done
+            +work-item
+            [Current work-item is 582: (2,0,0)[70,0,0] of dispatch 1]
+            +continue
+            result 3
+            [Inferior exited normally]
+        "#]],
     );
 }
 
@@ -32,7 +49,7 @@ fn instructions_that_use_the_pc_work_under_a_breakpoint() {
         r#"; stepi; printf "at %d with %d %d\n", (long) $pc - $start, $s20 - (int) $start, $s24"#.repeat(10);
     let [displaced, in_place] = ["", "; delete"].map(|delete| {
         let commands = format!(
-            "tbreak moves_pc; run pc; set $start = (long) at_getpc; {breaks}continue{delete}{walk}; continue"
+            "tbreak moves_pc; run pc; set $start = (long) at_getpc; {breaks}continue{delete}{walk}; delete; continue"
         );
         let seen = session(&Gpu::any(), &commands);
         assert!(seen.ends_with("result 2\n[Inferior exited normally]\n"), "{seen}");
@@ -102,12 +119,15 @@ fn a_step_starts_no_new_waves() {
     assert!(seen.contains("Work-item 65535 is not on the GPU now"), "{seen}");
 }
 
+/// It counts on the sibling getting to the barrier before the stop.
 #[test]
 fn the_siblings_of_a_stopped_wave_show_the_barrier_that_they_wait_at() {
-    let gpu = Gpu::any();
-    let commands = "break @fill work-item 0; run reverse; work-item 127; backtrace; continue";
+    let gpu = Gpu::kind("gfx90a");
+    let commands = "tbreak @fill; run reverse; work-item 127; advance @barrier; stepi; tbreak @barrier work-item 0; continue
+                    work-item 127; backtrace; continue";
     let seen = outline(&gpu, &gpu.build("work_items.hip", "-O0"), commands);
-    expect![[""]].assert_eq(&seen);
+    let (_, stack) = seen.split_once("+backtrace\n").unwrap();
+    assert!(stack.contains(" __syncthreads ()\n") && stack.contains("1127 1126 0\n"), "{seen}");
 }
 
 /// It counts on the waves coming together.
@@ -117,28 +137,25 @@ fn a_cooperative_launch_on_two_gpus_is_stopped_after_its_barrier() {
     expect![[r#"
         +break @joined
         +run multi-grid
-        wavebreak sim: cannot execute ds_gws_init ()
-        "__amd_rocclr_gwsInit" received signal SIGILL, Illegal instruction.
         [Switching to (0,0,0)[0,0,0]]
-        __amd_rocclr_gwsInit ()
+        "across_gpus" hit Breakpoint 1.2, across_gpus ()
+        @joined
         +thread 1.-1
         [Switching to (0,0,0)[0,0,0]]
-        #0  __amd_rocclr_gwsInit ()
+        #0  across_gpus ()
+        @joined
         +print $_wave_id
         $1 = "(0,0,0)/0"
         +thread 1.-2
-        GPU 1.-2 has no waves now.
+        [Switching to (0,0,0)[0,0,0]]
+        #0  across_gpus ()
+        @joined
         +print $_wave_id
         $2 = "(0,0,0)/0"
         +delete
         +continue
-        Failed to enable debug interface, debugger might be already attached.
-        GPU core dump failed
-        Queue at 0xADDRESS inactivated due to async error:
-        	HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION: The agent attempted to execute an illegal shader instruction.
-        "waves" received signal SIGABRT, Aborted.
-        [Switching to the host]
-        ?? ()
+        result 2
+        [Inferior exited normally]
     "#]]
     .assert_eq(&session(&Gpu::kind("gfx942").with(&["--gpus", "2"]), commands));
 }
@@ -146,6 +163,32 @@ fn a_cooperative_launch_on_two_gpus_is_stopped_after_its_barrier() {
 /// It counts on the waves coming together.
 #[test]
 fn a_cooperative_launch_is_stopped_after_its_grid_barrier() {
-    let commands = "break @synced; run cooperative; work-item (2); print blockIdx.x; work-item (1); print blockIdx.x; delete; continue";
-    expect![[""]].assert_eq(&session(&Gpu::kind("gfx942"), commands));
+    let gpu = Gpu::kind("gfx942");
+    let commands =
+        "break @synced; run cooperative; work-item (2); print blockIdx.x; work-item (1); print blockIdx.x
+                    delete; continue";
+    expect![[r#"
+        +break @synced
+        +run cooperative
+        [Switching to (0,0,0)[0,0,0]]
+        "across_grid" hit Breakpoint 1, across_grid ()
+        @synced
+        +work-item (2)
+        [Switching to (2,0,0)[0,0,0]]
+        #0  across_grid ()
+        @synced
+        +print blockIdx.x
+        $1 = 2
+        +work-item (1)
+        [Switching to (1,0,0)[0,0,0]]
+        #0  across_grid ()
+        @synced
+        +print blockIdx.x
+        $2 = 1
+        +delete
+        +continue
+        result 1280
+        [Inferior exited normally]
+    "#]]
+    .assert_eq(&outline(&gpu, &gpu.build("waves.hip", "-O2"), commands));
 }

@@ -75,7 +75,7 @@ fn launches_are_counted_from_the_one_under_way_when_the_breakpoint_is_set() {
             +break add launch 2
             +continue
             [Switching to (0,0,0)[0,0,0]]
-            "add" hit Breakpoint 2.36, add ()
+            "add" hit Breakpoint 2, add ()
             @add
             +print amount
             $1 = 20
@@ -175,7 +175,7 @@ fn launches_are_caught_and_counted_without_debug_information() {
             "reverse" hit Catchpoint 1 (launch), reverse(int volatile*) ()
             +continue
             [Switching to (0,0,0)[70,0,0]]
-            "add" hit Breakpoint 2.36, add(int*, int) ()
+            "add" hit Breakpoint 2, add(int*, int) ()
             +continue
             2321 2321 0
             [Inferior exited normally]

@@ -23,8 +23,9 @@ fn a_work_item_is_selected_by_either_kind_of_coordinates() {
             [Switching to (2,1,1)[7,3,1]]
             #0  coordinates ()
             @coordinates
-            +output x * 100 + y * 10 + z
-            2373+work-item
+            +print x * 100 + y * 10 + z
+            $1 = 2373
+            +work-item
             [Current work-item is 23,7,3: (2,1,1)[7,3,1] of dispatch 1]
             +work-item 9,5
             [Switching to (1,1,0)[1,1,0]]
@@ -74,10 +75,7 @@ fn a_work_item_outside_the_grid_is_an_error_that_gives_the_grid() {
             The number -1 is out of range.
             +work-item (1,)[2]
             A work-item is X[,Y[,Z]], or (GX,GY,GZ)[IX,IY,IZ] for a position in a work-group.
-            +thread 1
-            [Switching to the host]
-            #0  ?? ()
-            +work-item
+            +thread apply 1 -q work-item
             No work-item is selected.
         "#]],
     );
@@ -91,18 +89,25 @@ fn a_work_item_that_is_not_resident_is_run_to() {
         expect![[r#"
             +tbreak add
             +run turns
-            "work_items" hit Temporary breakpoint 1.4, llvm::ConstantRange::add(llvm::ConstantRange const&) const ()
+            [Switching to (0,0,0)[0,0,0]]
+            "add" hit Temporary breakpoint 1, add ()
+            @add
             +work-item 65000
-            No kernel is running; stop in one first, as "catch launch" does.
+            Work-item 65000 is not on the GPU now: it has probably not begun.  "work-item -run 65000" runs until it is.
             +break @added
             +work-item -run 65000
-            No kernel is running; stop in one first, as "catch launch" does.
+            [Switching to (253,0,0)[232,0,0]]
+            add ()
+            @add
             +work-item
-            No work-item is selected.
+            [Current work-item is 65000: (253,0,0)[232,0,0] of dispatch 1]
             +work-item 3
-            No kernel is running; stop in one first, as "catch launch" does.
+            Work-item 3 is not on the GPU now: it has probably finished.  "work-item -run 3" runs until it is.
             +work-item -run 3
-            No kernel is running; stop in one first, as "catch launch" does.
+            [Dispatch 1 has ended; work-item 3 had finished already]
+            [Switching to the host]
+            main ()
+            @synchronize
             +delete
             +continue
             1 1 1
@@ -119,19 +124,22 @@ fn a_work_item_needs_no_debug_information() {
         expect![[r#"
             +tbreak add
             +run turns
-            "work_items" hit Temporary breakpoint 1.4, llvm::ConstantRange::add(llvm::ConstantRange const&) const ()
+            [Switching to (0,0,0)[0,0,0]]
+            "add" hit Temporary breakpoint 1, add(int*, int) ()
             +work-item 200
-            No kernel is running; stop in one first, as "catch launch" does.
+            [Switching to (0,0,0)[200,0,0]]
+            #0  add(int*, int) ()
             +print threadIdx.x
-            No symbol "threadIdx" in current context: only code on a GPU has it.
+            $1 = 200
             +work-item -run (250)[9]
-            No kernel is running; stop in one first, as "catch launch" does.
+            [Switching to (250,0,0)[9,0,0]]
+            add(int*, int) ()
             +print blockIdx.x
-            No symbol "blockIdx" in current context: only code on a GPU has it.
+            $2 = 250
             +stepi 3
-            llvm::ConstantRange::add(llvm::ConstantRange const&) const ()
+            add(int*, int) ()
             +work-item
-            No work-item is selected.
+            [Current work-item is 64009: (250,0,0)[9,0,0] of dispatch 1]
             +continue
             1 1 1
             [Inferior exited normally]
@@ -163,7 +171,6 @@ fn each_wave_keeps_its_lane_and_each_gpu_its_work_item() {
             @if
             +thread 1.1
             [Switching to the host]
-            #0  ?? ()
             +thread 1.-1
             [Switching to (1,0,0)[72,0,0]]
             #0  branches ()
@@ -226,7 +233,23 @@ fn each_gpu_is_a_thread_with_a_negative_id() {
     let commands = "break @synchronize; run gpus; thread 1.-1; work-item 5; thread 1.-2; work-item 9; thread -1; thread -2";
     let seen = outline(&gpu, &gpu.build(SOURCE, "-O0"), commands);
     let switches: String = seen.split_inclusive('\n').filter(|line| line.starts_with(['+', '['])).collect();
-    expect![[""]].assert_eq(&switches);
+    expect![[r#"
+        +break @synchronize
+        +run gpus
+        +thread 1.-1
+        [Switching to (0,0,0)[0,0,0]]
+        +work-item 5
+        [Switching to (0,0,0)[5,0,0]]
+        +thread 1.-2
+        [Switching to (0,0,0)[0,0,0]]
+        +work-item 9
+        [Switching to (0,0,0)[9,0,0]]
+        +thread -1
+        [Switching to (0,0,0)[5,0,0]]
+        +thread -2
+        [Switching to (0,0,0)[9,0,0]]
+    "#]]
+    .assert_eq(&switches);
 }
 
 #[test]
@@ -234,5 +257,42 @@ fn the_lanes_of_a_partial_wave_are_active_inactive_or_unused() {
     let commands = r"break @odd work-item 67; run partial; print $_lane_count; info lanes; info lanes -all 4-5
                      lane apply all -active -q print id; lane apply all -inactive -q print id; lane -1; lane 64
                      thread find \[68,0,0\]; thread apply 1 -q print $_lane_count";
-    check(commands, expect![[""]]);
+    check(
+        commands,
+        expect![[r#"
+        +break @odd work-item 67
+        +run partial
+        [Switching to (0,0,0)[67,0,0]]
+        "branches" hit Breakpoint 1, branches ()
+        @odd
+        +print $_lane_count
+        $1 = 5
+        +info lanes
+          Id  State Target Id  Frame
+          0  I  AMDGPU Lane 0 (0,0,0)[64,0,0] (inactive)
+          1  A  AMDGPU Lane 1 (0,0,0)[65,0,0] branches ()
+          2  I  AMDGPU Lane 2 (0,0,0)[66,0,0] (inactive)
+        * 3  A  AMDGPU Lane 3 (0,0,0)[67,0,0] branches ()
+          4  I  AMDGPU Lane 4 (0,0,0)[68,0,0] (inactive)
+        +info lanes -all 4-5
+          Id  State Target Id  Frame
+          4  I  AMDGPU Lane 4 (0,0,0)[68,0,0] (inactive)
+          5  U  AMDGPU Lane 5 (0,0,0)[0,0,1]  (unused)
+        +lane apply all -active -q print id
+        $2 = 65
+        $3 = 67
+        +lane apply all -inactive -q print id
+        $4 = 64
+        $5 = 66
+        $6 = 68
+        +lane -1
+        Lane -1 does not exist on this thread.
+        +lane 64
+        Lane 64 does not exist on this thread.
+        +thread find \[68,0,0\]
+        Lane 4 has target id 'AMDGPU Lane 4 (0,0,0)[68,0,0]'
+        +thread apply 1 -q print $_lane_count
+        $7 = 0
+    "#]],
+    );
 }

@@ -87,15 +87,13 @@ fn finish_in_a_kernel_runs_the_dispatch_to_its_end_and_stops_on_the_host() {
     check(
         "break @add work-item 0; run turns; delete; break @added if blockIdx.x > 0; finish; print out[65535]",
         expect![[r#"
-            +break @synchronize
+            +break @add work-item 0
             +run turns
-            "work_items" hit Breakpoint 1, main ()
-            @synchronize
-            +break @added
-            +continue
-            [Switching to (5,0,0)[0,0,0]]
-            "add" hit Breakpoint 2, add ()
-            @added
+            [Switching to (0,0,0)[0,0,0]]
+            "add" hit Breakpoint 1, add ()
+            @add
+            +delete
+            +break @added if blockIdx.x > 0
             +finish
             [Dispatch 1 has ended]
             [Switching to the host]
@@ -112,15 +110,25 @@ fn finish_holds_the_launches_that_are_queued_behind() {
     check(
         "break @synchronize; run queued; tbreak @wait; continue; set var out[1] = 1; finish; print out[0]; continue",
         expect![[r#"
-            +tbreak add
-            +run launches
-            "work_items" hit Temporary breakpoint 1.4, llvm::ConstantRange::add(llvm::ConstantRange const&) const ()
-            +finish
-            llvm::ConstantRange::addWithNoWrap(llvm::ConstantRange const&, unsigned int, llvm::ConstantRange::PreferredRangeType) const ()
-            +print out[0]
-            No symbol "out" in current context.
+            +break @synchronize
+            +run queued
+            "work_items" hit Breakpoint 1, main ()
+            @synchronize
+            +tbreak @wait
             +continue
-            2321 2321 0
+            [Switching to (0,0,0)[0,0,0]]
+            "handshake" hit Temporary breakpoint 2, handshake ()
+            @wait
+            +set var out[1] = 1
+            +finish
+            [Dispatch 1 has ended]
+            [Switching to the host]
+            main ()
+            @synchronize
+            +print out[0]
+            $1 = 1
+            +continue
+            1021 1021 0
             [Inferior exited normally]
         "#]],
     );
@@ -133,9 +141,12 @@ fn finish_in_a_kernel_needs_no_debug_information() {
         expect![[r#"
             +tbreak add
             +run turns
-            "work_items" hit Temporary breakpoint 1.4, llvm::ConstantRange::add(llvm::ConstantRange const&) const ()
+            [Switching to (0,0,0)[0,0,0]]
+            "add" hit Temporary breakpoint 1, add(int*, int) ()
             +finish
-            llvm::ConstantRange::addWithNoWrap(llvm::ConstantRange const&, unsigned int, llvm::ConstantRange::PreferredRangeType) const ()
+            [Dispatch 1 has ended]
+            [Switching to the host]
+            main ()
             +continue
             1 1 1
             [Inferior exited normally]

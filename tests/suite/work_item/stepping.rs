@@ -8,7 +8,7 @@ use crate::support::gpu::Gpu;
 use crate::support::outline::{both_wave_sizes, outline};
 use crate::support::terminal::{CTRL_C, Terminal};
 
-/// The line of each of the program's two work-groups, by two work-items in either.
+/// Shows the line of the first and the last work-item of either work-group.
 const LINES: &str = "work-item 0; work-item 127; work-item 128; work-item 255";
 
 #[test]
@@ -21,13 +21,26 @@ fn next_skips_the_branches_and_loop_turns_that_the_lane_does_not_take() {
             [Switching to (0,0,0)[4,0,0]]
             "branches" hit Temporary breakpoint 1, branches ()
             @if
-            +next 10
-            [Wave (0,0,0)/0 has reached the end of its kernel]
-            [Switching to the host]
-            main ()
-            @synchronize
+            +next
+            @even
+            +next
+            @for
+            +next
+            @turn
+            +next
+            @for
+            +next
+            @group
+            +next
+            @only
+            +next
+            @leave
+            +next
+            @last
+            +next
+            }
             +work-item
-            No work-item is selected.
+            [Current work-item is 4: (0,0,0)[4,0,0] of dispatch 1]
         "#]],
     );
 }
@@ -140,15 +153,16 @@ fn at_a_barrier_the_work_group_is_released_and_the_user_is_told() {
             +next
             @barrier
             +next
-            [At a barrier: letting the other wave of this work-group run up to it]
+            [At a barrier: letting the other waves of this work-group run up to it]
             @mirror
-            +print tile[127]
-            $1 = <optimized out>
+            +next
+            __syncthreads();
+            +print out[0]
+            $1 = 127
             +work-item 128
             [Switching to (1,0,0)[0,0,0]]
             #0  reverse ()
             @fill
-            +delete
             +continue
             1127 1126 0
             [Inferior exited normally]
@@ -157,19 +171,20 @@ fn at_a_barrier_the_work_group_is_released_and_the_user_is_told() {
 }
 
 #[test]
-fn a_barrier_is_passed_in_optimised_code_and_by_single_instructions() {
+fn barriers_are_passed_in_optimised_code_too() {
     check_also_optimised(
-        "tbreak reverse; run reverse; advance @mirror; advance @after; work-item; continue",
+        "tbreak @fill; run reverse; advance @after; work-item; continue",
         expect![[r#"
-            +tbreak reverse
+            +tbreak @fill
             +run reverse
-            "work_items" hit Temporary breakpoint 1.2, llvm::reverse<llvm::iterator_range<llvm::filter_iterator_impl<llvm::ilist_iterator_w_bits<llvm::ilist_detail::node_options<llvm::Instruction, false, false, void, true, llvm::BasicBlock>, false, false>, std::function<bool (llvm::Instruction&)>, std::bidirectional_iterator_tag> > >(llvm::iterator_range<llvm::filter_iterator_impl<llvm::ilist_iterator_w_bits<llvm::ilist_detail::node_options<llvm::Instruction, false, false, void, true, llvm::BasicBlock>, false, false>, std::function<bool (llvm::Instruction&)>, std::bidirectional_iterator_tag> >&&) ()
-            +advance @mirror
-            @mirror runs on a GPU, so this thread cannot reach it; use "tbreak" and "continue".
+            [Switching to (0,0,0)[0,0,0]]
+            "reverse" hit Temporary breakpoint 1, reverse ()
+            @fill
             +advance @after
-            @after runs on a GPU, so this thread cannot reach it; use "tbreak" and "continue".
+            [At a barrier: letting the other waves of this work-group run up to it]
+            @after
             +work-item
-            No work-item is selected.
+            [Current work-item is 0: (0,0,0)[0,0,0] of dispatch 1]
             +continue
             1127 1126 0
             [Inferior exited normally]
