@@ -283,7 +283,7 @@ impl App {
             self.leave_transcript();
         }
         self.save();
-        self.saver.take().map(Saver::finish);
+        self.stop_saving();
     }
 
     /// Gives the interpreter what has waited longest, if it can take it.
@@ -370,8 +370,14 @@ impl App {
         }
     }
 
+    fn stop_saving(&mut self) {
+        if let Some(saver) = self.saver.take() {
+            saver.finish();
+        }
+    }
+
     fn restore(&mut self, saved: Option<(StateFile, SavedState)>) {
-        self.saver.take().map(Saver::finish);
+        self.stop_saving();
         let Some((file, state)) = saved else { return };
         self.context.watches.splice(..0, state.watches.clone());
         self.command_line.history.splice(..0, state.history.clone());
