@@ -49,6 +49,8 @@ fn outputs(mut debugger: Command, program: &Program, steps: &[Step]) -> Vec<Stri
 }
 
 fn compare(compiler: &str, source: &str, script: &str) {
+    // Clang 21 describes each vtable as a static member, which gdb 13 takes for a real one.
+    let vtables = Regex::new(r", static _vtable\$ = [^,}]+|,\n *static _vtable\$ = .*[^,\n]|(\n  private:)?\n *static void \*_vtable\$;").unwrap();
     let mut differences = String::new();
     for level in LEVELS {
         let program = Program::build(compiler, source, &["-g", level]);
@@ -58,8 +60,6 @@ fn compare(compiler: &str, source: &str, script: &str) {
         let (expected, actual) =
             (outputs(gdb, &program, &steps), outputs(with_rocm(WAVEBREAK), &program, &steps));
         for ((step, expected), actual) in steps.iter().zip(expected).zip(actual) {
-            // Clang 21 describes each vtable as a static member, which gdb 13 takes for a real one.
-            let vtables = Regex::new(r", static _vtable\$ = [^,}]+|,\n *static _vtable\$ = .*[^,\n]|(\n  private:)?\n *static void \*_vtable\$;").unwrap();
             if step.is_compared && vtables.replace_all(&expected, "") != actual {
                 differences += &format!("{level} {}\n  gdb: {expected}\n  we:  {actual}\n", step.command);
             }

@@ -227,7 +227,7 @@ impl Evaluator<'_> {
     /// A convenience variable as a whole takes the type of what it is given.
     fn store(&mut self, destination: &Value, source: Value, is_whole_variable: bool) -> Result<Value> {
         match &destination.home {
-            _ if self.target.types_only => return Ok(destination.clone()),
+            _ if self.target.types_only => Ok(destination.clone()),
             Home::Nowhere => bail!("Left operand of assignment is not an lvalue."),
             Home::Recorded(_) => bail!("Left operand of assignment is not a modifiable lvalue."),
             Home::Program => {
