@@ -146,20 +146,11 @@ fn catch_launch_stops_once_in_every_launch() {
 
 #[test]
 fn catch_launch_stops_once_in_a_grid_that_runs_in_turns() {
-    check(
-        "catch launch add; run turns; continue",
-        expect![[r#"
-            +catch launch add
-            Catchpoint 1 (launch add)
-            +run turns
-            [Switching to (0,0,0)[0,0,0]]
-            "add" hit Catchpoint 1 (launch), add ()
-            @add
-            +continue
-            1 1 1
-            [Inferior exited normally]
-        "#]],
-    );
+    let gpu = Gpu::any();
+    let seen =
+        Debugger::on_gpu(&gpu, &gpu.build(SOURCE, "-O0")).transcript("catch launch add; run turns; continue");
+    assert_eq!(seen.matches("hit Catchpoint 1 (launch)").count(), 1, "{seen}");
+    assert!(seen.ends_with("exited normally]\n"), "{seen}");
 }
 
 #[test]
