@@ -69,7 +69,9 @@ pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
 pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skips) -> Position {
     let Some(loaded) = modules.at(address) else { return Position::default() };
     let (module, in_file) = (&loaded.module, loaded.to_file(address));
+    let on_host = module.gpu_architecture().is_none();
     let row = module.line_at(in_file);
+    let row = on_host.then(|| module.numbered_line_at(in_file)).flatten().or(row);
     let function = module.function_at(in_file);
     let entry =
         function.as_ref().map(|function| function.entry).or_else(|| Some(module.symbol_at(in_file)?.address));
@@ -104,7 +106,8 @@ pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skip
         calls,
         line: row.map(|row| row.source).filter(|source| source.line != 0),
         starts_statement: statement == Some(true),
-        within_statement: statement == Some(false) && module.gpu_architecture().is_none(),
+        within_statement: statement == Some(false),
+        on_host,
     }
 }
 

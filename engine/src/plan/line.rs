@@ -144,7 +144,7 @@ impl LineStep {
             return arrive(view);
         }
         let entered = position.calls.len() - position.calls_beginning();
-        let depth = position.calls[..entered].iter().take_while(|call| !call.skipped).count();
+        let depth = position.depth_entered();
         if position.kind == CodeKind::Skipped && view.caller().is_some() {
             return leave_function(view);
         }
@@ -176,8 +176,14 @@ impl LineStep {
             (Mode::Into, Some(call)) if call.begins_here && !call.skipped => {
                 Verdict::Stop { depth: depth + 1 }
             }
+            // A jump may lead into the middle of an inlined call.
+            (Mode::Into, Some(call))
+                if !call.skipped && (position.starts_statement || position.on_host && !left_call) =>
+            {
+                Verdict::Stop { depth: position.depth_entered().max(depth + 1) }
+            }
             (_, None) if is_new && position.starts_statement => Verdict::Stop { depth },
-            (_, None) if is_new && position.within_statement => Verdict::Adopt { depth },
+            (_, None) if is_new && position.within_statement && position.on_host => Verdict::Adopt { depth },
             _ => Verdict::Pass,
         }
     }

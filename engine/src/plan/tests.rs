@@ -53,6 +53,7 @@ impl View for Replay<'_> {
             line: (line != 0).then_some(SourceLine { file, line }),
             starts_statement: starts,
             within_statement: !starts,
+            on_host: true,
         }
     }
 

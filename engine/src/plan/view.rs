@@ -55,11 +55,12 @@ pub struct Position {
     pub kind: CodeKind,
     /// Outermost first.
     pub calls: Vec<InlinedCall>,
-    /// `None` for code that the compiler gave to no line.
+    /// `None` for GPU code that the compiler gave to no line; on the host that belongs to the line before.
     pub line: Option<SourceLine>,
     pub starts_statement: bool,
-    /// In the middle of a statement. Never set on a GPU, where that is no place to sample a lane's activity.
     pub within_statement: bool,
+    /// On a GPU, only the start of a statement is a place to sample a lane's activity.
+    pub on_host: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -87,6 +88,12 @@ impl Position {
     /// How many of the innermost calls have not executed anything yet.
     pub fn calls_beginning(&self) -> usize {
         self.calls.iter().rev().take_while(|call| call.begins_here).count()
+    }
+
+    /// How many of the calls have begun, up to the first that is skipped.
+    pub fn depth_entered(&self) -> usize {
+        let entered = self.calls.len() - self.calls_beginning();
+        self.calls[..entered].iter().take_while(|call| !call.skipped).count()
     }
 
     /// The line as the frame at `depth` sees it: 0 is the function itself, 1 a call inlined into it.

@@ -38,13 +38,23 @@ impl Module {
         })
     }
 
-    /// The line to show for an address. As in gdb, code of line 0 counts towards the line before it.
-    pub fn source_at(&self, address: FileAddress) -> Option<SourceLine> {
+    /// As in gdb, code of line 0 counts towards the row before it.
+    pub fn numbered_line_at(&self, address: FileAddress) -> Option<LineRow> {
         self.units_at(address).find_map(|unit| {
-            let row_at = |address| Some(unit.lines().at(address)?.0);
-            let earlier = |row: &&Row| row_at(FileAddress(row.address.0.checked_sub(1)?));
-            source_line(unit, std::iter::successors(row_at(address), earlier).find(|row| row.line != 0)?)
+            let (own, end) = unit.lines().at(address)?;
+            let earlier = |row: &&Row| Some(unit.lines().at(FileAddress(row.address.0.checked_sub(1)?))?.0);
+            let row = std::iter::successors(Some(own), earlier).find(|row| row.line != 0)?;
+            Some(LineRow {
+                source: source_line(unit, row)?,
+                range: row.address..end,
+                is_statement: row.is_statement,
+            })
         })
+    }
+
+    /// The line to show for an address.
+    pub fn source_at(&self, address: FileAddress) -> Option<SourceLine> {
+        self.numbered_line_at(address).map(|row| row.source)
     }
 
     /// The rows that cover `range`, in order, up to the first code that has none.
