@@ -16,7 +16,7 @@ pub(super) fn passed_in(callee: Evaluation, register: u64) -> Result<Location> {
     let in_caller = callee.in_frame(&caller, module);
     let argument = call.arguments.iter().find(|argument| argument.location.register() == Some(register));
     let argument = argument.filter(|_| leads_straight_to(call, in_caller, frame)).ok_or_else(unknown)?;
-    let value = in_caller.evaluate(&argument.value, Inputs::default())?;
+    let value = in_caller.across_call().evaluate(&argument.value, Inputs::default())?;
     Ok(value.address().map_or(value, |number| Location::implicit(&number.offset.to_le_bytes())))
 }
 

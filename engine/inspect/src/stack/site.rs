@@ -80,6 +80,11 @@ impl<'a> Evaluation<'a> {
         Evaluation { site: Site { frame: Some(frame), module, ..self.site }, survives_call: false, ..self }
     }
 
+    /// For a call's argument, which a compiler describes only by what that call leaves alone.
+    pub fn across_call(self) -> Evaluation<'a> {
+        Evaluation { survives_call: true, ..self }
+    }
+
     pub fn evaluate(&self, expression: &Expression, mut inputs: Inputs) -> Result<Location> {
         ensure!(self.spent.replace(self.spent.get() + 1) < MOST_EXPRESSIONS, Unavailable::OptimizedOut);
         inputs.subject.without_stack = self.site.frame.is_some_and(|frame| {

@@ -198,7 +198,8 @@ impl<'a> Evaluator<'a> {
             Standard::ImplicitValue { data } => Location::implicit(&data),
             Standard::StackValue => self.stack_value()?,
             Standard::ImplicitPointer { value, byte_offset } => {
-                let pointee = self.frame.locate(&self.variable(DieOffset::InSection(value.0 as u64))?)?;
+                let pointee = self.frame.locate(&self.variable(DieOffset::InSection(value.0 as u64))?);
+                let pointee = pointee.or_else(|error| error.downcast::<Unavailable>().map(Location::from))?;
                 Storage::ImplicitPointer(Arc::new(pointee.plus(byte_offset as u64))).into()
             }
             Standard::Call { offset } => self.frame.locate(&self.variable(match offset {
