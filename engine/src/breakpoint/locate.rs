@@ -76,6 +76,18 @@ impl Candidate {
         self.holder.module.gpu_architecture().is_some()
     }
 
+    /// In a host library, with no debug information.
+    fn is_foreign(&self, modules: &ModuleMap) -> bool {
+        let is_program =
+            modules.iter().next().is_some_and(|program| Arc::ptr_eq(&program.module, &self.holder.module));
+        !is_program && !self.on_gpu() && self.found.source.is_none()
+    }
+
+    /// Within a class or namespace that `name` does not mention.
+    fn is_scoped(&self, name: &str) -> bool {
+        self.found.function.as_ref().is_some_and(|function| function.contains(&format!("::{name}")))
+    }
+
     fn line(&self) -> Option<u32> {
         self.found.source.as_ref().map(|source| source.line)
     }
@@ -111,6 +123,12 @@ impl Locator {
             }
             let nearest = candidates.iter().filter_map(Candidate::line).min();
             candidates.retain(|candidate| candidate.line() == nearest);
+        }
+        if let PlaceSpec::Function { name, .. } = &self.place
+            && candidates.iter().any(|candidate| !candidate.is_foreign(modules))
+        {
+            // ROCm brings all of LLVM along, which has a method of nearly every name.
+            candidates.retain(|candidate| !(candidate.is_foreign(modules) && candidate.is_scoped(name)));
         }
 
         let (loaded, waiting): (Vec<_>, Vec<_>) =

@@ -34,7 +34,12 @@ impl Serve<SetBreakpoint> for Debugger {
         let modules = self.modules();
         entry.relocate(modules);
         if let Trigger::At(place) = &entry.spec.trigger {
-            ensure!(allow_pending || !entry.is_pending(), unknown_place(place, modules));
+            // What the program calls is sure to come with its libraries.
+            let is_imported = || {
+                matches!(place, PlaceSpec::Function { name, file: None }
+                    if modules.iter().next().is_some_and(|program| program.module.imports(name)))
+            };
+            ensure!(allow_pending || !entry.is_pending() || is_imported(), unknown_place(place, modules));
         }
         if let Trigger::Catch(Catch::Launch(Some(kernel))) = &entry.spec.trigger {
             ensure!(

@@ -13,6 +13,19 @@ use crate::{FileAddress, bytes};
 const INDIRECT_JUMP: [u8; 2] = [0xff, 0x25];
 const JUMP_SIZE: usize = 6;
 const USUAL_ENTRY_SIZE: u64 = 16;
+const SMALLEST_ENTRY_SIZE: usize = 8;
+const MOST_ENTRIES: usize = 1 << 14;
+
+/// Whether the file has an entry for a function of a library.
+pub(crate) fn has_entry_for(elf: &Arc<Elf>, name: &str) -> bool {
+    let tables = elf.sections.iter().filter(|it| it.name.starts_with(".plt") && elf.contents(it).is_some());
+    let entries = tables.flat_map(|table| {
+        (table.addresses().start.0..table.addresses().end.0).step_by(SMALLEST_ENTRY_SIZE).take(MOST_ENTRIES)
+    });
+    let is_named =
+        |entry: Symbol| entry.name.strip_prefix(name).is_some_and(|rest| rest.starts_with(['@', '(']));
+    entries.filter_map(|address| symbol_at(elf, FileAddress(address))).any(is_named)
+}
 
 pub(crate) fn symbol_at(elf: &Arc<Elf>, address: FileAddress) -> Option<Symbol> {
     let section =

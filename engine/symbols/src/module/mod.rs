@@ -207,6 +207,11 @@ impl Module {
         plt::symbol_at(&self.elf, address).or_else(|| self.symbols()?.at(address))
     }
 
+    /// Whether it calls a function of this name in some library.
+    pub fn imports(&self, name: &str) -> bool {
+        plt::has_entry_for(&self.elf, name)
+    }
+
     /// By its linkage name.
     pub fn symbol_named(&self, name: &str) -> Option<Symbol> {
         self.own_symbols()
