@@ -32,6 +32,8 @@ const COMMANDS: &[Command] = &[
     Command::new("tbreak", BREAK_USAGE, set_temporary)
         .completes(Completion::Place)
         .help("Set a breakpoint that is deleted when it is hit."),
+    Command::new("hbreak", BREAK_USAGE, set_lasting).completes(Completion::Place).help("The same as `break`."),
+    Command::new("thbreak", BREAK_USAGE, set_temporary).completes(Completion::Place).help("The same as `tbreak`."),
     Command::new("rbreak", "[FILE:]REGEX", set_on_matching).help("Set a breakpoint on every function that matches."),
     Command::new("dprintf", "PLACE,FORMAT[,EXPRESSION...]", set_printing)
         .completes(Completion::Place)

@@ -6,7 +6,7 @@ use wavebreak_api::{PrintOptions, Purpose, Value};
 
 use super::arguments::{limit_text, on_off, parse_limit, parse_switch, required, split_first, split_format};
 use super::entry::{Area, Command, Completion, Setting};
-use super::{Interpreter, describe, display, memory};
+use super::{Interpreter, describe, display, memory, search};
 use crate::registers::{self, Extent};
 use crate::text::Text;
 
@@ -36,6 +36,10 @@ const COMMANDS: &[Command] = &[
         .completes(Completion::Expression)
         .help("Evaluate an assignment, even to a variable that is named like a setting."),
     Command::prefix("set print").aliases(&["p", "pr"]).help("Change how values are printed."),
+    Command::new("find", "[/SIZE] [/COUNT] START, END|+LENGTH, VALUE...", search::find).completes(Completion::Expression).help(
+        "Search memory for a sequence of values.\n\
+         Each is as long as its type, unless a size is given: b, h, w or g. COUNT is the most matches to print.",
+    ),
     Command::new("display", "[/FORMAT] [EXPRESSION]", display::add).aliases(&["disp"]).completes(Completion::Expression).help(
         "Print a value at every stop where it has one, or all such values now.\n\
          With `i`, `s`, a count or a size, it is shown as `x` would: `display/i $pc`.",
@@ -75,6 +79,19 @@ const COMMANDS: &[Command] = &[
 ];
 
 const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "print address",
+        usage: "on|off",
+        help: "Whether frames, pointers and references show their addresses; on at first.",
+        set: |interpreter, value| {
+            let shown = parse_switch(value)?;
+            interpreter.preferences.print.addresses = shown;
+            interpreter.change_settings(|settings| settings.hide_addresses = !shown)
+        },
+        show: |interpreter| {
+            Ok(format!("Printing of addresses is {}.", on_off(interpreter.preferences.print.addresses)))
+        },
+    },
     Setting {
         name: "print pretty",
         usage: "on|off",

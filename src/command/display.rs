@@ -1,7 +1,8 @@
 //! The values that are printed at every stop.
 
 use anyhow::Result;
-use wavebreak_api::Purpose;
+use wavebreak_api::request::ListLocalsUsed;
+use wavebreak_api::{Purpose, SourceLine};
 
 use super::arguments::split_format;
 use super::{Interpreter, describe, memory};
@@ -19,6 +20,8 @@ struct Display {
     format: String,
     expression: String,
     enabled: bool,
+    /// The declarations of the locals that it names, which tie it to their block.
+    locals: Vec<Option<SourceLine>>,
 }
 
 impl Display {
@@ -34,13 +37,25 @@ impl Display {
 }
 
 impl Interpreter {
-    /// One that has no value here, being out of scope, is left out.
+    /// One that is out of scope here is left out.
     pub(super) fn show_displays(&mut self) {
         for display in self.displays.shown.clone().iter().filter(|display| display.enabled) {
-            if let Ok(text) = render(self, display) {
+            if self.is_in_scope(display)
+                && let Ok(text) = render(self, display)
+            {
                 self.say(text);
             }
         }
+    }
+
+    fn is_in_scope(&self, display: &Display) -> bool {
+        self.locals_in(&display.expression).is_ok_and(|locals| locals == display.locals)
+    }
+
+    fn locals_in(&self, expression: &str) -> Result<Vec<Option<SourceLine>>> {
+        Ok(self
+            .engine
+            .call(ListLocalsUsed { focus: self.selection.focus(), expression: expression.into() })?)
     }
 }
 
@@ -66,7 +81,9 @@ pub fn add(interpreter: &mut Interpreter, text: &str) -> Result<()> {
         return Ok(());
     }
     let number = interpreter.displays.created + 1;
-    let display = Display { number, format: format.into(), expression: expression.into(), enabled: true };
+    let locals = interpreter.locals_in(expression)?;
+    let display =
+        Display { number, format: format.into(), expression: expression.into(), enabled: true, locals };
     match render(interpreter, &display) {
         Ok(text) => interpreter.say(text),
         // Scripts set up `display/i $pc` before there is a pc.
@@ -108,10 +125,15 @@ pub fn set_enabled(interpreter: &mut Interpreter, list: &str, enabled: bool) -> 
 pub fn list(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     let row = |display: &Display| {
         format!(
-            "\n{}:   {}  {}",
+            "\n{}:   {}  {}{}",
             display.number,
             if display.enabled { "y" } else { "n" },
-            display.arguments()
+            display.arguments(),
+            if interpreter.is_in_scope(display) {
+                ""
+            } else {
+                " (cannot be evaluated in the current context)"
+            }
         )
     };
     let rows: String = interpreter.displays.shown.iter().map(row).collect();

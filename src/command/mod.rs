@@ -29,6 +29,7 @@ mod processes;
 mod program;
 mod running;
 mod script;
+mod search;
 mod selection;
 mod settings;
 mod signals;

@@ -1,8 +1,8 @@
 //! Forks, and the processes that come of them.
 
-use anyhow::Result;
-use wavebreak_api::request::{Detach, GetSettings, ListProcesses, SelectProcess};
-use wavebreak_api::{Failure, ProcessId};
+use anyhow::{Context, Result};
+use wavebreak_api::request::{DescribeProcess, Detach, GetSettings, ListProcesses, SelectProcess};
+use wavebreak_api::{Failure, Mapping, ProcessDetails, ProcessId};
 
 use super::Interpreter;
 use super::arguments::{on_off, parse_choice, parse_switch, required};
@@ -13,6 +13,10 @@ pub const AREA: Area = Area { name: "processes", title: "Processes", commands: C
 
 const COMMANDS: &[Command] = &[
     Command::new("info inferiors", "", list).help("List the processes."),
+    Command::new("info proc", "", summarise)
+        .help("Print the process's id, command line, directory and program."),
+    Command::new("info proc mappings", "", list_mappings)
+        .help("List what the process has mapped into memory."),
     Command::new("inferior", "N", select)
         .help("Debug another process.\nOne runs at a time; the others stay stopped."),
     Command::new("detach", "", detach).help("Let the process run on without the debugger."),
@@ -78,6 +82,34 @@ fn list(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         let program = selected.program.map(|program| program.path.display().to_string()).unwrap_or_default();
         table.row([describe::current_mark(true), "1".into(), "<null>".into(), program]);
     }
+    interpreter.say(table);
+    Ok(())
+}
+
+/// Says which process it is, and gives the rest.
+fn introduce(interpreter: &mut Interpreter) -> Result<ProcessDetails> {
+    let (process, pid) = interpreter.selection.get().process.context("No current process: use \"run\".")?;
+    interpreter.say(format!("process {pid}"));
+    interpreter.call(DescribeProcess { process })
+}
+
+fn summarise(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    anyhow::ensure!(text.is_empty(), "Usage: info proc [mappings]");
+    let ProcessDetails { command_line, directory, program, .. } = introduce(interpreter)?;
+    interpreter.say(format!("cmdline = '{command_line}'"));
+    interpreter.say(format!("cwd = '{}'", directory.display()));
+    interpreter.say(format!("exe = '{}'", program.display()));
+    Ok(())
+}
+
+fn list_mappings(interpreter: &mut Interpreter, _: &str) -> Result<()> {
+    let mut table = Table::new(&["Start Addr", "End Addr", "Size", "Offset", "Perms", "File"]);
+    for Mapping { range, permissions, offset, file } in introduce(interpreter)?.mappings {
+        let numbers =
+            [range.start, range.end, range.end - range.start, offset].map(|number| format!("{number:#x}"));
+        table.row(numbers.into_iter().chain([permissions, file]));
+    }
+    interpreter.say("Mapped address spaces:\n");
     interpreter.say(table);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The call stack, its frames and their variables.
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{Backtrace, ListKernelArguments, ListVariables};
+use wavebreak_api::request::{Backtrace, ListKernelArguments, ListSavedRegisters, ListVariables};
 use wavebreak_api::{
     Focus, Frame, FrameIndex, FrameKind, KernelArgument, Stack, StackEnd, VariableKind, Window,
 };
@@ -289,6 +289,11 @@ fn describe_frame(interpreter: &mut Interpreter, level: &str) -> Result<()> {
     for argument in &frame.arguments {
         let address = argument.address.map(|address| format!(", at {address}")).unwrap_or_default();
         interpreter.say(Text::from(" argument ").then(assignment(argument)).plain(address));
+    }
+    let saved = interpreter.call(ListSavedRegisters { focus })?;
+    if !saved.is_empty() {
+        let places: Vec<_> = saved.iter().map(|(name, address)| format!("{name} at {address}")).collect();
+        interpreter.say(format!(" Saved registers:\n  {}", places.join(", ")));
     }
     Ok(())
 }

@@ -4,9 +4,10 @@ use std::path::{self, PathBuf};
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::{
-    DescribeSource, EvaluateAddress, FindLineCode, FindSymbolAt, GetSettings, ReadSource, SearchSymbols,
+    DescribeSource, EvaluateAddress, FindLineCode, FindSymbolAt, GetSettings, ListLocalsUsed, ReadRegisters,
+    ReadSource, SearchSymbols,
 };
-use wavebreak_api::{CodeAddress, LineCode, Place, PlaceSpec, Space, SymbolInfo, SymbolKind};
+use wavebreak_api::{CodeAddress, LineCode, Place, PlaceSpec, Purpose, Space, SymbolInfo, SymbolKind};
 
 use super::arguments::{on_off, parse_path, parse_regex, parse_switch, required, take_flag};
 use super::entry::{Area, Command, Completion, Setting};
@@ -28,6 +29,9 @@ const COMMANDS: &[Command] = &[
     Command::new("info symbol", "ADDRESS", describe_address)
         .completes(Completion::Expression)
         .help("Name the function or variable at an address."),
+    Command::new("info address", "NAME", describe_storage)
+        .completes(Completion::Expression)
+        .help("Say where a function or variable is now."),
     Command::new("info line", "[PLACE]", describe_line)
         .completes(Completion::Place)
         .help("Say where a source line's code starts and ends."),
@@ -166,6 +170,34 @@ fn describe_address(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let module = place.module.map(|module| format!(" of {module}"));
     let rest: String = [offset, section, module].into_iter().flatten().collect();
     interpreter.say(Text::styled(Role::Function, place.symbol.name).plain(rest));
+    Ok(())
+}
+
+fn describe_storage(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (focus, name) = (interpreter.selection.focus(), required(text, "a symbol's name")?);
+    let is_local = !interpreter.engine.call(ListLocalsUsed { focus, expression: name.into() })?.is_empty();
+    let storage = match focus.filter(|_| is_local) {
+        Some(focus) => {
+            let value = interpreter.evaluate(name, Purpose::Observe)?;
+            let registers = interpreter.engine.call(ReadRegisters { focus })?.into_iter();
+            let holders = registers.filter(|register| register.variables.iter().any(|held| held == name));
+            let holders: Vec<_> = holders.map(|register| format!("${}", register.name)).collect();
+            match value.address {
+                Some(address) => format!("a variable at address {address}"),
+                None if !holders.is_empty() => format!("a variable in {}", holders.join(", ")),
+                None if value.available => "a computed value".into(),
+                None => "optimized out".into(),
+            }
+        }
+        None => {
+            let address = interpreter.address_of(&format!("&{name}"))?;
+            let place = interpreter.call(FindSymbolAt { address: CodeAddress(address.offset) })?;
+            let is_code =
+                place.and_then(|place| place.section).is_some_and(|section| section.starts_with(".text"));
+            format!("{} at address {address}", if is_code { "a function" } else { "static storage" })
+        }
+    };
+    interpreter.say(format!("Symbol \"{name}\" is {storage}."));
     Ok(())
 }
 

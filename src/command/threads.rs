@@ -1,7 +1,7 @@
 //! Threads, of which waves are one kind, and the lanes of a wave.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::{ListAgents, ListTasks};
+use wavebreak_api::request::{ListAgents, ListTasks, NameThread};
 use wavebreak_api::{
     Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
 };
@@ -28,6 +28,7 @@ const COMMANDS: &[Command] = &[
     ),
     Command::new("taas", "COMMAND", |interpreter, command| apply_to_threads(interpreter, &format!("all -s {command}")))
         .help("Short for `thread apply all -s`."),
+    Command::new("thread name", "[NAME]", name_thread).help("Name the selected host thread, or give it back its own name."),
     Command::new("thread find", "REGEX", find).help("Find threads, waves and lanes by name or target id."),
     Command::new("info lanes", "[-all|-active|-inactive] [N...]", list_lanes).repeats().help(
         "List the lanes of the selected wave.\n\
@@ -125,6 +126,11 @@ impl Interpreter {
             }
         }
     }
+}
+
+fn name_thread(interpreter: &mut Interpreter, name: &str) -> Result<()> {
+    let task = interpreter.focus_or(NO_THREAD)?.task;
+    interpreter.call(NameThread { task, name: (!name.is_empty()).then(|| name.into()) })
 }
 
 /// gdb's `1.5` is thread 5 of inferior 1.

@@ -77,7 +77,7 @@ pub struct Frame {
     pub kind: FrameKind,
     pub function: Option<String>,
     pub source: Option<SourceLine>,
-    /// The pc is the first of its line, in which case gdb leaves the address out.
+    /// The pc is left out when the frame is shown: it is the first of its line, or addresses are hidden.
     pub at_line_start: bool,
     /// The library or code object, when it is not the program itself.
     pub module: Option<String>,

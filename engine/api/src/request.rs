@@ -86,6 +86,7 @@ requests! {
     Kill { process: ProcessId } -> ();
     Detach { process: ProcessId } -> ();
     ListProcesses {} -> Vec<ProcessInfo>;
+    DescribeProcess { process: ProcessId } -> ProcessDetails;
     /// Makes it the one that runs and that breakpoints apply to. Gives its first thread.
     SelectProcess { process: ProcessId } -> TaskInfo;
     /// Drops the focused frame and those within it. `value` is an expression.
@@ -102,6 +103,8 @@ requests! {
 
     // Threads, waves and GPUs. The lists are empty when there is no process.
     ListTasks { filter: TaskFilter, window: Window, with_frames: bool } -> TaskList;
+    /// `None` brings back the name that the program gave it.
+    NameThread { task: Task, name: Option<String> } -> ();
     ListAgents {} -> Vec<AgentInfo>;
     ListQueues {} -> Vec<QueueInfo>;
     ListDispatches {} -> Vec<DispatchInfo>;
@@ -116,12 +119,17 @@ requests! {
     /// The focus's own frame index is ignored.
     Backtrace { focus: Focus, window: Window, with_arguments: bool } -> Stack;
     ReadRegisters { focus: Focus } -> Vec<Register>;
+    /// Where in memory a host frame keeps its caller's registers.
+    ListSavedRegisters { focus: Focus } -> Vec<(String, Address)>;
     WriteRegister { focus: Focus, name: String, offset: usize, bytes: Vec<u8> } -> ();
 
     // Values and memory.
     Evaluate { focus: Option<Focus>, expression: String, options: PrintOptions, purpose: Purpose } -> Value;
     /// The address that an expression's value stands for, as `x` and `disassemble` take it.
     EvaluateAddress { focus: Option<Focus>, expression: String } -> Address;
+    EvaluateBytes { focus: Option<Focus>, expression: String } -> Vec<u8>;
+    /// Where each local variable that an expression names is declared.
+    ListLocalsUsed { focus: Option<Focus>, expression: String } -> Vec<Option<SourceLine>>;
     /// A number for each lane of the focused wave; none where it is inactive, or has no number.
     EvaluateAcrossWave { focus: Focus, expression: String } -> Vec<Option<f64>>;
     ListVariables { focus: Focus, kind: VariableKind, options: PrintOptions } -> Vec<Value>;

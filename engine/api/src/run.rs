@@ -199,3 +199,28 @@ pub struct ProcessInfo {
     pub pid: u32,
     pub program: PathBuf,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessDetails {
+    pub command_line: String,
+    pub directory: PathBuf,
+    pub program: PathBuf,
+    pub mappings: Vec<Mapping>,
+}
+
+/// A stretch of a process's address space.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mapping {
+    pub range: std::ops::Range<u64>,
+    /// As the kernel writes them, such as `r-xp`.
+    pub permissions: String,
+    /// Within the file.
+    pub offset: u64,
+    pub file: String,
+}
+
+impl Mapping {
+    pub fn is_executable(&self) -> bool {
+        self.permissions.contains('x')
+    }
+}

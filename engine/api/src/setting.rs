@@ -15,6 +15,8 @@ pub struct Settings {
     pub stop_at_module_changes: bool,
     /// Disassemble host code in Intel's syntax rather than AT&T's.
     pub intel_syntax: bool,
+    /// `set print address off`, for frames and their arguments.
+    pub hide_addresses: bool,
     /// gdb's `directory`: searched first for source files.
     pub source_directories: Vec<PathBuf>,
     /// gdb's `set substitute-path`: from, to.

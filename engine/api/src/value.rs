@@ -44,6 +44,8 @@ pub struct PrintOptions {
     pub repeat_threshold: Option<usize>,
     /// `set print object`: show an object as the class that it really has.
     pub dynamic_types: bool,
+    /// Show the number in a pointer or reference, and not only what it leads to.
+    pub addresses: bool,
     pub static_members: bool,
     /// End a `char` array at its first zero.
     pub null_stop: bool,
@@ -62,6 +64,7 @@ impl Default for PrintOptions {
             max_elements: Some(200),
             repeat_threshold: Some(10),
             dynamic_types: false,
+            addresses: true,
             static_members: true,
             null_stop: false,
             array_indexes: false,

@@ -55,6 +55,8 @@ impl Fork {
 pub struct Thread {
     pub number: TaskNumber,
     pub tid: Pid,
+    /// By the user, in place of the program's name for it.
+    pub given_name: Option<String>,
     /// How it was resumed; `None` while it is stopped.
     pub pace: Option<Pace>,
     /// Not yet judged. A thread is never resumed with one.
@@ -105,6 +107,9 @@ impl Thread {
     }
 
     pub fn name(&self) -> String {
+        if let Some(name) = &self.given_name {
+            return name.clone();
+        }
         let name = std::fs::read(format!("/proc/{0}/task/{0}/comm", self.tid)).unwrap_or_default();
         String::from_utf8_lossy(name.trim_ascii_end()).into_owned()
     }
@@ -357,6 +362,7 @@ impl Threads {
         let thread = Thread {
             number,
             tid,
+            given_name: None,
             pace: None,
             halt: None,
             state: TaskState::default(),

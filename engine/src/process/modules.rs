@@ -170,7 +170,7 @@ impl Process {
             let mapping = mappings::containing(self.threads.pid, address.0);
             ensure!(mapping.is_some(), "Cannot access memory at address {address}");
             ensure!(
-                mapping.is_some_and(|mapping| mapping.executable),
+                mapping.is_some_and(|mapping| mapping.is_executable()),
                 "There is no instruction at address {address}"
             );
         }

@@ -102,7 +102,8 @@ impl Process {
 
     pub fn describe_frame(&mut self, focus: Focus, session: &mut Session) -> Result<Frame> {
         let arguments = self.inspect(focus, session, |context| Ok(context.frame_arguments()))?;
-        Ok(Frame { arguments, ..self.frame(focus)?.describe(&self.modules) })
+        let frame = self.frame(focus)?.describe(&self.modules);
+        Ok(Frame { arguments, at_line_start: frame.at_line_start || session.hides_addresses, ..frame })
     }
 
     /// A task's innermost frame. For a wave, in `preferred` if that is among `lanes`, and else in the first.

@@ -2,10 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Event, Failure, Focus, FrameIndex, FrameKind, ProcessInfo, RegisterGroup, TaskInfo};
+use wavebreak_api::{
+    Event, Failure, Focus, FrameIndex, FrameKind, ProcessDetails, ProcessInfo, RegisterGroup, TaskInfo,
+};
 use wavebreak_inspect::RegisterId;
 
 use crate::debugger::Debugger;
+use crate::host::mappings;
 use crate::process::Process;
 
 impl Serve<ListProcesses> for Debugger {
@@ -18,6 +21,21 @@ impl Serve<ListProcesses> for Debugger {
         let mut processes: Vec<_> = self.process.iter().chain(&self.shared.held).map(describe).collect();
         processes.sort_by_key(|process| process.id);
         Ok(processes)
+    }
+}
+
+impl Serve<DescribeProcess> for Debugger {
+    fn serve(&mut self, DescribeProcess { process: id }: DescribeProcess) -> Result<ProcessDetails> {
+        let process = self.process.iter().chain(&self.shared.held).find(|process| process.id == id);
+        let pid = process.ok_or(Failure::NoProcess)?.threads.pid;
+        let link = |name| std::fs::read_link(format!("/proc/{pid}/{name}")).unwrap_or_default();
+        let words = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        Ok(ProcessDetails {
+            command_line: String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " "),
+            directory: link("cwd"),
+            program: link("exe"),
+            mappings: mappings::all(pid),
+        })
     }
 }
 

@@ -136,6 +136,7 @@ impl Serve<GetSettings> for Debugger {
 impl Serve<SetSettings> for Debugger {
     fn serve(&mut self, SetSettings { settings }: SetSettings) -> Result<()> {
         self.shared.skips = Skips::compile(&settings.skips)?;
+        self.shared.session.hides_addresses = settings.hide_addresses;
         let earlier = std::mem::replace(&mut self.shared.settings, settings);
         if earlier.debug_files != self.shared.settings.debug_files {
             self.shared.files.search_in(&self.shared.settings.debug_files);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use wavebreak_api::request::*;
 use wavebreak_api::*;
-use wavebreak_inspect::read_registers;
+use wavebreak_inspect::{read_registers, saved_registers};
 
 use crate::debugger::Debugger;
 use crate::gpu::Gpu;
@@ -65,6 +65,17 @@ impl Serve<ListDispatches> for Debugger {
     }
 }
 
+impl Serve<NameThread> for Debugger {
+    fn serve(&mut self, NameThread { task, name }: NameThread) -> Result<()> {
+        anyhow::ensure!(
+            !task.is_wave(),
+            "A wave goes by its kernel's name; only a host thread can be named."
+        );
+        self.stopped()?.0.threads.numbered(task.number())?.given_name = name;
+        Ok(())
+    }
+}
+
 impl Serve<Backtrace> for Debugger {
     fn serve(&mut self, Backtrace { focus, window, with_arguments }: Backtrace) -> Result<Stack> {
         let (process, shared) = self.stopped()?;
@@ -88,6 +99,14 @@ impl Serve<ReadRegisters> for Debugger {
         let (process, _) = self.stopped()?;
         let (machine, frame) = (process.machine(focus.task)?, process.frame(focus)?);
         Ok(read_registers(&*machine, &process.modules, &frame))
+    }
+}
+
+impl Serve<ListSavedRegisters> for Debugger {
+    fn serve(&mut self, ListSavedRegisters { focus }: ListSavedRegisters) -> Result<Vec<(String, Address)>> {
+        let (process, _) = self.stopped()?;
+        let (machine, frame) = (process.machine(focus.task)?, process.frame(focus)?);
+        Ok(saved_registers(&*machine, &process.modules, &frame))
     }
 }
 

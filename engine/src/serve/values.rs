@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, KernelArgument, MemoryDump, Value};
+use wavebreak_api::{Address, KernelArgument, MemoryDump, SourceLine, Value};
+use wavebreak_inspect::Watched;
 
 use crate::debugger::Debugger;
 
@@ -17,6 +18,21 @@ impl Serve<Evaluate> for Debugger {
 impl Serve<EvaluateAddress> for Debugger {
     fn serve(&mut self, EvaluateAddress { focus, expression }: EvaluateAddress) -> Result<Address> {
         self.inspect(focus, |context| context.evaluate_address(&expression))
+    }
+}
+
+impl Serve<EvaluateBytes> for Debugger {
+    fn serve(&mut self, EvaluateBytes { focus, expression }: EvaluateBytes) -> Result<Vec<u8>> {
+        self.inspect(focus, |context| context.evaluate_bytes(&expression))
+    }
+}
+
+impl Serve<ListLocalsUsed> for Debugger {
+    fn serve(
+        &mut self,
+        ListLocalsUsed { focus, expression }: ListLocalsUsed,
+    ) -> Result<Vec<Option<SourceLine>>> {
+        self.inspect(focus, |context| Ok(Watched::compile(&expression, context)?.locals(context)))
     }
 }
 

@@ -70,6 +70,12 @@ impl<'a> Context<'a> {
         self.with_parsed(text, Purpose::Execute, |evaluator, expression| evaluator.address(expression))
     }
 
+    pub fn evaluate_bytes(&mut self, text: &str) -> Result<Vec<u8>> {
+        let value = self.value(text, Purpose::Execute)?;
+        let target = self.target();
+        target.bytes(&target.referent(value)?)
+    }
+
     /// The frame's variables, those of its innermost block first.
     pub fn variables(&mut self, kind: VariableKind, options: &PrintOptions) -> Result<Vec<api::Value>> {
         let frame = self.frame.ok_or_else(|| anyhow!("No frame selected."))?;
@@ -84,7 +90,8 @@ impl<'a> Context<'a> {
     /// As in a backtrace, where only scalars are shown.
     pub fn frame_arguments(&mut self) -> Vec<api::Value> {
         let arguments = self.frame_variables(VariableKind::Arguments).unwrap_or_default();
-        arguments.iter().map(|named| self.describe(named, &PrintOptions::default(), Style::Brief)).collect()
+        let options = PrintOptions { addresses: !self.session.hides_addresses, ..PrintOptions::default() };
+        arguments.iter().map(|named| self.describe(named, &options, Style::Brief)).collect()
     }
 
     pub fn children(

@@ -8,6 +8,8 @@ use crate::value::{Home, Value};
 
 #[derive(Default)]
 pub struct Session {
+    /// In the arguments of frames.
+    pub hides_addresses: bool,
     history: Vec<Value>,
     variables: BTreeMap<String, Value>,
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context as _, Result, bail};
-use wavebreak_api::{Address, PrintOptions, Purpose, Space};
+use wavebreak_api::{Address, PrintOptions, Purpose, SourceLine, Space};
 use wavebreak_symbols::location::Storage;
 
 use super::context::Context;
@@ -44,14 +44,21 @@ impl Watched {
 
     /// Whether it names a variable that ends with its frame.
     pub fn needs_frame(&self, context: &Context) -> bool {
+        let is_in_a_frame = |node| matches!(node, &Expression::Symbol(Symbol::InFrameOf(..)));
+        !self.locals(context).is_empty() || nodes(&self.expression).into_iter().any(is_in_a_frame)
+    }
+
+    /// Where each of the frame's own variables that it names is declared.
+    pub fn locals(&self, context: &Context) -> Vec<Option<SourceLine>> {
         let scope = context.scope();
-        nodes(&self.expression).into_iter().any(|node| match node {
-            Expression::Symbol(Symbol::Variable(_, variable)) => scope
+        let declaration = |node: &Expression| {
+            let Expression::Symbol(Symbol::Variable(_, variable)) = node else { return None };
+            let is_local = scope
                 .locals()
-                .any(|local| local.name == variable.name && local.declaration == variable.declaration),
-            Expression::Symbol(Symbol::InFrameOf(..)) => true,
-            _ => false,
-        })
+                .any(|local| local.name == variable.name && local.declaration == variable.declaration);
+            is_local.then(|| variable.declaration.clone())
+        };
+        nodes(&self.expression).into_iter().filter_map(declaration).collect()
     }
 
     /// Whether it means something else in each lane or wave.

@@ -18,6 +18,6 @@ pub use call_stack::CallStack;
 pub use frame::StackFrame;
 pub use id::FrameId;
 pub use launch::Launch;
-pub use registers::read_registers;
+pub use registers::{read_registers, saved_registers};
 pub use site::Site;
 pub use view::LaneView;

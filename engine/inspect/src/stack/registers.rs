@@ -1,7 +1,7 @@
 //! All registers of a frame, with the variables that live in them.
 
 use rustc_hash::FxHashMap;
-use wavebreak_api::{Register, RegisterShape};
+use wavebreak_api::{Address, FrameKind, Register, RegisterGroup, RegisterShape};
 use wavebreak_symbols::ModuleMap;
 use wavebreak_symbols::location::Storage;
 
@@ -29,6 +29,29 @@ pub fn read_registers(machine: &dyn Machine, modules: &ModuleMap, frame: &StackF
         }
     };
     machine.registers().iter().enumerate().map(read).collect()
+}
+
+/// Where in memory a host frame keeps its caller's general registers.
+pub fn saved_registers(
+    machine: &dyn Machine,
+    modules: &ModuleMap,
+    frame: &StackFrame,
+) -> Vec<(String, Address)> {
+    const RETURN_ADDRESS_SIZE: u64 = 8;
+
+    let caller = frame.physical_caller(machine, modules).filter(|_| machine.wave().is_none());
+    let Some((caller, cfa)) = caller.zip(frame.id.cfa) else { return Vec::new() };
+    let saved = |(index, register): (usize, &RegisterDescription)| {
+        let place = |frame: &StackFrame| frame.register_location(machine, RegisterId(index)).address();
+        let address = match register.name.as_str() {
+            "rip" if frame.kind != FrameKind::Signal => {
+                Address::global(cfa.offset.wrapping_sub(RETURN_ADDRESS_SIZE))
+            }
+            _ => place(&caller).filter(|address| Some(*address) != place(frame))?,
+        };
+        (register.group == RegisterGroup::General).then(|| (register.name.clone(), address))
+    };
+    machine.registers().iter().enumerate().filter_map(saved).collect()
 }
 
 fn variables_by_register(

@@ -211,7 +211,10 @@ impl<'a> Printer<'a> {
     fn reference(&mut self, value: &Value) -> Result<()> {
         match value.synthetic_target() {
             Some(_) => self.put("<synthetic pointer>: "),
-            None => self.put(format_args!("@{}: ", self.target.pointed_address(value)?)),
+            None if self.options.addresses => {
+                self.put(format_args!("@{}: ", self.target.pointed_address(value)?))
+            }
+            None => {}
         }
         let referent = self.target.referent(value.clone())?;
         anyhow::ensure!(types::as_reference(&referent.ty).is_none(), "a reference to a reference");

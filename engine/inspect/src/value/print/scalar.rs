@@ -90,11 +90,15 @@ impl Printer<'_> {
 
     /// With the symbol that it lies in.
     pub(super) fn address(&mut self, address: Address) {
-        self.put(address);
+        let is_shown = self.options.addresses || self.format == Some('a');
+        let gap = if is_shown { " " } else { "" };
+        if is_shown {
+            self.put(address);
+        }
         let is_global = address.space == Space::Global && address.offset != 0;
         match is_global.then(|| self.target.modules.symbol_offset(address.offset)).flatten() {
-            Some(symbol) if symbol.offset == 0 => self.put(format_args!(" <{}>", symbol.name)),
-            Some(symbol) => self.put(format_args!(" <{}+{}>", symbol.name, symbol.offset)),
+            Some(symbol) if symbol.offset == 0 => self.put(format_args!("{gap}<{}>", symbol.name)),
+            Some(symbol) => self.put(format_args!("{gap}<{}+{}>", symbol.name, symbol.offset)),
             None => {}
         }
     }
@@ -102,11 +106,12 @@ impl Printer<'_> {
     fn pointer(&mut self, value: &Value, pointer: &Pointer, bits: u128) -> Result<()> {
         let value = Value::of_bits(value.ty.clone(), bits);
         let address = self.target.pointed_address(&value)?;
+        let start = self.out.len();
         self.address(address);
         if let Some(encoding) = types::encoding(&pointer.target)
             && !self.target.is_null(&value)?
         {
-            self.out.push(' ');
+            self.put(if self.out.len() > start { " " } else { "" });
             self.c_string(address, encoding);
         }
         Ok(())
