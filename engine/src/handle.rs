@@ -28,7 +28,7 @@ pub struct Engine {
 }
 
 pub(crate) enum Order {
-    Serve { request: Request, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
+    Serve { request: Box<Request>, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
     ShutDown { done: SyncSender<()> },
 }
 
@@ -56,7 +56,8 @@ impl Link {
 pub(crate) struct Cancellation(pub Arc<Link>);
 
 impl Cancellation {
-    pub fn from_now(&self) -> impl Fn() -> bool {
+    /// Tells whether the user has cancelled since this call.
+    pub fn watch(&self) -> impl Fn() -> bool {
         let before = self.0.cancels();
         move || self.0.cancels() != before
     }
@@ -80,7 +81,7 @@ impl Engine {
     /// Sends a request and waits for its answer. No request waits for the program to stop.
     pub fn call<Q: Query>(&self, request: Q) -> Result<Q::Answer, Failure> {
         let (reply, answer) = mpsc::sync_channel(1);
-        self.send(Order::Serve { request: request.into(), cancels: self.link.cancels(), reply });
+        self.send(Order::Serve { request: Box::new(request.into()), cancels: self.link.cancels(), reply });
         let reply = answer.recv().map_err(|_| Failure::Other("The debugger is shutting down.".into()))??;
         Ok(Q::answer(reply).expect("a reply is of its request's kind"))
     }

@@ -83,7 +83,7 @@ impl Caller<'_> {
     }
 
     fn run(&self) -> Result<CallResult> {
-        let is_cancelled = self.cancellation.from_now();
+        let is_cancelled = self.cancellation.watch();
         loop {
             ptrace::resume(self.tid, Pace::Run, None)?;
             match self.await_status(&is_cancelled)? {
