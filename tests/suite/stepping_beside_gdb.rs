@@ -210,7 +210,7 @@ fn debians_gold_linker() {
         locals: &["load_seg", "phdr_seg", "this_blocker", "thread_count", "symbol_count"]
             .map(|name| (name, 0)),
         recovers_arguments_of: Some("gold::Layout::finalize"),
-        // gdb takes a further piece of the inlined call for a new call, and so leaves it half way.
+        // gdb runs past line 2612, which is executed, and out of the inlined call.
         parting: Some([
             "gold::Symbol_table::set_dynsym_indexes at ../../gold/symtab.cc:2612",
             "gold::Layout::finalize at ../../gold/layout.cc:3019",
