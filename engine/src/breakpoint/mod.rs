@@ -57,8 +57,12 @@ impl Breakpoints {
         self.entries.remove(&id).with_context(|| format!("No breakpoint number {id}."))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (BreakpointId, &Entry)> {
+        self.entries.iter().map(|(&id, entry)| (id, entry))
+    }
+
     pub fn enabled(&self) -> impl Iterator<Item = (BreakpointId, &Entry)> {
-        self.entries.iter().filter(|(_, entry)| entry.spec.enabled).map(|(&id, entry)| (id, entry))
+        self.iter().filter(|(_, entry)| entry.spec.enabled)
     }
 
     /// Takes back the last `add`, number and all.

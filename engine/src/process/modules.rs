@@ -129,15 +129,16 @@ impl Process {
         self.forget();
         self.escapes = None;
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
-        let armed =
-            shared.breakpoints.iter_mut().map(|(id, entry)| (id, self.arm(id, entry, &shared.library)));
-        let failures: Vec<_> = armed.filter_map(|(id, armed)| Some((id, armed.err()?))).collect();
-        for (id, error) in failures {
-            shared
-                .warn_once(format!("Breakpoint {id} waits for code to be loaded at its address. {error:#}"));
-        }
+        // An address may be that of code which is loaded later.
+        self.arm_all(shared);
         self.rebind_watchpoints(shared);
         shared.emit(Event::ModulesChanged);
+    }
+
+    /// Returns the breakpoints that could not be armed everywhere, each with why.
+    pub(super) fn arm_all(&self, shared: &Shared) -> Vec<(BreakpointId, anyhow::Error)> {
+        let armed = shared.breakpoints.iter().map(|(id, entry)| (id, self.arm(id, entry, &shared.library)));
+        armed.filter_map(|(id, armed)| Some((id, armed.err()?))).collect()
     }
 
     /// Gives the breakpoint a site at each enabled location, and at no other.

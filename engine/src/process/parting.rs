@@ -33,6 +33,10 @@ impl Process {
             self.update_libraries(shared)?;
         }
         self.modules_changed(shared);
+        for (id, error) in self.arm_all(shared) {
+            shared
+                .warn_once(format!("Breakpoint {id} waits for code to be loaded at its address. {error:#}"));
+        }
         Ok(())
     }
 

@@ -58,7 +58,8 @@ impl Serve<ReadSource> for Debugger {
         let metadata = path.metadata()?;
         ensure!(metadata.len() <= LARGEST_SOURCE, "{} is too large to show: the limit is 64 MiB.", file.name);
         let bytes = std::fs::read(&path).with_context(|| file.name.clone())?;
-        let built = self.modules().iter().next().and_then(|program| program.module.modified());
+        let built =
+            self.all_modules().find(|module| module.unit_of(&file).is_some()).and_then(Module::modified);
         let newer_than_program =
             built.zip(metadata.modified().ok()).is_some_and(|(built, edited)| edited > built);
         Ok(SourceText {

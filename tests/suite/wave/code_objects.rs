@@ -14,9 +14,7 @@ fn with_module(commands: &str) -> String {
     let architecture = format!("--offload-arch={}", gpu.architecture);
     let module = Program::build("hipcc", "wave_module.hip", &[&architecture, "--genco", "-g", "-O0"]);
     let path = module.path.to_str().unwrap();
-    let seen = session(&gpu, &commands.replace("MODULE", path)).replace(path, "MODULE");
-    // It depends on which of the two was built first.
-    seen.replace("warning: Source file is more recent than executable.\n", "")
+    session(&gpu, &commands.replace("MODULE", path)).replace(path, "MODULE")
 }
 
 #[test]
