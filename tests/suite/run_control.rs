@@ -1,8 +1,12 @@
 //! Running a host program: steps, signals, forks, threads, libraries and calls.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use expect_test::{Expect, expect};
 
-use crate::support::debugger::Debugger;
+use crate::support::debugger::{Debugger, assert_in_order};
+use crate::support::process::{run, with_rocm};
 use crate::support::program::Program;
 
 pub fn control() -> Program {
@@ -292,8 +296,7 @@ fn a_held_child_runs_once_it_is_selected() {
         "[Inferior 2 (process PID) exited normally]",
         "square (x=0)",
     ];
-    let positions = expected.map(|line| output.find(line));
-    assert!(positions[0].is_some() && positions.is_sorted(), "{output}");
+    assert_in_order(&output, &expected);
 }
 
 #[test]
@@ -343,12 +346,13 @@ fn dprintf_prints_and_enable_once_stops_once() {
         "dprintf square,\"x is %d\\n\", x; break @counting; enable once 2; run change; continue; info breakpoints",
         expect![[r#"
             +dprintf square,"x is %d\n", x
-            Dprintf 1 at 0x12a1: file control.cpp, line 20.
+            Dprintf 1 at 0xADDRESS: file control.cpp, line 20.
             +break control.cpp:29
             Breakpoint 2 at 0xADDRESS: file control.cpp, line 29.
             +enable once 2
             +run change
-            2
+            x is 2
+
             Breakpoint 2, count_to (limit=2) at control.cpp:29
             29	    while (count < limit) // @counting
             +continue
@@ -363,4 +367,19 @@ fn dprintf_prints_and_enable_once_stops_once() {
             	breakpoint already hit 1 time
         "#]],
     );
+}
+
+#[test]
+fn a_source_that_is_newer_than_its_program_is_warned_of() {
+    let directory = tempfile::tempdir().unwrap();
+    let (source, path) = (directory.path().join("late.c"), directory.path().join("late"));
+    std::fs::write(&source, "int main(void) { return 0; }\n").unwrap();
+    run(with_rocm("cc").arg("-g").arg(&source).arg("-o").arg(&path)).success();
+    let program = Program { path, source };
+    let warns = || Debugger::on(&program).transcript("list main").contains("Source file is more recent");
+    assert!(!warns());
+
+    let later = SystemTime::now() + Duration::from_secs(60);
+    File::options().append(true).open(&program.source).unwrap().set_modified(later).unwrap();
+    assert!(warns());
 }

@@ -3,7 +3,7 @@
 use expect_test::expect;
 
 use crate::run_control::control;
-use crate::support::debugger::Debugger;
+use crate::support::debugger::{Debugger, assert_in_order};
 use crate::support::gpu::Gpu;
 
 #[test]
@@ -238,9 +238,7 @@ fn catchpoints_stop_at_their_events() {
         ),
     ];
     for (commands, expected) in cases {
-        let output = Debugger::on(&control()).transcript(commands);
-        let positions: Vec<_> = expected.iter().map(|line| output.find(line)).collect();
-        assert!(positions[0].is_some() && positions.is_sorted(), "{output}");
+        assert_in_order(&Debugger::on(&control()).transcript(commands), expected);
     }
 }
 

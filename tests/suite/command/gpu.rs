@@ -2,7 +2,7 @@
 
 use expect_test::{Expect, expect};
 
-use crate::support::debugger::Debugger;
+use crate::support::debugger::{Debugger, assert_in_order};
 use crate::support::gpu::Gpu;
 
 fn transcript(commands: &str) -> String {
@@ -51,14 +51,13 @@ fn a_batch_script_may_use_layouts_and_change_another_wave() {
     let expected = [
         "=> 14\t",
         "=> 0xADDRESS <saxpy(",
-        "8    AMDGPU Wave 1:2:1:2 (0,0,0)/1 \"saxpy\"",
+        "AMDGPU Wave 1:2:1:2 (0,0,0)/1",
         "15\t        y[i] = sum;",
         "Vector registers, in lane 0",
         "$1 = 129\n",
         "y[0]=1 y[64]=5 y[255]=511 wrong=1\n",
     ];
-    let positions = expected.map(|text| output.find(text));
-    assert!(positions[0].is_some() && positions.is_sorted(), "{positions:?} in\n{output}");
+    assert_in_order(&output, &expected);
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn help_and_completion_come_from_the_table() {
          complete print 1+cor; complete print corner.; complete print cursor->",
         expect![[r#"
             +help tb
-            tbreak [PLACE] [thread N] [if CONDITION]
+            tbreak [PLACE] [thread N] [work-item COORDINATES] [launch N] [if CONDITION]
             Set a breakpoint that is deleted when it is hit.
             +help info lanes
             info lanes [-all|-active|-inactive] [N...]
@@ -140,6 +140,7 @@ fn help_and_completion_come_from_the_table() {
             info dispatches -- List the kernel launches that are under way.
             info lanes -- List the lanes of the selected wave.
             set step-width -- What moves when a wave is stepped.
+            work-item -- Select a work-item by its global id, or by its work-group and its position in that.
             +help logging
             Logging:
             set logging on -- The older spelling of `set logging enabled on`.

@@ -105,11 +105,21 @@ impl<'a> Debugger<'a> {
     }
 }
 
+/// Asserts that each text follows the one before it.
+#[track_caller]
+pub fn assert_in_order(output: &str, texts: &[&str]) {
+    let mut rest = output;
+    for text in texts {
+        let Some((_, after)) = rest.split_once(text) else { panic!("no {text:?} in its turn in\n{output}") };
+        rest = after;
+    }
+}
+
 pub fn normalise(output: &str) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
             (r"\b0x(0000)?[5-7][0-9a-f]{11}\b", "0xADDRESS"),
-            (r"(?m)(reakpoint \d+ at) 0x[0-9a-f]+", "$1 0xADDRESS"),
+            (r"(?m)((?:reakpoint|Dprintf) \d+ at) 0x[0-9a-f]+", "$1 0xADDRESS"),
             (r"\b0x0{10}[0-9a-f]{6}( in | <)", "0xADDRESS$1"),
             (r"\b(LWP |process |memory://)\d+", "${1}PID"),
             (r"(?m)[ \t]+$", ""),
