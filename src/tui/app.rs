@@ -331,6 +331,7 @@ impl App {
         let selected = &self.context.selected;
         let has_stopped = selected.stop.as_ref().map(Arc::as_ptr) != before.stop.as_ref().map(Arc::as_ptr);
         self.context.stops += u64::from(has_stopped);
+        self.context.data.stop = selected.stop.as_ref().map(|stop| stop.epoch);
         if has_stopped || selected.running {
             (self.reply_start, self.workspace.reply_start) = (None, None);
         }

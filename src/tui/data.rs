@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-use wavebreak_api::{Failure, Query};
+use wavebreak_api::{Epoch, Event, Failure, Query};
 use wavebreak_engine::Engine;
 
 use super::message::{Message, Outbox};
@@ -53,6 +53,8 @@ pub struct Fetched {
 struct Job {
     key: String,
     generation: u64,
+    /// The stop that the answer will be taken to belong to.
+    stop: Option<Epoch>,
     work: Work,
 }
 
@@ -69,19 +71,27 @@ pub struct Data {
     is_fetching: bool,
     jobs: Sender<Job>,
     generation: u64,
+    /// The last stop that the screen has been told of.
+    pub stop: Option<Epoch>,
     stale_answers: Cell<u64>,
 }
 
 impl Data {
     pub fn start(engine: Engine, outbox: Outbox) -> std::io::Result<Data> {
         let (jobs, queue) = mpsc::channel::<Job>();
+        let events = engine.subscribe();
         thread::Builder::new().name("pane data".into()).spawn(move || {
-            for Job { key, generation, work } in queue {
-                outbox.send(Message::Fetched(Fetched { key, generation, answer: work(&engine) }));
+            let mut latest_stop = None;
+            for Job { key, generation, stop, work } in queue {
+                let answer = work(&engine);
+                latest_stop = events.try_iter().fold(latest_stop, stop_after);
+                // A step overtook the question. The screen asks again once it hears of the new stop.
+                let answer = if latest_stop > stop { Err(Failure::Running) } else { answer };
+                outbox.send(Message::Fetched(Fetched { key, generation, answer }));
             }
         })?;
         let (answers, wanted, stale_answers) = Default::default();
-        Ok(Data { answers, wanted, is_fetching: false, jobs, generation: 0, stale_answers })
+        Ok(Data { answers, wanted, is_fetching: false, jobs, generation: 0, stop: None, stale_answers })
     }
 
     pub fn ask<Q>(&self, request: Q) -> Result<Arc<Q::Answer>, Missing>
@@ -105,7 +115,7 @@ impl Data {
             let mut wanted = self.wanted.borrow_mut();
             if wanted.iter().rev().all(|job| job.key != key) {
                 let work: Work = Box::new(|engine| Ok(Arc::new(work(engine)?)));
-                wanted.push_back(Job { key, generation: self.generation, work });
+                wanted.push_back(Job { key, generation: self.generation, stop: self.stop, work });
             }
         }
         let entry = entry.ok_or(Missing::Waiting)?;
@@ -163,5 +173,13 @@ impl Data {
 
     pub fn is_waiting(&self) -> bool {
         self.is_fetching || !self.wanted.borrow().is_empty()
+    }
+}
+
+fn stop_after(stop: Option<Epoch>, event: Event) -> Option<Epoch> {
+    match event {
+        Event::Stopped(stop) => Some(stop.epoch),
+        Event::Started { .. } | Event::Exited { .. } => None,
+        _ => stop,
     }
 }

@@ -58,7 +58,11 @@ impl Process {
 }
 
 fn is_own(frame: &StackFrame) -> bool {
-    frame.module().is_some() && !is_in(frame, &RUNTIME_LIBRARIES) && !is_in(frame, &SYSTEM_LIBRARIES)
+    let is_stub = frame.name().is_some_and(|name| name.ends_with("@plt"));
+    frame.module().is_some()
+        && !is_stub
+        && !is_in(frame, &RUNTIME_LIBRARIES)
+        && !is_in(frame, &SYSTEM_LIBRARIES)
 }
 
 fn is_in(frame: &StackFrame, libraries: &[&str]) -> bool {
