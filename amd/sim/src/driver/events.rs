@@ -23,6 +23,11 @@ const COMPLETE: u32 = 0;
 const TIMED_OUT: u32 = 1;
 const FOR_EVER: u32 = u32::MAX;
 
+/// The runtime's handler thread can wait in a tight loop while a kernel runs, which would take a core from
+/// the waves. After so many answers with no event between them, each wait lasts this long at least.
+const ANSWERS_BEFORE_PAUSING: u32 = 32;
+const PAUSE: Duration = Duration::from_millis(2);
+
 struct Event {
     kind: u32,
     auto_reset: bool,
@@ -37,6 +42,7 @@ pub struct Events {
     /// The GPU marks an event's slot here before it raises an interrupt.
     page: Option<Arc<Allocation>>,
     page_fault: PageFault,
+    answers_since_event: u32,
     /// A waiter may be able to go on.
     pub changed: bool,
 }
@@ -71,6 +77,7 @@ impl Events {
         let event = self.by_id.get_mut(&id).ok_or(Errno::EINVAL)?;
         event.is_set = true;
         event.age += 1;
+        self.answers_since_event = 0;
         self.changed = true;
         Ok(())
     }
@@ -106,6 +113,15 @@ impl Events {
     }
 
     pub fn wait(&mut self, call: &Call, arguments: Arguments) -> Outcome {
+        if self.answers_since_event > ANSWERS_BEFORE_PAUSING && call.waited < PAUSE && !call.interrupted {
+            return call.wait(PAUSE - call.waited);
+        }
+        self.answer_wait(call, arguments)?;
+        self.answers_since_event = self.answers_since_event.saturating_add(1);
+        Ok(())
+    }
+
+    fn answer_wait(&mut self, call: &Call, arguments: Arguments) -> Outcome {
         let request: WaitEvents = arguments.get()?;
         let mut entries: Vec<WaitEntry> =
             arguments.memory.read_array(request.entries, request.count, 2 * SLOTS)?;
