@@ -319,6 +319,8 @@ fn code_is_shown_without_panes() {
              rip = 0xADDRESS in square (commands.c:19); saved rip = 0xADDRESS
              called by frame at 0xADDRESS
              argument n = 1, at 0xADDRESS
+             Saved registers:
+              rbp at 0xADDRESS, rip at 0xADDRESS
         "#]],
     );
 }
