@@ -23,8 +23,8 @@ const COMPLETE: u32 = 0;
 const TIMED_OUT: u32 = 1;
 const FOR_EVER: u32 = u32::MAX;
 
-/// The runtime's handler thread can wait in a tight loop while a kernel runs, which would take a core from
-/// the waves. After so many answers with no event between them, each wait lasts this long at least.
+/// The runtime's handler thread can keep asking with an old event age, in a tight loop that takes a core
+/// from the waves. After so many answers with no event between them, each wait lasts this long at least.
 const ANSWERS_BEFORE_PAUSING: u32 = 32;
 const PAUSE: Duration = Duration::from_millis(2);
 
