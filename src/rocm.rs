@@ -10,6 +10,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result};
 
 const SCRIPT: &str = include_str!("../amd/with-rocm");
+const ONLY_HIP: &str = "--hip";
 
 #[derive(Debug, clap::Args)]
 #[command(disable_help_flag = true)]
@@ -28,20 +29,25 @@ pub fn current() -> Option<PathBuf> {
     env::var_os("WAVEBREAK_ROCM_TREE").map(PathBuf::from)
 }
 
-/// Starts this process again where ROCm is found, downloading it if need be. It returns at once
-/// if that has already happened. Call it before starting any thread.
+/// Starts this process again where ROCm is found, downloading no more than HIP needs. It returns at
+/// once if that has already happened. Call it before starting any thread.
 pub fn enter() -> Result<()> {
     if current().is_some() {
         return Ok(());
     }
-    let command = [own_path()?.into()].into_iter().chain(env::args_os().skip(1)).collect();
+    let command = [ONLY_HIP.into(), own_path()?.into()].into_iter().chain(env::args_os().skip(1)).collect();
     run(Args { command }).map(drop)
 }
 
 /// As [`enter`], but it downloads nothing: the program may have been built against its own ROCm.
 pub fn enter_if_ready() -> Result<()> {
-    let is_ready =
-        || script().arg("--ready").stderr(Stdio::null()).status().is_ok_and(|status| status.success());
+    let is_ready = || {
+        script()
+            .args([ONLY_HIP, "--ready"])
+            .stderr(Stdio::null())
+            .status()
+            .is_ok_and(|status| status.success())
+    };
     if current().is_none() && is_ready() { enter() } else { Ok(()) }
 }
 
