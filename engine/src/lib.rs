@@ -8,6 +8,7 @@ mod breakpoint;
 mod code;
 mod debugger;
 mod event_loop;
+mod explain;
 mod gpu;
 mod handle;
 mod host;

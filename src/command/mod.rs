@@ -16,6 +16,7 @@ mod describe;
 mod disassembly;
 mod display;
 mod entry;
+pub mod explain;
 mod formatting;
 mod gdb_only;
 mod gpu;
@@ -70,6 +71,7 @@ const AREAS: &[entry::Area] = &[
     threads::AREA,
     work_items::AREA,
     gpu::AREA,
+    explain::AREA,
     layout::AREA,
     script::AREA,
     output::AREA,

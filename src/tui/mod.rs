@@ -31,7 +31,7 @@ mod settings;
 mod transcript;
 mod ui_commands;
 mod window;
-mod wording;
+pub mod wording;
 mod workspace;
 
 use std::io::{IsTerminal, stdin, stdout};

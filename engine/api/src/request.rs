@@ -110,6 +110,10 @@ requests! {
     ListDispatches {} -> Vec<DispatchInfo>;
     /// By agent, queue and dispatch; within one, the most remarkable state first.
     GroupWaves {} -> Vec<WaveGroup>;
+    /// By agent, queue and dispatch.
+    SummariseWaves {} -> Vec<DispatchWaves>;
+    /// Those of threads, then those of waves; among the callees of a frame, the rarest first.
+    MergeStacks {} -> Vec<StackNode>;
     /// Fails if it lies outside the dispatch's grid.
     FindWorkItem { dispatch: DispatchId, item: WorkItem } -> Whereabouts;
     /// What is in effect now, which is less than the settings ask for where a GPU cannot do it.

@@ -48,6 +48,11 @@ impl Gpu {
         Ok(dispatches)
     }
 
+    /// Unknown for a wave that began before the debugger attached.
+    pub fn dispatch_of(&self, number: TaskNumber, modules: &ModuleMap) -> Option<DispatchInfo> {
+        Some(describe_dispatch(&self.wave(number).ok()?.launch.as_ref()?.dispatch, modules))
+    }
+
     /// The bare name of the wave's kernel.
     pub fn wave_name(&self, number: TaskNumber, modules: &ModuleMap) -> Result<String> {
         let entry = self.wave(number)?.launch.as_ref().map(|launch| launch.dispatch.kernel_entry);

@@ -27,7 +27,7 @@ use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCr
 pub use architecture::Architecture;
 pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;
-pub use waves::signal_for;
+pub use waves::{Wave, signal_for};
 
 use crate::memory::Memory;
 use crate::task::TaskNumbers;

@@ -51,6 +51,11 @@ impl Wave {
         self.motion != Motion::Stopped
     }
 
+    /// What it has stopped for, whether or not that has been reported yet.
+    pub fn signal(&self) -> Option<Signal> {
+        self.state.signal.or_else(|| signal_for(self.halt?))
+    }
+
     pub fn shares_group_with(&self, other: &Wave) -> bool {
         let group = |wave: &Wave| wave.info.position.map(|position| (position.dispatch, position.group));
         // Where groups are unknown, any wave of the queue may be in it.
@@ -111,6 +116,12 @@ impl Gpu {
     pub fn active_lanes(&self, number: TaskNumber) -> Result<LaneMask> {
         let wave = self.wave(number)?;
         Ok(LaneMask(self.process.wave_exec(wave.id)? & wave.info.used().0))
+    }
+
+    /// For going through all waves, which need not be looked up then.
+    pub fn pc_and_lanes(&self, wave: &Wave) -> Result<(CodeAddress, LaneMask)> {
+        let (pc, exec) = (self.process.wave_pc(wave.id)?, self.process.wave_exec(wave.id)?);
+        Ok((CodeAddress(pc), LaneMask(exec & wave.info.used().0)))
     }
 
     /// Drops the waves that have ended, and numbers new ones in the order of their grid.

@@ -1,0 +1,130 @@
+//! Every wave of a stopped process, by dispatch, with where it stands.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use wavebreak_api::*;
+
+use super::places;
+use super::wave_stacks::{Standing, Standings};
+use crate::gpu::{Gpu, Wave};
+use crate::process::Process;
+use crate::shared::Shared;
+
+const MOST_RANGES: usize = 8;
+
+#[derive(Default)]
+pub struct Census {
+    /// By agent, queue and dispatch.
+    pub dispatches: Vec<Residents>,
+}
+
+/// The waves that one dispatch has on its GPU, in the order of their numbers.
+pub struct Residents {
+    pub outline: DispatchOutline,
+    pub waves: Vec<Resident>,
+}
+
+pub struct Resident {
+    pub number: TaskNumber,
+    pub position: Option<WavePosition>,
+    pub active: LaneMask,
+    pub standing: Rc<Standing>,
+}
+
+impl Census {
+    pub fn take(process: &Process, shared: &Shared) -> Result<Census> {
+        let Some(gpu) = &process.gpu else { return Ok(Census::default()) };
+        let mut standings = Standings::default();
+        let mut dispatches: BTreeMap<_, (&Wave, Vec<Resident>)> = BTreeMap::new();
+        for wave in gpu.waves() {
+            shared.check_cancelled()?;
+            let (pc, active) = gpu.pc_and_lanes(wave)?;
+            let standing = standings.of(process, shared, gpu, wave, pc)?;
+            let WaveInfo { agent, queue, position, .. } = wave.info;
+            // Where the dispatch is unknown, the outermost frame still tells the kernel.
+            let kernel = position.is_none().then(|| standing.kernel());
+            let key = (agent, queue, position.map(|position| position.dispatch), kernel);
+            let resident = Resident { number: wave.number, position, active, standing };
+            dispatches.entry(key).or_insert((wave, Vec::new())).1.push(resident);
+        }
+        let residents = |(first, waves): (&Wave, Vec<Resident>)| Residents {
+            outline: outline(process, gpu, first, &waves),
+            waves,
+        };
+        Ok(Census { dispatches: dispatches.into_values().map(residents).collect() })
+    }
+
+    pub fn summary(&self) -> Vec<DispatchWaves> {
+        let summarise = |residents: &Residents| {
+            let mut groups: Vec<_> = residents.alike().iter().map(|waves| describe_alike(waves)).collect();
+            groups.sort_by_key(|group| (group.waves.count, group.state, group.waves.numbers[0]));
+            DispatchWaves { dispatch: residents.outline.clone(), groups }
+        };
+        self.dispatches.iter().map(summarise).collect()
+    }
+}
+
+impl Residents {
+    /// Those that have the same standing, together.
+    pub fn alike(&self) -> Vec<Vec<&Resident>> {
+        let mut groups: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        self.waves.iter().for_each(|wave| groups.entry(Rc::as_ptr(&wave.standing)).or_default().push(wave));
+        groups.into_values().collect()
+    }
+}
+
+impl Standing {
+    fn kernel(&self) -> String {
+        self.stack.last().and_then(|place| place.function.clone()).unwrap_or_else(|| "??".into())
+    }
+}
+
+fn describe_alike(waves: &[&Resident]) -> AlikeWaves {
+    let Standing { state, stack } = Standing::clone(&waves[0].standing);
+    let active_lanes = waves.iter().map(|wave| wave.active.count() as usize).sum();
+    AlikeWaves { state, stack, waves: wave_set(waves), active_lanes }
+}
+
+/// `waves` are in the order of their numbers.
+pub fn wave_set(waves: &[&Resident]) -> WaveSet {
+    let runs = waves.chunk_by(|wave, next| wave.number.0 + 1 == next.number.0);
+    let mut ranges = work_groups(waves.iter().copied());
+    let work_groups = ranges.iter().map(|range| range.count() as usize).sum();
+    ranges.truncate(MOST_RANGES);
+    let indices = waves.iter().filter_map(|wave| 1u64.checked_shl(wave.position?.index_in_group));
+    WaveSet {
+        count: waves.len(),
+        numbers: runs.map(|run| (run[0].number, run[run.len() - 1].number)).collect(),
+        work_groups,
+        ranges,
+        indices_in_group: LaneMask(indices.fold(0, |all, one| all | one))
+            .lanes()
+            .map(|bit| bit.0.into())
+            .collect(),
+    }
+}
+
+fn work_groups<'a>(waves: impl Iterator<Item = &'a Resident>) -> Vec<CoordinateRange> {
+    let mut groups: Vec<_> = waves.filter_map(|wave| Some(wave.position?.group)).collect();
+    groups.dedup();
+    CoordinateRange::covering(groups)
+}
+
+fn outline(process: &Process, gpu: &Gpu, first: &Wave, waves: &[Resident]) -> DispatchOutline {
+    let WaveInfo { agent, queue, size, position, .. } = first.info;
+    let dispatch = position.and(gpu.dispatch_of(first.number, &process.modules));
+    let kernel = dispatch.as_ref().map(|dispatch| places::kernel_name(&process.modules, dispatch.entry));
+    let grid = dispatch.map(|dispatch| GridOutline {
+        dispatch: dispatch.id,
+        packet: dispatch.packet,
+        group_size: dispatch.group_size,
+        work_groups: dispatch.groups().into_iter().map(u64::from).fold(1, u64::saturating_mul),
+        resident_work_groups: work_groups(waves.iter()).iter().map(CoordinateRange::count).sum(),
+        waves: dispatch.total_waves(size),
+    });
+    let kernel = kernel.unwrap_or_else(|| waves[0].standing.kernel());
+    DispatchOutline { kernel, agent, queue, waves: waves.len(), wave_size: size, grid }
+}

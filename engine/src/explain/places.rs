@@ -1,0 +1,51 @@
+//! Places in the code by name, as the user would give them.
+
+use wavebreak_api::{CodeAddress, NamedPlace};
+use wavebreak_inspect::StackFrame;
+use wavebreak_symbols::ModuleMap;
+
+use crate::skip::Skips;
+
+pub fn of_frame(frame: &StackFrame) -> NamedPlace {
+    let (source, on_gpu) = (frame.source(), frame.lane.is_some());
+    let without_lines = frame.module().filter(|_| source.is_none());
+    let start = without_lines.filter(|_| on_gpu).and_then(|loaded| {
+        Some(loaded.to_run_time(loaded.module.symbol_at(loaded.to_file(frame.lookup_pc()))?.address))
+    });
+    NamedPlace {
+        function: frame.name().map(|name| if on_gpu { without_signature(&name).into() } else { name }),
+        source,
+        offset: start.map(|start| frame.pc.0.wrapping_sub(start.0)),
+        library: without_lines
+            .filter(|_| !on_gpu)
+            .and_then(|loaded| loaded.name.rsplit('/').next())
+            .map(Into::into),
+    }
+}
+
+/// Drops the innermost frames that stepping would not stop in: `__syncthreads()` is where it is called.
+pub fn drop_skipped(stack: &mut Vec<NamedPlace>, skips: &Skips) {
+    let is_users = |place: &NamedPlace| {
+        !skips.covers(place.function.as_deref().unwrap_or_default(), place.source.as_ref())
+    };
+    stack.drain(..stack.iter().position(is_users).unwrap_or(0));
+}
+
+pub fn kernel_name(modules: &ModuleMap, entry: CodeAddress) -> String {
+    let symbol = modules.symbol_offset(entry.0);
+    symbol.map_or_else(|| entry.to_string(), |symbol| without_signature(&symbol.name).into())
+}
+
+/// `scale<float>` of `void scale<float>(float*, int)`, which is what debug information calls it.
+pub fn without_signature(name: &str) -> &str {
+    let name = name.strip_prefix("void ").unwrap_or(name);
+    let mut depth = 0;
+    let opens_parameters = |character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    };
+    let start = name
+        .rfind(opens_parameters)
+        .filter(|&start| name.ends_with(')') && !name[..start].ends_with("operator"));
+    &name[..start.unwrap_or(name.len())]
+}

@@ -1,0 +1,226 @@
+//! The stacks of thousands of waves, for the price of unwinding a few.
+//!
+//! Unwinding depends only on the pc and on what it reads. So the reads for one wave are noted, and
+//! another wave at that pc has the same stack if they give the same bytes. In a kernel's own code,
+//! where most waves are, there are none.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
+use wavebreak_api::{Address, CodeAddress, FrameIndex, Lane, NamedPlace, Space, WaveState};
+use wavebreak_inspect::{CallStack, Disassembled, Machine, RegisterDescription, RegisterId, WaveFacts};
+
+use super::places;
+use crate::code;
+use crate::gpu::{Gpu, Wave};
+use crate::instruction::LONGEST_INSTRUCTION;
+use crate::process::Process;
+use crate::shared::Shared;
+
+const BARRIER_SIZE: u64 = 4;
+const MOST_FRAMES: u32 = 256;
+/// Where each wave's stack has an address of its own, no precedent ever fits.
+const MOST_PRECEDENTS: usize = 16;
+
+/// Where a wave is, and why.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Standing {
+    pub state: WaveState,
+    /// Innermost first, and never empty.
+    pub stack: Vec<NamedPlace>,
+}
+
+/// All that a standing depends on, but for what unwinding reads.
+#[derive(PartialEq, Eq, Hash)]
+struct Situation {
+    pc: CodeAddress,
+    has_arrived: bool,
+    signal: Option<wavebreak_api::Signal>,
+    hidden_calls: Option<usize>,
+    /// Registers are numbered for each kernel.
+    kernel: Option<CodeAddress>,
+}
+
+struct Precedent {
+    reads: Vec<Read>,
+    standing: Rc<Standing>,
+}
+
+#[derive(PartialEq)]
+enum Read {
+    Register(RegisterId, usize, Vec<u8>),
+    Memory(Address, Option<Lane>, Vec<u8>),
+}
+
+/// Equal standings are one allocation, so their addresses tell them apart.
+#[derive(Default)]
+pub struct Standings {
+    precedents: FxHashMap<Situation, Vec<Precedent>>,
+    distinct: FxHashMap<Standing, Rc<Standing>>,
+}
+
+impl Standings {
+    pub fn of(
+        &mut self,
+        process: &Process,
+        shared: &Shared,
+        gpu: &Gpu,
+        wave: &Wave,
+        pc: CodeAddress,
+    ) -> Result<Rc<Standing>> {
+        let situation = Situation {
+            pc,
+            has_arrived: wave.state.seen_at == Some(pc),
+            signal: wave.signal(),
+            hidden_calls: wave.state.hidden_calls.filter(|&(at, _)| at == pc).map(|(_, count)| count),
+            kernel: wave.kernel_entry(),
+        };
+        let precedents = self.precedents.get(&situation).map_or(&[][..], Vec::as_slice);
+        if let Some(precedent) = precedents.first().filter(|precedent| precedent.reads.is_empty()) {
+            return Ok(Rc::clone(&precedent.standing));
+        }
+        let machine = gpu.machine(wave.number, &process.modules)?;
+        let fits = |precedent: &&Precedent| precedent.reads.iter().all(|read| read.is_same_in(&machine));
+        if let Some(precedent) = precedents.iter().find(fits) {
+            return Ok(Rc::clone(&precedent.standing));
+        }
+
+        let (state, at) = state_of(process, wave, &situation);
+        let hidden_calls = match state {
+            WaveState::Barrier => 0,
+            _ => situation
+                .hidden_calls
+                .unwrap_or_else(|| code::position(&process.modules, at).calls_beginning()),
+        };
+        let (mut stack, reads) = unwind(process, &machine, at, hidden_calls);
+        places::drop_skipped(&mut stack, &shared.skips);
+        if state == WaveState::Paused {
+            // Without lines, waves that merely run would make a group for each instruction.
+            stack[0].offset = None;
+        }
+        let standing =
+            self.distinct.entry(Standing { state, stack }).or_insert_with_key(|new| Rc::new(new.clone()));
+        let precedents = self.precedents.entry(situation).or_default();
+        if precedents.len() < MOST_PRECEDENTS {
+            precedents.push(Precedent { reads, standing: Rc::clone(standing) });
+        }
+        Ok(Rc::clone(standing))
+    }
+}
+
+/// With the instruction that the wave is to be shown at.
+fn state_of(process: &Process, wave: &Wave, situation: &Situation) -> (WaveState, CodeAddress) {
+    let &Situation { pc, has_arrived, signal, .. } = situation;
+    let is_barrier = |address: CodeAddress| {
+        let mut bytes = [0; LONGEST_INSTRUCTION];
+        let count = process.memory.read_some(address.0, &mut bytes);
+        count > 0 && wave.architecture.is_barrier(&bytes[..count], address)
+    };
+    let before = pc.minus(BARRIER_SIZE);
+    match signal {
+        Some(signal) => (WaveState::Signal(signal), pc),
+        None if has_arrived && process.memory.has_site(pc) => (WaveState::Breakpoint, pc),
+        // A waiting wave's pc is at the barrier on some GPUs, and just behind it on others.
+        None if !has_arrived && is_barrier(before) => (WaveState::Barrier, before),
+        None if is_barrier(pc) => (WaveState::Barrier, pc),
+        None => (WaveState::Paused, pc),
+    }
+}
+
+/// The stack that the wave would have at `pc`, and the reads that it rests on.
+fn unwind(
+    process: &Process,
+    machine: &dyn Machine,
+    pc: CodeAddress,
+    hidden_calls: usize,
+) -> (Vec<NamedPlace>, Vec<Read>) {
+    let witness = Witness { machine, pc, reads: RefCell::default() };
+    let lane = machine.wave().and_then(|wave| wave.info.active.lanes().next()).unwrap_or_default();
+    let mut calls = CallStack::new(Some(lane), hidden_calls);
+    let frames: Vec<_> = (0..MOST_FRAMES)
+        .map_while(|index| calls.frame(&witness, &process.modules, FrameIndex(index)))
+        .collect();
+    let mut stack: Vec<_> = frames.iter().map(|frame| places::of_frame(frame)).collect();
+    stack.resize(stack.len().max(1), NamedPlace::default());
+    let has_no_caller = frames.first().is_some_and(|frame| frame.id.in_kernel);
+    (stack, if has_no_caller { Vec::new() } else { witness.reads.into_inner() })
+}
+
+impl Read {
+    fn is_same_in(&self, machine: &dyn Machine) -> bool {
+        let (Read::Register(.., before) | Read::Memory(.., before)) = self;
+        let mut now = vec![0; before.len()];
+        let is_read = match *self {
+            Read::Register(register, offset, _) => {
+                register.0 < machine.registers().len()
+                    && machine.read_register(register, offset, &mut now).is_ok()
+            }
+            Read::Memory(address, lane, _) => machine.read_some(address, lane, &mut now) == now.len(),
+        };
+        is_read && now == *before
+    }
+}
+
+/// A wave that notes what is read of it.
+struct Witness<'a> {
+    machine: &'a dyn Machine,
+    pc: CodeAddress,
+    reads: RefCell<Vec<Read>>,
+}
+
+impl Witness<'_> {
+    fn note(&self, read: Read) {
+        let mut reads = self.reads.borrow_mut();
+        if !reads.contains(&read) {
+            reads.push(read);
+        }
+    }
+}
+
+impl Machine for Witness<'_> {
+    fn wave(&self) -> Option<&WaveFacts> {
+        self.machine.wave()
+    }
+
+    fn pc(&self) -> Result<CodeAddress> {
+        Ok(self.pc)
+    }
+
+    fn registers(&self) -> &[RegisterDescription] {
+        self.machine.registers()
+    }
+
+    fn dwarf_register(&self, number: u64) -> Option<RegisterId> {
+        self.machine.dwarf_register(number)
+    }
+
+    fn read_register(&self, register: RegisterId, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.machine.read_register(register, offset, bytes)?;
+        self.note(Read::Register(register, offset, bytes.into()));
+        Ok(())
+    }
+
+    fn read_some(&self, address: Address, lane: Option<Lane>, bytes: &mut [u8]) -> usize {
+        let count = self.machine.read_some(address, lane, bytes);
+        self.note(Read::Memory(address, lane, bytes.into()));
+        count
+    }
+
+    fn write_register(&self, _: RegisterId, _: usize, _: &[u8]) -> Result<()> {
+        bail!("Unwinding writes nothing.")
+    }
+
+    fn write_memory(&self, _: Address, _: Option<Lane>, _: &[u8]) -> Result<()> {
+        bail!("Unwinding writes nothing.")
+    }
+
+    fn convert_address(&self, address: Address, lane: Option<Lane>, space: Space) -> Result<Address> {
+        self.machine.convert_address(address, lane, space)
+    }
+
+    fn disassemble(&self, address: CodeAddress) -> Result<Disassembled> {
+        self.machine.disassemble(address)
+    }
+}
