@@ -16,8 +16,13 @@ pub struct Args {
     /// The program to debug
     pub program: Option<PathBuf>,
 
-    #[arg(hide = true)]
-    stray: Vec<OsString>,
+    /// The id of a process to attach to
+    #[arg(value_name = "PID")]
+    job: Vec<OsString>,
+
+    /// Attach to a running process
+    #[arg(short, long, conflicts_with = "job")]
+    pid: Option<u32>,
 
     /// The program and its arguments; must come last
     #[arg(long, value_name = "PROGRAM ARGUMENT", num_args = 1.., allow_hyphen_values = true)]
@@ -109,7 +114,7 @@ impl Args {
         let words = with_double_dashes(&command, words);
         let matches = command.get_matches_from(words);
         let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-        if let Some(word) = args.stray.first() {
+        if let Some(word) = args.stray() {
             let message = format!(
                 "unexpected '{}'; to give the program arguments, put --args before it",
                 clean(&word.to_string_lossy())
@@ -117,6 +122,21 @@ impl Args {
             Args::command().error(ErrorKind::UnknownArgument, message).exit();
         }
         Args { startup: args.startup(&matches), ..args }
+    }
+
+    fn pid(&self) -> Option<u32> {
+        let [word] = &self.job[..] else { return self.pid };
+        word.to_str()?.parse().ok()
+    }
+
+    /// A word after the program that is not a process.
+    fn stray(&self) -> Option<&OsString> {
+        self.job.first().filter(|_| self.pid().is_none())
+    }
+
+    /// The command that takes up the process.
+    fn opening_command(&self) -> Option<String> {
+        self.pid().map(|pid| format!("attach {pid}"))
     }
 
     fn startup(&self, matches: &ArgMatches) -> Startup {
@@ -129,7 +149,11 @@ impl Args {
             early_commands: directories.chain(in_given_order(matches, "iex", "ix")).collect(),
             program: self.program.clone().or(self.args.first().map(PathBuf::from)),
             arguments: self.args.iter().skip(1).cloned().collect(),
-            commands: in_given_order(matches, "ex", "command"),
+            commands: self
+                .opening_command()
+                .into_iter()
+                .chain(in_given_order(matches, "ex", "command"))
+                .collect(),
         }
     }
 }
@@ -162,7 +186,8 @@ fn with_double_dashes(command: &clap::Command, words: impl IntoIterator<Item = O
             is_short || longs.any(|long| long == name)
         });
         // An unknown one too, so that the error names all of it; but `-xFILE` is a short one with its value.
-        let is_long = name.len() > 1 && (option.is_some() || !name.starts_with(['x', 'd']));
+        let is_pid = name.strip_prefix('p').is_some_and(|digits| digits.parse::<u32>().is_ok());
+        let is_long = name.len() > 1 && !is_pid && (option.is_some() || !name.starts_with(['x', 'd']));
         let lacks_a_dash = is_long && text.starts_with('-') && !text.starts_with("--");
         rewritten.push(if lacks_a_dash { format!("-{text}").into() } else { word });
 

@@ -3,6 +3,7 @@
 mod args;
 mod command;
 mod demo;
+mod guardian;
 mod history;
 mod plain;
 mod program_terminal;
@@ -18,7 +19,7 @@ use std::io::{Write, stderr};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use wavebreak_engine::{Config, Engine};
+use wavebreak_engine::Config;
 
 use crate::args::{Args, Subcommand};
 use crate::plain::Report;
@@ -43,8 +44,7 @@ fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn debug(args: Args) -> Result<ExitCode> {
-    let engine = Engine::start(Config { dbgapi: args.dbgapi })?;
-    shutdown::guard(&engine)?;
+    let engine = shutdown::start_engine(Config { dbgapi: args.dbgapi })?;
     let status = match args.batch {
         true => plain::run_batch(
             engine.clone(),

@@ -1,8 +1,10 @@
-//! Every way out that is not `quit`: a signal or a panic ends the program and restores the terminal.
+//! Every way out that is not `quit`: a signal or a panic ends a launched program, releases an attached
+//! one, and restores the terminal.
 
 use std::io::stdin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{panic, process, thread};
 
@@ -10,17 +12,38 @@ use anyhow::Result;
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
-use wavebreak_engine::Engine;
+use wavebreak_engine::{Config, Engine};
 
 use crate::command::Interrupter;
+use crate::guardian;
 
-/// The engine's own thread may be the one that panicked, and then never answers.
-const ENGINE_PATIENCE: Duration = Duration::from_secs(3);
+/// For a terminal whose link has stalled, or an engine that is stuck.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// To leave before the engine has released a job would kill that.
+const PATIENCE_FOR_RELEASE: Duration = Duration::from_secs(600);
 const PANIC_STATUS: i32 = 101;
 
 type Restore = Box<dyn FnOnce() + Send>;
 static ENDING: AtomicBool = AtomicBool::new(false);
+static HAS_ATTACHED: AtomicBool = AtomicBool::new(false);
 static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
+
+/// An engine that ends in good order whatever ends us, even SIGKILL. Call it before starting any thread.
+pub fn start_engine(config: Config) -> Result<Engine> {
+    let lifeline = guardian::split()?;
+    let engine = Engine::start(config)?;
+    guard(&engine)?;
+    engine.before_attach(|| {
+        HAS_ATTACHED.store(true, Ordering::SeqCst);
+        guardian::leave_process_group();
+    });
+    let orphaned = engine.clone();
+    thread::Builder::new().name("lifeline".into()).spawn(move || {
+        lifeline.await_loss();
+        end(&orphaned, 128 + SIGHUP);
+    })?;
+    Ok(engine)
+}
 
 /// Has `restore` run if a signal or a panic ends us. Later ones run first.
 pub fn on_abrupt_exit(restore: impl FnOnce() + Send + 'static) {
@@ -40,19 +63,23 @@ pub fn guard(engine: &Engine) -> Result<()> {
 
     let (report, panicked_engine) = (panic::take_hook(), engine.clone());
     panic::set_hook(Box::new(move |panic| {
-        restore_terminal();
+        let engine = panicked_engine.clone();
+        ENDING.store(true, Ordering::SeqCst);
+        // The engine's own thread has to go on, since no other can release the program.
+        let is_engine = thread::current().name() == Some(Engine::THREAD_NAME);
+        let _ = aside(restore_terminal).recv_timeout(PATIENCE);
         report(panic);
-        shut_down(&panicked_engine);
-        process::exit(PANIC_STATUS);
+        if !is_engine {
+            end(&engine, PANIC_STATUS);
+        }
+        aside(move || end(&engine, PANIC_STATUS));
     }));
 
     // signal-hook installs its handlers with SA_RESTART, so no other thread's system call fails.
     let (mut signals, engine) = (Signals::new([SIGHUP, SIGQUIT, SIGTERM])?, engine.clone());
     thread::Builder::new().name("shutdown".into()).spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            restore_terminal();
-            shut_down(&engine);
-            process::exit(128 + signal);
+            end(&engine, 128 + signal);
         }
     })?;
     Ok(())
@@ -74,20 +101,33 @@ pub fn stand_back_if_ending() {
     }
 }
 
-fn restore_terminal() {
+/// Neither the terminal nor the program waits for the other.
+fn end(engine: &Engine, status: i32) -> ! {
+    static FIRST: Mutex<()> = Mutex::new(());
+    let _later_callers_wait = FIRST.lock();
     ENDING.store(true, Ordering::SeqCst);
+    let engine = engine.clone();
+    let (restored, ended) = (aside(restore_terminal), aside(move || engine.shut_down()));
+    let _ =
+        ended.recv_timeout(if HAS_ATTACHED.load(Ordering::SeqCst) { PATIENCE_FOR_RELEASE } else { PATIENCE });
+    let _ = restored.recv_timeout(PATIENCE);
+    process::exit(status)
+}
+
+fn restore_terminal() {
+    guardian::ignore_job_control();
     let restores = std::mem::take(&mut *RESTORES.lock().unwrap_or_else(PoisonError::into_inner));
     restores.into_iter().rev().for_each(|restore| restore());
 }
 
-fn shut_down(engine: &Engine) {
-    let (engine, (done, finished)) = (engine.clone(), mpsc::channel());
+/// Does `work` on a thread of its own. The channel closes when that is over, or cannot be had.
+fn aside(work: impl FnOnce() + Send + 'static) -> Receiver<()> {
+    let (alive, over) = mpsc::channel();
     let _ = thread::Builder::new().spawn(move || {
-        engine.cancel();
-        engine.shut_down();
-        done.send(())
+        work();
+        drop(alive);
     });
-    let _ = finished.recv_timeout(ENGINE_PATIENCE);
+    over
 }
 
 #[cfg(test)]

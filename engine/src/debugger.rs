@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Event, Exit, Failure, Focus};
+use wavebreak_api::{Event, Exit, Failure, Focus, Origin};
 use wavebreak_inspect::{Context, Machine};
 use wavebreak_symbols::ModuleMap;
 
@@ -78,8 +78,8 @@ impl Debugger {
         if failures != Some(1) && process.gpu.is_some() {
             process.give_up_gpu(&mut self.shared);
         } else if failures.is_some_and(|failures| failures > 3) {
-            self.shared.warn("The program cannot be stopped, and so is killed.");
-            self.kill();
+            self.shared.warn("The program cannot be stopped, and so is given up.");
+            self.dismiss();
         }
     }
 
@@ -91,12 +91,23 @@ impl Debugger {
     }
 
     pub fn kill_all(&mut self) {
-        self.kill();
-        self.shared.held.drain(..).for_each(|mut process| process.threads.kill());
+        self.dismiss();
+        std::mem::take(&mut self.shared.held)
+            .into_iter()
+            .for_each(|process| process.dismiss(&mut self.shared));
+    }
+
+    /// Ends the process if we started it, and otherwise lets it go.
+    fn dismiss(&mut self) {
+        match self.process.as_ref().map(|process| process.origin) {
+            Some(Origin::Launched) | None => self.kill(),
+            Some(_) => self.detach().unwrap_or_else(|error| self.shared.warn(format!("{error:#}"))),
+        }
     }
 
     pub fn detach(&mut self) -> Result<()> {
         let process = self.process.take().ok_or(Failure::NoProcess)?;
+        self.run = None;
         let (id, pid) = (process.id, process.pid());
         let outcome = process.detach(&mut self.shared);
         self.relocate_breakpoints();
@@ -205,5 +216,12 @@ impl Debugger {
             let epoch = self.shared.next_epoch();
             self.shared.emit(Event::Modified { epoch });
         }
+    }
+}
+
+impl Drop for Debugger {
+    /// However the engine's thread ends, an attached job must not be left with our traps in it.
+    fn drop(&mut self) {
+        self.kill_all();
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Context;
 use nix::sys::eventfd::{EfdFlags, EventFd};
@@ -38,6 +38,7 @@ pub(crate) struct Link {
     subscribers: Mutex<Vec<Sender<Event>>>,
     /// How often `cancel` has been called. A request is cancelled once this has moved on.
     cancels: AtomicU64,
+    pub before_attach: OnceLock<fn()>,
 }
 
 impl Link {
@@ -64,14 +65,21 @@ impl Cancellation {
 }
 
 impl Engine {
+    pub const THREAD_NAME: &str = "engine";
+
     pub fn start(config: Config) -> anyhow::Result<Engine> {
         let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
-        let link = Arc::new(Link { wake, subscribers: Mutex::default(), cancels: AtomicU64::new(0) });
+        let link = Arc::new(Link {
+            wake,
+            subscribers: Mutex::default(),
+            cancels: AtomicU64::new(0),
+            before_attach: OnceLock::new(),
+        });
         let children = crate::host::ChildSignal::install().context("cannot watch for child processes")?;
         let (orders, inbox) = mpsc::channel();
         let engine_link = Arc::clone(&link);
         std::thread::Builder::new()
-            .name("engine".into())
+            .name(Engine::THREAD_NAME.into())
             .stack_size(STACK_SIZE)
             .spawn(move || event_loop::run(config, engine_link, &inbox, children))
             .context("cannot start the engine's thread")?;
@@ -98,7 +106,12 @@ impl Engine {
         self.link.cancels.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Kills a launched program and ends the engine's thread. Later requests fail.
+    /// Has `hook` run before each attach touches its process. Only the first hook counts.
+    pub fn before_attach(&self, hook: fn()) {
+        self.link.before_attach.get_or_init(|| hook);
+    }
+
+    /// Kills a launched program, detaches from an attached one, and ends the engine's thread. Later requests fail.
     pub fn shut_down(&self) {
         self.cancel();
         let (done, ended) = mpsc::sync_channel(1);

@@ -4,13 +4,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use nix::unistd::Pid;
 use wavebreak_api::{BreakpointId, CodeAddress};
 
+use crate::host::live::Live;
 use crate::line_cache::LineCache;
 
 /// The longest breakpoint instruction of any architecture.
@@ -62,7 +61,7 @@ struct Site {
 }
 
 pub struct Memory {
-    file: File,
+    pub target: Live,
     sites: RefCell<BTreeMap<u64, Site>>,
     cache: LineCache<()>,
     changed: Cell<bool>,
@@ -70,9 +69,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn open(pid: Pid) -> Result<Memory> {
-        let file = File::options().read(true).write(true).open(format!("/proc/{pid}/mem"));
-        let file = file.with_context(|| format!("Cannot open the memory of process {pid}"))?;
-        Ok(Memory { file, sites: RefCell::default(), cache: LineCache::default(), changed: Cell::new(false) })
+        let target = Live::open(pid)?;
+        Ok(Memory {
+            target,
+            sites: RefCell::default(),
+            cache: LineCache::default(),
+            changed: Cell::new(false),
+        })
     }
 
     /// Call whenever anything may have run.
@@ -233,16 +236,16 @@ impl Memory {
     fn read_raw(&self, address: u64, bytes: &mut [u8]) -> usize {
         let mut count = 0;
         while count < bytes.len() {
-            match self.file.read_at(&mut bytes[count..], address.wrapping_add(count as u64)) {
-                Ok(0) | Err(_) => break,
-                Ok(more) => count += more,
+            match self.target.read(address.wrapping_add(count as u64), &mut bytes[count..]) {
+                0 => break,
+                more => count += more,
             }
         }
         count
     }
 
     fn write_raw(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.file.write_all_at(bytes, address).map_err(|_| inaccessible(address))
+        self.target.write(address, bytes).map_err(|_| inaccessible(address))
     }
 }
 

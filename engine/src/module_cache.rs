@@ -20,13 +20,20 @@ struct Version {
 
 pub struct ModuleCache {
     pub background: Background,
+    /// Code objects that were opened before an attach, each named by its URI.
+    pub read_ahead: Vec<Arc<Module>>,
     search: DebugSearch,
     files: FxHashMap<PathBuf, (Option<Version>, Arc<Module>)>,
 }
 
 impl ModuleCache {
     pub fn new(background: Background) -> ModuleCache {
-        ModuleCache { background, search: search(&DebugFiles::default()), files: FxHashMap::default() }
+        ModuleCache {
+            background,
+            read_ahead: Vec::new(),
+            search: search(&DebugFiles::default()),
+            files: FxHashMap::default(),
+        }
     }
 
     /// Files are opened afresh from now on.
@@ -38,6 +45,12 @@ impl ModuleCache {
     /// Whether debuginfod might have debug information that the module lacks.
     pub fn could_fetch(&self, module: &Module) -> bool {
         self.search.servers.is_some() && !module.has_debug_info()
+    }
+
+    /// Whoever opens the file of `module` gets `better`, which is the same build.
+    pub fn substitute(&mut self, module: &Arc<Module>, better: Arc<Module>) {
+        let known = self.files.values_mut().find(|(_, known)| Arc::ptr_eq(known, module));
+        known.into_iter().for_each(|(_, known)| *known = Arc::clone(&better));
     }
 
     pub fn open_library(&mut self, path: &Path) -> Result<Arc<Module>> {

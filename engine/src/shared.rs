@@ -69,6 +69,10 @@ impl Shared {
         }
     }
 
+    pub fn announce_attach(&self) {
+        self.link.before_attach.get().inspect(|hook| hook());
+    }
+
     pub fn next_epoch(&mut self) -> Epoch {
         self.epoch.0 += 1;
         self.epoch

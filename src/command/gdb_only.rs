@@ -38,7 +38,6 @@ const LACKING: &[(&str, &str)] = &[
     ("add-inferior", "file"),
     ("add-symbol-file", "file"),
     ("append", "dump binary memory"),
-    ("attach", "run"),
     ("checkpoint", "run"),
     ("compile", "print"),
     ("core-file", "file"),

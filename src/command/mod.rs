@@ -5,6 +5,7 @@
 
 mod apply;
 mod arguments;
+mod attach;
 mod breakpoint_list;
 mod breakpoints;
 mod command_file;
@@ -63,6 +64,7 @@ const AREAS: &[entry::Area] = &[
     signals::AREA,
     skip::AREA,
     processes::AREA,
+    attach::AREA,
     stack::AREA,
     data::AREA,
     formatting::AREA,

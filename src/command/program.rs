@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use wavebreak_api::request::{Kill, ListModules, LoadProgram};
-use wavebreak_api::{Event, Failure};
+use wavebreak_api::request::{Detach, Kill, ListModules, LoadProgram};
+use wavebreak_api::{Event, Failure, Origin, ProgramInfo};
 
 use super::arguments::{parse_path, parse_regex, required};
 use super::describe::{self, Table};
@@ -83,13 +83,26 @@ const SETTINGS: &[Setting] = &[
 
 impl Interpreter {
     /// Ends the live process, if there is one and the user agrees, without announcing its end.
+    /// One that we did not start is let go instead.
     pub(super) fn discard_process(&mut self, question: &str) -> Result<()> {
         let Some((process, _)) = self.selection.get().process else { return Ok(()) };
+        if self.selection.get().origin != Origin::Launched {
+            self.confirm(&format!("Inferior {process} will be detached. Go on?"))?;
+            self.engine.call(Detach { process })?;
+            self.take_events();
+            return Ok(());
+        }
         self.confirm(question)?;
         self.engine.call(Kill { process })?;
         while self.events.try_recv().is_ok_and(|event| !matches!(event, Event::Exited { .. })) {}
         self.forget_process();
         Ok(())
+    }
+
+    pub(super) fn use_program(&mut self, program: ProgramInfo) {
+        self.listing = Default::default();
+        self.point_at(program.main.as_ref());
+        self.selection.update(|selected| selected.program = Some(Arc::new(program)));
     }
 }
 
@@ -102,9 +115,7 @@ pub fn load(interpreter: &mut Interpreter, path: &Path) -> Result<()> {
             interpreter.say(format!("(No debugging symbols found in {})", path.display()));
         }
     }
-    interpreter.listing = Default::default();
-    interpreter.point_at(program.main.as_ref());
-    interpreter.selection.update(|selected| selected.program = Some(Arc::new(program)));
+    interpreter.use_program(program);
     Ok(())
 }
 
@@ -180,7 +191,8 @@ fn show_process(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         interpreter.say("The program being debugged is not being run.");
         return Ok(());
     };
-    interpreter.say(format!("\tUsing the running image of child {}.", stop.task.target_id()));
+    let kind = if interpreter.selection.get().origin == Origin::Launched { "child" } else { "attached" };
+    interpreter.say(format!("\tUsing the running image of {kind} {}.", stop.task.target_id()));
     interpreter.say(format!(
         "Program stopped at {}.\nIt stopped {}.",
         stop.frame.pc,

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavebreak_api::{AgentId, Exit, Focus, ProcessId, ProgramInfo, SourceLine, Stop};
+use wavebreak_api::{AgentId, Exit, Focus, Origin, ProcessId, ProgramInfo, SourceLine, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selected {
     pub program: Option<Arc<ProgramInfo>>,
     /// The live process, with its pid.
     pub process: Option<(ProcessId, u32)>,
+    pub origin: Origin,
     pub running: bool,
     /// How the last process ended, until another starts.
     pub exit: Option<Exit>,

@@ -139,7 +139,7 @@ impl Interpreter {
                 let (number, wave) = (task.focus.task.number(), task.target_id());
                 format!("[Thread {number} ({wave}) has reached the end of its kernel]\n{switch}")
             }
-            StopReason::Stepped { .. } | StopReason::Returned { .. } => switch.clone(),
+            StopReason::Attached | StopReason::Stepped { .. } | StopReason::Returned { .. } => switch.clone(),
         };
         self.print(opening.into());
         self.report_position(stop);
@@ -189,6 +189,7 @@ impl Interpreter {
         self.selection.update(|selected| {
             (selected.process, selected.running, selected.stop, selected.focus) = (None, false, None, None);
             selected.agents.clear();
+            selected.origin = Default::default();
         });
         self.lanes.clear();
         self.console.program_stopped();
@@ -223,6 +224,7 @@ pub fn cause(reason: &StopReason) -> String {
         StopReason::Signal(signal) => format!("with signal {}", signal_text(*signal)),
         StopReason::Interrupted => "on request".into(),
         StopReason::ModulesChanged { .. } => "at a shared library event".into(),
+        StopReason::Attached => "when the debugger attached".into(),
         StopReason::Entry => "before the first instruction".into(),
         StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
             "after being stepped".into()

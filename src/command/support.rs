@@ -5,6 +5,7 @@ use std::process::{self, Stdio};
 use std::{env, thread};
 
 use anyhow::{Context, Result};
+use wavebreak_api::Origin;
 
 use super::arguments::{on_off, parse_switch, required, split_first, unquote};
 use super::entry::{Area, Command, Completion, Setting};
@@ -45,7 +46,7 @@ const COMMANDS: &[Command] = &[
         .help("Accepted for the sake of gdb's init files: no script is ever loaded unasked."),
     Command::new("quit", "[STATUS]", quit)
         .aliases(&["q", "exit"])
-        .help("End the program and leave the debugger."),
+        .help("End the program, or detach from an attached one, and leave the debugger."),
 ];
 
 const SETTINGS: &[Setting] = &[
@@ -109,7 +110,8 @@ fn complete(interpreter: &mut Interpreter, line: &str) -> Result<()> {
 fn quit(interpreter: &mut Interpreter, status: &str) -> Result<()> {
     let status: i64 = interpreter.integer_or(status, 0)?;
     if let Some((process, pid)) = interpreter.selection.get().process {
-        interpreter.confirm(&format!("Inferior {process} [process {pid}] will be killed. Quit anyway?"))?;
+        let fate = if interpreter.selection.get().origin == Origin::Launched { "killed" } else { "detached" };
+        interpreter.confirm(&format!("Inferior {process} [process {pid}] will be {fate}. Quit anyway?"))?;
     }
     interpreter.quit = Some(status as u8);
     Ok(())

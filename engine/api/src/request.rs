@@ -79,6 +79,8 @@ requests! {
     LoadProgram { path: PathBuf } -> ProgramInfo;
     /// Kills an earlier process first. The answer comes at once; a `Stopped` or `Exited` follows.
     Launch { spec: LaunchSpec } -> ProcessId;
+    /// There must be no process. A `Stopped` or `Exited` follows the answer.
+    Attach { pid: u32 } -> Opened;
     /// The answer comes at once; a `Stopped` or `Exited` follows.
     Resume { focus: Focus, motion: Motion } -> ();
     /// Stops host and GPU. Does nothing if they are stopped already.

@@ -180,6 +180,8 @@ pub enum StopReason {
     Interrupted,
     /// Before the first instruction.
     Entry,
+    /// Wherever it was when we attached.
+    Attached,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

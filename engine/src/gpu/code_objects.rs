@@ -5,11 +5,13 @@ use std::fs::File;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use wavebreak_symbols::{LoadedModule, Module};
 
 use super::Gpu;
+use crate::memory::Memory;
 
 /// Far above the largest of ROCm's own libraries.
 const LARGEST_CODE_OBJECT: u64 = 4 << 30;
@@ -21,7 +23,8 @@ pub struct CodeObjectChanges {
 }
 
 impl Gpu {
-    pub fn code_object_changes(&mut self) -> Result<CodeObjectChanges> {
+    /// Takes from `read_ahead` what need not be read again.
+    pub fn code_object_changes(&mut self, read_ahead: &mut Vec<Arc<Module>>) -> Result<CodeObjectChanges> {
         let mut present = self.process.code_objects()?;
         present.sort_by_key(|id| id.0);
         let unloaded =
@@ -32,8 +35,8 @@ impl Gpu {
                 continue;
             }
             let object = self.process.code_object(id)?;
-            let module =
-                self.copy_image(&object.uri).and_then(|bytes| Module::from_bytes(&object.uri, bytes));
+            let ready = read_ahead.extract_if(.., |module| module.name() == object.uri).next();
+            let module = ready.map_or_else(|| open_code_object(&object.uri, &self.memory), Ok);
             let loaded = module.map(|module| LoadedModule {
                 module,
                 bias: object.load_bias,
@@ -46,25 +49,30 @@ impl Gpu {
         }
         Ok(changes)
     }
+}
 
-    /// At once, since the program may free or change the image as soon as it is loaded.
-    fn copy_image(&self, uri: &str) -> Result<Vec<u8>> {
-        let Uri { file, offset, size } = Uri::parse(uri)?;
-        let buffer = |size: u64| {
-            ensure!(size <= LARGEST_CODE_OBJECT, "it claims to have {size} bytes");
-            Ok(vec![0; size as usize])
-        };
-        let Some(path) = file else {
-            let mut bytes = buffer(size.context("it has no size")?)?;
-            ensure!(self.memory.read_fresh(offset, &mut bytes) == bytes.len(), "its memory cannot be read");
-            return Ok(bytes);
-        };
-        ensure!(path.metadata()?.is_file(), "it is not a regular file");
-        let file = File::open(path)?;
-        let mut bytes = buffer(size.unwrap_or(file.metadata()?.len().saturating_sub(offset)))?;
-        file.read_exact_at(&mut bytes, offset)?;
-        Ok(bytes)
-    }
+pub fn open_code_object(uri: &str, memory: &Memory) -> Result<Arc<Module>> {
+    Module::from_bytes(uri, copy_image(uri, memory)?)
+}
+
+/// At once, since the program may free or change the image as soon as it is loaded.
+fn copy_image(uri: &str, memory: &Memory) -> Result<Vec<u8>> {
+    let Uri { file, offset, size } = Uri::parse(uri)?;
+    let buffer = |size: u64| {
+        ensure!(size <= LARGEST_CODE_OBJECT, "it claims to have {size} bytes");
+        Ok(vec![0; size as usize])
+    };
+    let Some(path) = file else {
+        let mut bytes = buffer(size.context("it has no size")?)?;
+        ensure!(memory.read_fresh(offset, &mut bytes) == bytes.len(), "its memory cannot be read");
+        return Ok(bytes);
+    };
+    let path = memory.target.locate(&path, None)?;
+    ensure!(path.metadata()?.is_file(), "it is not a regular file");
+    let file = File::open(path)?;
+    let mut bytes = buffer(size.unwrap_or(file.metadata()?.len().saturating_sub(offset)))?;
+    file.read_exact_at(&mut bytes, offset)?;
+    Ok(bytes)
 }
 
 /// `file://PATH` or `memory://PID`, then optionally `#offset=N&size=N`.

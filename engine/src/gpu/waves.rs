@@ -245,6 +245,18 @@ impl Gpu {
         Ok(())
     }
 
+    /// Before a detach: tells the runtime of each fault, or its wave would stay halted and the job hang.
+    pub fn pass_faults_on(&mut self) -> Result<()> {
+        for wave in self.waves.values_mut().filter(|wave| !wave.is_running()) {
+            let has_faulted = wave.state.signal.is_some() || wave.halt.and_then(signal_for).is_some();
+            if has_faulted && !wave.exceptions.is_empty() {
+                self.process.resume_wave(wave.id, ResumeMode::Normal, wave.exceptions)?;
+                wave.motion = Motion::Running;
+            }
+        }
+        Ok(())
+    }
+
     /// Past a site where it has been seen, the wave goes by one displaced step, and stops with no `halt`.
     /// If every buffer for that is taken it stays as it is, to be resumed when another step has ended.
     pub fn resume(&mut self, number: TaskNumber, mode: ResumeMode) -> Result<()> {

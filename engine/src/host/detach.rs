@@ -6,7 +6,7 @@ use wavebreak_api::Signal;
 
 use super::debug_registers;
 use super::ptrace::{self, Pace};
-use super::threads::{Halt, Threads};
+use super::threads::{Halt, Thread, Threads};
 use crate::memory::{Memory, Trap};
 
 impl Threads {
@@ -35,18 +35,22 @@ impl Threads {
 
     /// All are stopped, and no site is left. `passes` tells which signals the program gets.
     pub fn detach(&mut self, passes: impl Fn(Signal) -> bool) -> Result<()> {
-        for thread in self.iter_mut() {
-            let signal = match thread.halt {
-                Some(Halt::Signal(signal)) => Some(signal),
-                Some(Halt::Forked(fork)) => {
-                    trace::detach(fork.child, None)?;
-                    None
-                }
-                _ => thread.state.signal,
-            };
-            debug_registers::program(thread.tid, &[])?;
-            ptrace::detach(thread.tid, signal.filter(|&signal| passes(signal)))?;
-        }
-        Ok(())
+        self.iter().map(|thread| thread.detach(&passes)).fold(Ok(()), Result::and)
+    }
+}
+
+impl Thread {
+    fn detach(&self, passes: impl Fn(Signal) -> bool) -> Result<()> {
+        let signal = match self.halt {
+            Some(Halt::Signal(signal)) => Some(signal),
+            Some(Halt::Forked(fork)) => {
+                // It may have been killed.
+                let _ = trace::detach(fork.child, None);
+                None
+            }
+            _ => self.state.signal,
+        };
+        debug_registers::program(self.tid, &[])?;
+        Ok(ptrace::detach(self.tid, signal.filter(|&signal| passes(signal)))?)
     }
 }

@@ -22,7 +22,7 @@ use super::ptrace::{self, Pace, Status, Wait};
 
 /// Until the program itself is in place, what its shell starts is not traced.
 const WHILE_STARTING: Options = Options::PTRACE_O_EXITKILL.union(Options::PTRACE_O_TRACEEXEC);
-const WHILE_RUNNING: Options = WHILE_STARTING
+pub(super) const WHILE_RUNNING: Options = WHILE_STARTING
     .union(Options::PTRACE_O_TRACECLONE)
     .union(Options::PTRACE_O_TRACEFORK)
     .union(Options::PTRACE_O_TRACEVFORK)

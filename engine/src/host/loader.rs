@@ -2,14 +2,12 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use nix::unistd::Pid;
 use wavebreak_api::CodeAddress;
 use wavebreak_symbols::{LoadedModule, Module};
 
-use super::mappings;
 use crate::memory::Memory;
 use crate::module_cache::ModuleCache;
 
@@ -20,9 +18,11 @@ const R_MAP: u64 = 8;
 const R_STATE: u64 = 24;
 const RT_CONSISTENT: u32 = 0;
 const L_NAME: u64 = 8;
+const L_LD: u64 = 16;
 const L_NEXT: u64 = 24;
 /// Bounds the walk of a list that the program has damaged.
 const MOST_LIBRARIES: usize = 1 << 16;
+const LARGEST_VDSO: u64 = 1 << 20;
 
 /// What the kernel maps when it executes a program.
 pub struct Image {
@@ -42,35 +42,43 @@ pub struct Loader {
 pub struct Library {
     pub name: PathBuf,
     pub bias: u64,
+    /// Where its dynamic section is.
+    pub dynamic: CodeAddress,
+}
+
+impl Library {
+    pub fn open(&self, memory: &Memory, files: &mut ModuleCache) -> Result<LoadedModule> {
+        let module = files.open_library(&memory.target.locate(&self.name, Some(self.dynamic.0))?)?;
+        Ok(LoadedModule { module, bias: self.bias, name: self.name.display().to_string() })
+    }
 }
 
 impl Image {
-    pub fn read(pid: Pid, memory: &Memory, files: &mut ModuleCache) -> Result<Image> {
-        let vector =
-            std::fs::read(format!("/proc/{pid}/auxv")).context("Cannot read how the program was loaded")?;
+    pub fn read(memory: &Memory, files: &mut ModuleCache) -> Result<Image> {
+        let vector = memory.target.auxiliary_vector()?;
         let words: Vec<u64> = vector.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let entry = |key| {
             words.as_chunks().0.iter().find_map(|&[k, value]| (k == key && value != 0).then_some(value))
         };
 
-        let path = std::fs::read_link(format!("/proc/{pid}/exe"))?;
-        let program = files.open(&path)?;
-        let bias =
-            entry(libc::AT_ENTRY).context("The program has no entry point")?.wrapping_sub(program.entry().0);
+        let (path, start) = (memory.target.program(), entry(libc::AT_ENTRY));
+        let program = files.open(&memory.target.locate(&path, start)?)?;
+        let bias = start.context("The program has no entry point")?.wrapping_sub(program.entry().0);
         let interpreter = program.interpreter().zip(entry(libc::AT_BASE)).and_then(|(path, bias)| {
-            let path = Path::new(path);
-            Some(LoadedModule { module: files.open(path).ok()?, bias, name: path.display().to_string() })
+            let module = files.open(&memory.target.locate(path, Some(bias)).ok()?).ok()?;
+            Some(LoadedModule { module, bias, name: path.display().to_string() })
         });
         let program = LoadedModule { module: program, bias, name: path.display().to_string() };
-        let vdso = entry(libc::AT_SYSINFO_EHDR).and_then(|start| read_vdso(pid, memory, start));
+        let vdso = entry(libc::AT_SYSINFO_EHDR).and_then(|start| read_vdso(memory, start));
 
         let loader = Loader::find(interpreter.as_ref().unwrap_or(&program));
         Ok(Image { modules: [Some(program), interpreter, vdso].into_iter().flatten().collect(), loader })
     }
 }
 
-fn read_vdso(pid: Pid, memory: &Memory, start: u64) -> Option<LoadedModule> {
-    let mut bytes = vec![0; (mappings::containing(pid, start)?.range.end - start) as usize];
+fn read_vdso(memory: &Memory, start: u64) -> Option<LoadedModule> {
+    let mapping = memory.target.mappings().into_iter().find(|mapping| mapping.range.contains(&start))?;
+    let mut bytes = vec![0; (mapping.range.end - start).min(LARGEST_VDSO) as usize];
     memory.read_some(start, &mut bytes);
     Some(LoadedModule {
         module: Module::from_bytes(VDSO_NAME, bytes).ok()?,
@@ -90,15 +98,20 @@ impl Loader {
         if memory.read_u64(self.r_debug + R_STATE)? as u32 != RT_CONSISTENT {
             return Ok(None);
         }
-        let mut libraries = Vec::new();
-        let mut link = memory.read_u64(self.r_debug + R_MAP)?;
-        while link != 0 && libraries.len() < MOST_LIBRARIES {
-            let name = read_path(memory, memory.read_u64(link.wrapping_add(L_NAME))?);
-            libraries.push(Library { name, bias: memory.read_u64(link)? });
-            link = memory.read_u64(link.wrapping_add(L_NEXT))?;
-        }
-        Ok(Some(libraries))
+        read_list(memory, self.r_debug).map(Some)
     }
+}
+
+pub fn read_list(memory: &Memory, r_debug: u64) -> Result<Vec<Library>> {
+    let mut libraries = Vec::new();
+    let mut link = memory.read_u64(r_debug.wrapping_add(R_MAP))?;
+    while link != 0 && libraries.len() < MOST_LIBRARIES {
+        let field = |offset| memory.read_u64(link.wrapping_add(offset));
+        let name = read_path(memory, field(L_NAME)?);
+        libraries.push(Library { name, bias: field(0)?, dynamic: CodeAddress(field(L_LD)?) });
+        link = field(L_NEXT)?;
+    }
+    Ok(libraries)
 }
 
 fn read_path(memory: &Memory, address: u64) -> PathBuf {

@@ -1,11 +1,13 @@
 //! The host side of a process on x86-64 Linux: ptrace, threads, memory and libraries.
 
+pub mod attach;
 mod call;
 mod child_signal;
 pub mod debug_registers;
 mod detach;
 pub mod disassemble;
 pub mod launch;
+pub mod live;
 pub mod loader;
 pub mod machine;
 pub mod mappings;

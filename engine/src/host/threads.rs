@@ -357,7 +357,7 @@ impl Threads {
         Ok(())
     }
 
-    fn add(&mut self, tid: Pid) -> &mut Thread {
+    pub(super) fn add(&mut self, tid: Pid) -> &mut Thread {
         let number = self.numbers.next();
         let thread = Thread {
             number,

@@ -2,6 +2,7 @@
 
 mod modules;
 mod parting;
+mod read_ahead;
 mod runtime;
 mod snapshot;
 mod watchpoints;
@@ -10,7 +11,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
-use wavebreak_api::{CodeAddress, Event, ProcessId, Task};
+use wavebreak_api::{CodeAddress, Event, Origin, ProcessId, Task};
 use wavebreak_symbols::ModuleMap;
 
 pub use modules::relocate_breakpoints;
@@ -24,6 +25,7 @@ use crate::task::{TaskNumbers, TaskState};
 
 pub struct Process {
     pub id: ProcessId,
+    pub origin: Origin,
     /// Absent until the ROCm runtime is loaded, and when there is no debug library.
     pub gpu: Option<Gpu>,
     pub threads: Threads,
@@ -49,6 +51,7 @@ impl Process {
         let numbers = TaskNumbers::default();
         Ok(Process {
             id,
+            origin: Origin::Launched,
             gpu: None,
             threads: Threads::new(pid, numbers.clone()),
             memory: Rc::new(Memory::open(pid)?),

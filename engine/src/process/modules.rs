@@ -1,12 +1,11 @@
 //! Follows the libraries and code objects of a process, and keeps the breakpoints in step with them.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use wavebreak_api::{BreakpointId, CodeAddress, Event, PlaceSpec};
 use wavebreak_inspect::{Context, Session};
-use wavebreak_symbols::{LoadedModule, ModuleMap};
+use wavebreak_symbols::ModuleMap;
 
 use super::Process;
 use crate::breakpoint::Entry;
@@ -18,8 +17,10 @@ use crate::shared::Shared;
 use crate::taskless::Taskless;
 
 /// What ROCm's runtime, and no other library, defines.
-const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
+pub(super) const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
 const RUNTIME_NAME: &str = "libhsa-runtime64";
+const UNKNOWN_COORDINATES: &str = "Waves that began with no debugger have unknown coordinates; \
+                                   to have them next time, start the job with HSA_ENABLE_DEBUG=1.";
 
 impl Process {
     /// Starts afresh with the program that the process has just executed.
@@ -32,7 +33,7 @@ impl Process {
         self.libraries.clear();
         self.modules = ModuleMap::default();
 
-        let image = Image::read(self.threads.pid, &self.memory, &mut shared.files)?;
+        let image = Image::read(&self.memory, &mut shared.files)?;
         image.modules.into_iter().for_each(|module| self.modules.insert(module));
         self.loader = image.loader;
         if let Some(loader) = &self.loader {
@@ -63,11 +64,11 @@ impl Process {
             {
                 continue;
             }
-            let name = library.name.display().to_string();
-            let relative = Path::new(&format!("/proc/{}/cwd", self.threads.pid)).join(&library.name);
-            match shared.files.open_library(&relative) {
-                Ok(module) => self.modules.insert(LoadedModule { module, bias: library.bias, name }),
-                Err(error) => shared.warn_once(format!("No symbols for {name}: {error:#}")),
+            match library.open(&self.memory, &mut shared.files) {
+                Ok(loaded) => self.modules.insert(loaded),
+                Err(error) => {
+                    shared.warn_once(format!("No symbols for {}: {error:#}", library.name.display()))
+                }
             }
         }
         self.libraries = libraries;
@@ -90,6 +91,18 @@ impl Process {
         }
     }
 
+    /// For a runtime that started before we came: finds its code and its waves, and stops those.
+    pub fn take_in_waves(&mut self, shared: &mut Shared) -> Result<()> {
+        let Some(gpu) = &mut self.gpu else { return Ok(()) };
+        gpu.request_stop(|_| true)?;
+        self.collect_gpu_news(shared)?;
+        self.update_code_objects(shared)?;
+        if self.gpu()?.waves().any(|wave| wave.info.position.is_none()) {
+            shared.emit(Event::Notice(UNKNOWN_COORDINATES.into()));
+        }
+        Ok(())
+    }
+
     /// Lets the waves go, after the debug library has failed. The host can still be debugged.
     pub fn give_up_gpu(&mut self, shared: &mut Shared) {
         shared.warn("GPU debugging has ended for this run; host debugging goes on.");
@@ -101,7 +114,7 @@ impl Process {
     }
 
     pub(super) fn update_code_objects(&mut self, shared: &mut Shared) -> Result<()> {
-        let changes = self.gpu()?.code_object_changes()?;
+        let changes = self.gpu()?.code_object_changes(&mut shared.files.read_ahead)?;
         for (name, bias) in changes.unloaded {
             self.unload(&name, bias);
         }

@@ -1,7 +1,7 @@
 //! Setting a process aside, taking it up again, and letting it go unharmed.
 
 use anyhow::Result;
-use wavebreak_api::{Event, Signal};
+use wavebreak_api::{Event, Origin, Signal};
 
 use super::Process;
 use crate::host::threads::Fork;
@@ -60,15 +60,24 @@ impl Process {
         parent.leave_behind(shared)
     }
 
-    /// Leaves it running, with nothing of ours in it.
+    /// Leaves it running, with nothing of ours in it. A step that fails does not keep the rest from being done.
     pub fn detach(mut self, shared: &mut Shared) -> Result<()> {
-        self.hold(shared, None)?;
+        let held = self.hold(shared, None);
         self.drop_scoped_watchpoints(shared);
         self.forget();
         self.memory.lift_owners(|_| true);
-        // The debug library resumes the waves.
-        self.gpu = None;
-        self.threads.detach(|signal: Signal| shared.settings.handling(signal).pass)?;
-        self.release_vfork_parent(shared)
+        // The debug library resumes the other waves.
+        let passed = self.gpu.take().map_or(Ok(()), |mut gpu| gpu.pass_faults_on());
+        let detached = self.threads.detach(|signal: Signal| shared.settings.handling(signal).pass);
+        held.and(passed).and(detached).and(self.release_vfork_parent(shared))
+    }
+
+    /// For when we are done with it: it ends only if we started it.
+    pub fn dismiss(mut self, shared: &mut Shared) {
+        match self.origin {
+            Origin::Launched => self.threads.kill(),
+            // All that can be done for it has been, even after a failure.
+            Origin::Attached => drop(self.detach(shared)),
+        }
     }
 }

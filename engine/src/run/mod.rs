@@ -77,6 +77,7 @@ enum Cause {
     },
     Interrupted,
     Entry,
+    Attached,
 }
 
 #[derive(Clone, Debug)]

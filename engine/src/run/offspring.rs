@@ -77,7 +77,9 @@ impl Runner<'_> {
     fn adopt(&mut self, child: Pid) -> Result<Process> {
         let id = self.shared.next_process_id();
         self.notice(format!("[New inferior {id} (process {child})]"));
-        Process::new(id, child, self.process.shares_terminal, self.shared)
+        let mut process = Process::new(id, child, self.process.shares_terminal, self.shared)?;
+        process.origin = self.process.origin;
+        Ok(process)
     }
 
     /// Returns the new program's path.

@@ -26,6 +26,13 @@ impl Run {
         run
     }
 
+    /// For a process that has just been seized: it only reports the stop.
+    pub fn from_attach(focus: Focus) -> Run {
+        let mut run = Run::new(focus);
+        run.findings.insert(focus.task, Cause::Attached);
+        run
+    }
+
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
         let mut run = Run::new(focus);
         // What `handle` says now counts, not what it said at the stop.

@@ -250,6 +250,7 @@ impl Runner<'_> {
             }
             Cause::Interrupted => StopReason::Interrupted,
             Cause::Entry => StopReason::Entry,
+            Cause::Attached => StopReason::Attached,
         })
     }
 

@@ -1,5 +1,6 @@
 //! The answer to each request, one area a file.
 
+mod attach;
 mod breakpoints;
 mod code;
 mod overview;

@@ -8,7 +8,6 @@ use wavebreak_api::{
 use wavebreak_inspect::RegisterId;
 
 use crate::debugger::Debugger;
-use crate::host::mappings;
 use crate::process::Process;
 
 impl Serve<ListProcesses> for Debugger {
@@ -16,7 +15,7 @@ impl Serve<ListProcesses> for Debugger {
         let describe = |process: &Process| ProcessInfo {
             id: process.id,
             pid: process.pid(),
-            program: std::fs::read_link(format!("/proc/{}/exe", process.pid())).unwrap_or_default(),
+            program: process.memory.target.program(),
         };
         let mut processes: Vec<_> = self.process.iter().chain(&self.shared.held).map(describe).collect();
         processes.sort_by_key(|process| process.id);
@@ -27,15 +26,7 @@ impl Serve<ListProcesses> for Debugger {
 impl Serve<DescribeProcess> for Debugger {
     fn serve(&mut self, DescribeProcess { process: id }: DescribeProcess) -> Result<ProcessDetails> {
         let process = self.process.iter().chain(&self.shared.held).find(|process| process.id == id);
-        let pid = process.ok_or(Failure::NoProcess)?.threads.pid;
-        let link = |name| std::fs::read_link(format!("/proc/{pid}/{name}")).unwrap_or_default();
-        let words = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        Ok(ProcessDetails {
-            command_line: String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " "),
-            directory: link("cwd"),
-            program: link("exe"),
-            mappings: mappings::all(pid),
-        })
+        Ok(process.ok_or(Failure::NoProcess)?.memory.target.details())
     }
 }
 

@@ -23,20 +23,7 @@ impl Serve<LoadProgram> for Debugger {
         ensure!(self.process.is_none(), "A program is being debugged already; \"kill\" it first.");
         let path = find_program(path);
         let module = self.shared.files.open(&path)?;
-        let path = std::path::absolute(path)?;
-        if self.shared.files.could_fetch(&module) {
-            self.shared.files.background.fetch_now(&module, || self.shared.check_cancelled())?;
-        }
-        self.take_program(&path, Arc::clone(&module));
-
-        let objects = module.embedded_code_objects().iter();
-        let mut gpu_architectures: Vec<String> =
-            objects.filter_map(|object| Some(object.gpu_architecture()?.into())).collect();
-        gpu_architectures.sort();
-        gpu_architectures.dedup();
-        let (size, is_packed) = module.debug_info_size();
-        let main = (!is_packed || size < SLOW_TO_UNPACK).then(|| module.main_line()).flatten();
-        Ok(ProgramInfo { path, has_debug_info: module.has_debug_info(), main, gpu_architectures })
+        self.adopt_program(std::path::absolute(path)?, module)
     }
 }
 
@@ -53,6 +40,22 @@ fn find_program(path: PathBuf) -> PathBuf {
 }
 
 impl Debugger {
+    pub(super) fn adopt_program(&mut self, path: PathBuf, module: Arc<Module>) -> Result<ProgramInfo> {
+        if self.shared.files.could_fetch(&module) {
+            self.shared.files.background.fetch_now(&module, || self.shared.check_cancelled())?;
+        }
+        self.take_program(&path, Arc::clone(&module));
+
+        let objects = module.embedded_code_objects().iter();
+        let mut gpu_architectures: Vec<String> =
+            objects.filter_map(|object| Some(object.gpu_architecture()?.into())).collect();
+        gpu_architectures.sort();
+        gpu_architectures.dedup();
+        let (size, is_packed) = module.debug_info_size();
+        let main = (!is_packed || size < SLOW_TO_UNPACK).then(|| module.main_line()).flatten();
+        Ok(ProgramInfo { path, has_debug_info: module.has_debug_info(), main, gpu_architectures })
+    }
+
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {
         self.program = Some(path.into());
         self.shared.files.background.index(&module);
@@ -61,7 +64,7 @@ impl Debugger {
         self.relocate_breakpoints();
     }
 
-    fn start(&mut self, run: Run) {
+    pub(super) fn start(&mut self, run: Run) {
         self.run = Some(run);
         self.process.iter().for_each(|process| self.shared.emit(Event::Running { process: process.id }));
     }

@@ -1,0 +1,90 @@
+//! Takes hold of every thread of a process that is already running.
+
+use std::fs;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use nix::errno::Errno;
+use nix::sys::ptrace::{self as trace, Options};
+use nix::unistd::{Pid, gettid};
+
+use super::launch::WHILE_RUNNING;
+use super::ptrace::Pace;
+use super::threads::Threads;
+
+/// The process is not ours to end, whatever becomes of us.
+const WHILE_ATTACHED: Options = WHILE_RUNNING.difference(Options::PTRACE_O_EXITKILL);
+
+/// The process that `id` names, or has a thread of that id, if nothing evident keeps us from tracing it.
+pub fn attachable(id: u32) -> Result<Pid> {
+    let process = i32::try_from(id).ok().and_then(|id| status_number(Pid::from_raw(id), "Tgid:"));
+    let pid = Pid::from_raw(process.with_context(|| format!("There is no process {id}."))?);
+    ensure!(pid != Pid::this(), "Process {pid} is this debugger.");
+    let has_ended = status_field(pid, "State:").is_some_and(|state| state.starts_with(['Z', 'X']));
+    ensure!(!has_ended, "Cannot attach to process {pid}: it has ended, or its first thread has.");
+    ensure_untraced(pid)?;
+    Ok(pid)
+}
+
+pub fn refusal(pid: Pid) -> anyhow::Error {
+    anyhow!(
+        "Cannot attach to process {pid}: check its user, kernel.yama.ptrace_scope, and in a container SYS_PTRACE."
+    )
+}
+
+impl Threads {
+    /// Traces and stops them all. Whatever happens, those that are in the table are traced.
+    pub fn seize_all(&mut self) -> Result<()> {
+        trace::seize(self.pid, WHILE_ATTACHED).map_err(|_| refusal(self.pid))?;
+        self.get(self.pid)?.pace = Some(Pace::Run);
+        // A thread that we do not have yet can start others, of which we are not told.
+        loop {
+            let seized = self.seize_unknown();
+            self.stop_all()?;
+            ensure!(self.exit.is_none(), "Process {} has just ended.", self.pid);
+            if seized? == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Returns how many there were.
+    fn seize_unknown(&mut self) -> Result<usize> {
+        let entries = fs::read_dir(format!("/proc/{}/task", self.pid))?.flatten();
+        let listed = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw));
+        let unknown: Vec<Pid> = listed.filter(|&tid| self.get(tid).is_err()).collect();
+        let mut count = 0;
+        for tid in unknown {
+            match trace::seize(tid, WHILE_ATTACHED) {
+                Ok(()) => {
+                    self.add(tid).pace = Some(Pace::Run);
+                    count += 1;
+                }
+                // It is ending, or else a thread of ours has started it, and is about to say so.
+                Err(Errno::ESRCH | Errno::EPERM)
+                    if tracer_of(tid).is_none_or(|tracer| tracer == gettid()) => {}
+                Err(error) => return ensure_untraced(tid).and(Err(error.into())),
+            }
+        }
+        Ok(count)
+    }
+}
+
+fn ensure_untraced(tid: Pid) -> Result<()> {
+    let Some(tracer) = tracer_of(tid) else { return Ok(()) };
+    let owner = Pid::from_raw(status_number(tracer, "Tgid:").unwrap_or(tracer.as_raw()));
+    let name = status_field(owner, "Name:").unwrap_or_default();
+    bail!("Cannot attach to process {tid}: process {owner} ({name}) traces it, and must detach first.")
+}
+
+fn tracer_of(tid: Pid) -> Option<Pid> {
+    status_number(tid, "TracerPid:").filter(|&tracer| tracer != 0).map(Pid::from_raw)
+}
+
+fn status_number(tid: Pid, name: &str) -> Option<i32> {
+    status_field(tid, name)?.parse().ok()
+}
+
+fn status_field(tid: Pid, name: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{tid}/status")).ok()?;
+    String::from_utf8_lossy(&status).lines().find_map(|line| Some(line.strip_prefix(name)?.trim().into()))
+}

@@ -1,0 +1,90 @@
+//! A living process as `/proc` shows it: its memory, its mappings, and the files behind them.
+
+use std::cell::OnceCell;
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::Pid;
+use wavebreak_api::{Mapping, ProcessDetails};
+
+use super::mappings;
+
+/// What the kernel adds to the name of a file that has been removed, or replaced by another.
+pub const DELETED: &str = " (deleted)";
+
+pub struct Live {
+    pid: Pid,
+    memory: File,
+    /// The mappings of files that had been replaced when we first looked.
+    replaced: OnceCell<Vec<Mapping>>,
+}
+
+impl Live {
+    pub fn open(pid: Pid) -> Result<Live> {
+        let memory = File::options().read(true).write(true).open(format!("/proc/{pid}/mem"));
+        let memory = memory.with_context(|| format!("Cannot open the memory of process {pid}"))?;
+        Ok(Live { pid, memory, replaced: OnceCell::new() })
+    }
+
+    /// Reads some of the bytes, and none only if the first cannot be read.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.memory.read_at(bytes, address).unwrap_or(0)
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) -> std::io::Result<()> {
+        self.memory.write_all_at(bytes, address)
+    }
+
+    pub fn auxiliary_vector(&self) -> Result<Vec<u8>> {
+        fs::read(self.entry("auxv")).context("Cannot read how the program was loaded")
+    }
+
+    pub fn mappings(&self) -> Vec<Mapping> {
+        mappings::all(self.pid)
+    }
+
+    pub fn program(&self) -> PathBuf {
+        let path = fs::read_link(self.entry("exe")).unwrap_or_default();
+        path.to_str().and_then(|name| name.strip_suffix(DELETED)).map(PathBuf::from).unwrap_or(path)
+    }
+
+    pub fn details(&self) -> ProcessDetails {
+        let words = fs::read(self.entry("cmdline")).unwrap_or_default();
+        ProcessDetails {
+            command_line: String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " "),
+            directory: fs::read_link(self.entry("cwd")).unwrap_or_default(),
+            program: self.program(),
+            mappings: self.mappings(),
+        }
+    }
+
+    /// A long job outlives rebuilds and upgrades, and may be in a container: the name alone is not enough.
+    pub fn locate(&self, name: &Path, address: Option<u64>) -> Result<PathBuf> {
+        if let Some(mapping) = self.replaced_mapping(name, address) {
+            if Path::new(mapping.file.trim_end_matches(DELETED)) == self.program() {
+                return Ok(self.entry("exe"));
+            }
+            let kept = self.entry(&format!("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end));
+            ensure!(File::open(&kept).is_ok(), "it has been removed or replaced since it was loaded");
+            return Ok(kept);
+        }
+        let Ok(below_root) = name.strip_prefix("/") else { return Ok(self.entry("cwd").join(name)) };
+        let its_own = self.entry("root").join(below_root);
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        Ok(if identity(&its_own) == identity(name) { name.into() } else { its_own })
+    }
+
+    fn replaced_mapping(&self, name: &Path, address: Option<u64>) -> Option<&Mapping> {
+        let find = || self.mappings().into_iter().filter(|mapping| mapping.file.ends_with(DELETED)).collect();
+        self.replaced.get_or_init(find).iter().find(|mapping| match address {
+            Some(address) => mapping.range.contains(&address),
+            None => Path::new(mapping.file.trim_end_matches(DELETED)) == name,
+        })
+    }
+
+    fn entry(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.pid).into()
+    }
+}

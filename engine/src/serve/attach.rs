@@ -1,0 +1,70 @@
+//! Taking up a process that somebody else has started.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use wavebreak_api::request::{Attach, Serve};
+use wavebreak_api::{Event, LaneMask, Opened, Origin};
+use wavebreak_symbols::Module;
+
+use crate::debugger::Debugger;
+use crate::host::attach::{attachable, refusal};
+use crate::process::Process;
+use crate::run::Run;
+use crate::shared::{FIRST_PROCESS, Shared};
+
+impl Serve<Attach> for Debugger {
+    fn serve(&mut self, Attach { pid }: Attach) -> Result<Opened> {
+        ensure!(
+            self.process.is_none(),
+            "A program is being debugged already; \"detach\" or \"kill\" it first."
+        );
+        let pid = attachable(pid)?;
+        let mut process = Process::new(FIRST_PROCESS, pid, false, &self.shared).map_err(|_| refusal(pid))?;
+        process.origin = Origin::Attached;
+        let own = process.read_ahead(&mut self.shared)?;
+        let module = self.choose_program(&process, own);
+        let program = self.adopt_program(process.memory.target.program(), module)?;
+
+        self.shared.announce_attach();
+        let paused = pause(&mut process, &mut self.shared);
+        self.shared.files.read_ahead.clear();
+        if let Err(error) = paused {
+            process.dismiss(&mut self.shared);
+            self.relocate_breakpoints();
+            return Err(error);
+        }
+        self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
+        let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);
+        self.process = Some(process);
+        self.start(Run::from_attach(focus));
+        Ok(Opened { process: focus.process, program })
+    }
+}
+
+impl Debugger {
+    /// The user's file serves if it is the same build, since it may have the debug information.
+    fn choose_program(&mut self, process: &Process, own: Arc<Module>) -> Arc<Module> {
+        let Some(named) = self.program_modules.iter().next().map(|loaded| Arc::clone(&loaded.module)) else {
+            return own;
+        };
+        let is_same_build = named.build_id().is_some() && named.build_id() == own.build_id();
+        if is_same_build && named.has_debug_info() && !own.has_debug_info() {
+            self.shared.files.substitute(&own, Arc::clone(&named));
+            return named;
+        }
+        if !is_same_build && named.bytes() != own.bytes() {
+            let (pid, named) = (process.pid(), named.name());
+            self.shared
+                .warn(format!("{named} is not the build that process {pid} runs; using the process's own."));
+        }
+        own
+    }
+}
+
+fn pause(process: &mut Process, shared: &mut Shared) -> Result<()> {
+    process.threads.seize_all()?;
+    ensure!(process.threads.iter().next().is_some(), "Process {} is ending.", process.pid());
+    process.activate(shared)?;
+    process.take_in_waves(shared)
+}

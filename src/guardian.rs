@@ -1,0 +1,163 @@
+//! Keeps the tracer out of reach of a SIGKILL, which would leave its breakpoints in an attached job.
+//!
+//! The process that the user started forks at once. Its child is the debugger, and it only stands in
+//! for that: it passes signals on, and stops and ends as the debugger does. If the stand-in is killed,
+//! the debugger ends in good order. Before an attach the debugger also leaves the process group, which
+//! `kill -9 %1` and `timeout` aim at; the stand-in then lends it the terminal when it needs that.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
+use std::process;
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::Signal::{self, *};
+use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, kill, killpg, raise};
+use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{ForkResult, Pid, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp};
+
+/// Any other signal that ends a process ends the stand-in, and so the debugger.
+const HEEDED: [Signal; 10] =
+    [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH];
+
+/// The debugger's sight of its stand-in.
+pub struct Lifeline(PipeReader);
+
+impl Lifeline {
+    /// Returns when the stand-in has been killed.
+    pub fn await_loss(mut self) {
+        // Nothing is ever written, so this ends only with the pipe.
+        let _ = self.0.read_to_end(&mut Vec::new());
+    }
+}
+
+/// Returns only in the debugger. Call it before starting any thread.
+pub fn split() -> Result<Lifeline> {
+    let (lifeline, held_end) = io::pipe()?;
+    let heeded = SigSet::from_iter(HEEDED);
+    let mask = heeded.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    // Inherited as ignored, it would hide the debugger's end.
+    set_disposition(SIGCHLD, SigHandler::SigDfl);
+    let signals = SignalFd::with_flags(&heeded, SfdFlags::SFD_CLOEXEC)?;
+    // SAFETY: there is only one thread, so the child inherits no lock that is held.
+    if let ForkResult::Parent { child } = unsafe { fork() }.context("cannot start a process")? {
+        StandIn { debugger: child, terminal: File::open("/dev/tty").ok() }.serve(&signals);
+    }
+    drop(held_end);
+    // A debugger that is stopped must wake to see that it is alone.
+    nix::sys::prctl::set_pdeathsig(SIGCONT)?;
+    mask.thread_set_mask()?;
+    Ok(Lifeline(lifeline))
+}
+
+pub fn leave_process_group() {
+    // This fails only for the leader of a session, which a child is not.
+    let _ = setpgid(Pid::from_raw(0), Pid::from_raw(0));
+}
+
+/// For the way out, when the shell may have taken the terminal back: touching it must not stop us.
+pub fn ignore_job_control() {
+    [SIGTSTP, SIGTTIN, SIGTTOU].into_iter().for_each(|signal| set_disposition(signal, SigHandler::SigIgn));
+}
+
+/// Ends this process by `signal`, without a core file that would replace a more useful one.
+pub fn die_of(signal: i32) -> ! {
+    let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
+    if let Ok(signal) = Signal::try_from(signal) {
+        set_disposition(signal, SigHandler::SigDfl);
+        suffer(signal);
+    }
+    process::exit(128 + signal)
+}
+
+/// Calls fail here only when the debugger or the terminal has gone, of which a signal tells next.
+struct StandIn {
+    debugger: Pid,
+    terminal: Option<File>,
+}
+
+impl StandIn {
+    fn serve(&self, signals: &SignalFd) -> ! {
+        loop {
+            match signals.read_signal() {
+                Ok(Some(signal)) if signal.ssi_signo == SIGCHLD as u32 => self.follow_debugger(),
+                Ok(Some(signal)) => self.pass_on(&signal),
+                Ok(None) | Err(Errno::EINTR) => {}
+                Err(_) => process::exit(1),
+            }
+        }
+    }
+
+    fn follow_debugger(&self) {
+        match waitpid(self.debugger, Some(WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED)) {
+            Ok(WaitStatus::Stopped(_, SIGTTIN | SIGTTOU)) if self.is_apart() && self.lend_terminal() => {
+                self.wake_debugger();
+            }
+            Ok(WaitStatus::Stopped(_, signal)) => {
+                self.take_terminal_back();
+                suffer(signal);
+                self.wake_debugger();
+            }
+            Ok(WaitStatus::Exited(_, code)) => {
+                self.take_terminal_back();
+                process::exit(code)
+            }
+            Ok(WaitStatus::Signaled(_, signal, _)) => {
+                self.take_terminal_back();
+                die_of(signal as i32)
+            }
+            Ok(_) => {}
+            Err(_) => process::exit(1),
+        }
+    }
+
+    fn pass_on(&self, signal: &siginfo) {
+        let Ok(kind) = Signal::try_from(signal.ssi_signo as i32) else { return };
+        // The terminal signals a whole group, but tells only the session's leader of a hang-up.
+        let went_to_group = match signal.ssi_code {
+            libc::SI_KERNEL => kind != SIGHUP || getsid(None) != Ok(Pid::this()),
+            _ => signal.ssi_pid as i32 == self.debugger.as_raw(),
+        };
+        if !went_to_group || self.is_apart() {
+            let _ = kill(self.debugger, kind);
+        }
+    }
+
+    fn is_apart(&self) -> bool {
+        getpgid(Some(self.debugger)) == Ok(self.debugger)
+    }
+
+    fn wake_debugger(&self) {
+        let _ = if self.is_apart() { killpg(self.debugger, SIGCONT) } else { kill(self.debugger, SIGCONT) };
+    }
+
+    fn lend_terminal(&self) -> bool {
+        self.pass_terminal(getpgrp(), self.debugger)
+    }
+
+    fn take_terminal_back(&self) {
+        self.pass_terminal(self.debugger, getpgrp());
+    }
+
+    fn pass_terminal(&self, from: Pid, to: Pid) -> bool {
+        let is_passed = |terminal| tcgetpgrp(terminal) == Ok(from) && tcsetpgrp(terminal, to).is_ok();
+        self.terminal.as_ref().is_some_and(is_passed)
+    }
+}
+
+/// Lets a signal take its default course with this process, blocked or not.
+fn suffer(signal: Signal) {
+    let only = SigSet::from(signal);
+    let _ = raise(signal);
+    let _ = only.thread_unblock();
+    let _ = only.thread_block();
+}
+
+fn set_disposition(signal: Signal, disposition: SigHandler) {
+    // SAFETY: no caller passes a function, so none of our code becomes a handler.
+    let _ = unsafe { nix::sys::signal::signal(signal, disposition) };
+}
