@@ -8,6 +8,7 @@ mod dialect;
 mod expressions;
 mod habits;
 mod isa;
+mod jobs;
 mod run_control;
 mod sim;
 mod stack;

@@ -3,6 +3,7 @@
 pub mod debugger;
 pub mod dialect;
 pub mod gpu;
+pub mod node;
 pub mod outline;
 pub mod process;
 pub mod program;

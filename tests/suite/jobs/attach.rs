@@ -1,0 +1,138 @@
+//! Attaching to a job, and leaving it unharmed in every way that there is to leave.
+
+use std::fs;
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+
+use super::{Job, is_traced, program};
+use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
+use crate::support::gpu::Gpu;
+use crate::support::node::eventually;
+use crate::support::terminal::{CTRL_C, Terminal};
+
+const ADVICE: &str = "start the job with HSA_ENABLE_DEBUG=1";
+
+#[test]
+fn a_kernel_that_hangs_on_two_gpus_is_seen_and_goes_on() {
+    let mut job = Job::start(&Gpu::kind("gfx90a").with(&["--gpus", "2"]), "hang");
+    let output = job.attach("info dispatches; waves; thread apply all -q -s bt; detach").success();
+    assert_eq!(output.matches("in hang (").count(), 8, "{output}");
+    assert!(output.contains("AMDGPU Dispatch 1:") && output.contains("AMDGPU Dispatch 2:"), "{output}");
+    assert!(!output.contains(ADVICE), "{output}");
+
+    // As in gdb, the pid may follow the program; and leaving detaches.
+    let pid = job.pid();
+    let again = job.wavebreak(&["./job", &pid, "--batch", "-ex", "print answer"]).success();
+    assert!(again.contains("$1 = 42") && !again.contains("warning"), "{again}");
+    job.finish();
+}
+
+#[test]
+fn waves_without_coordinates_group_and_unwind_and_one_line_says_what_to_set() {
+    let gpu = Gpu::kind("gfx90a").with(&["--unkind"]);
+    let mut job = Job::start(&gpu, "hang");
+    let output = job.attach("info threads; waves; thread apply all -q -s bt").success();
+    assert_eq!(output.matches(ADVICE).count(), 1, "{output}");
+    assert_eq!(output.matches("(?,?,?)/? ").count(), 4, "{output}");
+    assert_eq!(output.matches(&format!("{}\n", job.place("hang"))).count(), 4, "{output}");
+    job.finish();
+
+    let mut advised = Job::start_with(&gpu, &["HSA_ENABLE_DEBUG=1"], "hang");
+    let output = advised.attach("info threads").success();
+    assert!(output.contains("(1,0,0)/1") && !output.contains(ADVICE), "{output}");
+    advised.finish();
+}
+
+#[test]
+fn a_job_that_was_rebuilt_meanwhile_is_debugged_by_its_own_code() {
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    fs::remove_file(job.node.directory().join("job")).unwrap();
+    fs::copy("/bin/true", job.node.directory().join("job")).unwrap();
+    let (add, poll) = (job.place("add"), job.place("poll"));
+    let commands = format!("break {poll}; continue; break {add}; continue; next; watch answer; detach");
+    assert_in_order(
+        &job.attach(&commands).success(),
+        &["Breakpoint 1, may_end", "Breakpoint 2", &add, "detached]"],
+    );
+    job.finish();
+}
+
+#[test]
+fn the_job_outlives_every_end_of_the_debugger_with_breakpoints_planted() {
+    type Ending = fn(Pid, Signal) -> nix::Result<()>;
+    let (alone, with_its_group): (Ending, Ending) = (kill, killpg);
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let (add, poll) = (job.place("add"), job.place("poll"));
+    let running = format!("break {add} if item < 0; dprintf {poll},\"polled\\n\"; continue");
+    let stopped = format!("break {poll}; continue; break {add}; continue; shell echo polled && read _ <fifo");
+    nix::unistd::mkfifo(&job.node.directory().join("fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let _keeps_the_shell_waiting =
+        fs::File::options().read(true).write(true).open(job.node.directory().join("fifo")).unwrap();
+
+    for (commands, end, signal) in [
+        (&running, alone, Signal::SIGKILL),
+        (&running, with_its_group, Signal::SIGKILL),
+        (&stopped, alone, Signal::SIGKILL),
+        (&running, alone, Signal::SIGHUP),
+        (&stopped, alone, Signal::SIGTERM),
+    ] {
+        let debugger = job.attach(commands);
+        debugger.wait_for("polled");
+        end(debugger.pid, signal).unwrap();
+        assert_eq!(debugger.status(), 128 + signal as i32);
+        assert!(eventually(|| !is_traced(job.process.pid)), "{signal}: {}", debugger.output());
+    }
+    job.finish();
+}
+
+#[test]
+fn on_a_terminal_job_control_works_and_sigkill_leaves_it_sane() {
+    let (gpu, directory) = (Gpu::any(), tempfile::tempdir().unwrap());
+    let program = program(&gpu);
+    let mut shell = gpu.command("dash");
+    let terminal =
+        Terminal::start(shell.arg("-i").current_dir(directory.path()).env("PS1", "shell> "), 120, 40);
+    terminal.enter(&format!("{} rounds & echo $! >pid", program.path.display()));
+    terminal.wait_for("ready");
+    let job =
+        Pid::from_raw(fs::read_to_string(directory.path().join("pid")).unwrap().trim().parse().unwrap());
+
+    terminal.enter(&format!("sh -c 'echo $$ >pid; exec {WAVEBREAK} --no-tui'"));
+    terminal.wait_for("(wavebreak)");
+    terminal.enter(&format!("attach {job}"));
+    terminal.enter(&format!("dprintf job.hip:{},\"at %d\\n\", answer", program.line("poll")));
+    terminal.enter("continue");
+    terminal.wait_for("at 42");
+    terminal.send(CTRL_C);
+    terminal.wait_for("received signal SIGINT");
+    terminal.enter("print 6 * 8");
+    terminal.wait_for("= 48");
+    terminal.send("\x1a");
+    terminal.wait_for("Stopped");
+    terminal.enter("fg");
+    terminal.enter("print 6 * 9");
+    terminal.wait_for("= 54");
+
+    let debugger = fs::read_to_string(directory.path().join("pid")).unwrap();
+    kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGKILL).unwrap();
+    assert!(eventually(|| !is_traced(job) && terminal.is_cooked()));
+    terminal.enter("touch go; wait");
+    terminal.wait_for("0 wrong");
+}
+
+#[test]
+fn a_process_that_cannot_be_had_gets_one_clear_error() {
+    let refusal = |command: &str| Debugger::without_program().run(command).output;
+    assert_eq!(refusal("attach 4194305"), "There is no process 4194305.\n");
+    assert_eq!(refusal("attach job"), "Illegal process-id: job.\n");
+
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let first = job.attach("echo attached\\n; continue");
+    first.wait_for("attached");
+    let second = job.attach("echo");
+    second.status();
+    assert!(second.output().contains("(wavebreak) traces it, and must detach first."), "{}", second.output());
+    job.finish();
+    assert!(first.success().contains("exited normally]"));
+}
