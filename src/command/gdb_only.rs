@@ -25,7 +25,6 @@ const WITHOUT_EFFECT: &[&str] = &[
 /// Accepted with the values that describe what we do anyway.
 const FIXED: &[(&str, &[&str])] = &[
     ("disable-randomization", &["on"]),
-    ("language", &["auto", "c", "c++", "hip"]),
     ("non-stop", &["off"]),
     ("output-radix", &["10"]),
     ("radix", &["10"]),

@@ -31,6 +31,33 @@ pub struct Settings {
     pub hold_forks: bool,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
+    /// `set language`. With none, each frame has its own.
+    #[serde(default)]
+    pub language: Option<Language>,
+}
+
+/// What expressions and values are written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    C,
+    Cpp,
+    Hip,
+    Fortran,
+}
+
+impl Language {
+    pub const ALL: [Language; 4] = [Language::C, Language::Cpp, Language::Hip, Language::Fortran];
+
+    /// As gdb calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Language::C => "c",
+            Language::Cpp => "c++",
+            Language::Hip => "hip",
+            Language::Fortran => "fortran",
+        }
+    }
 }
 
 /// Which of a wave's exceptions stop it at once. The others stop it some instructions later.

@@ -140,6 +140,7 @@ impl Serve<SetSettings> for Debugger {
     fn serve(&mut self, SetSettings { settings }: SetSettings) -> Result<()> {
         self.shared.skips = Skips::compile(&settings.skips)?;
         self.shared.session.hides_addresses = settings.hide_addresses;
+        self.shared.session.language = settings.language;
         let earlier = std::mem::replace(&mut self.shared.settings, settings);
         if earlier.debug_files != self.shared.settings.debug_files {
             self.shared.files.search_in(&self.shared.settings.debug_files);

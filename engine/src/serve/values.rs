@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, KernelArgument, MemoryDump, SourceLine, Value};
+use wavebreak_api::{Address, KernelArgument, Language, MemoryDump, SourceLine, Value};
 use wavebreak_inspect::Watched;
 
 use crate::debugger::Debugger;
@@ -63,6 +63,12 @@ impl Serve<ListChildren> for Debugger {
 impl Serve<DescribeType> for Debugger {
     fn serve(&mut self, DescribeType { focus, expression, detail }: DescribeType) -> Result<String> {
         self.inspect(focus, |context| context.describe_type(&expression, detail))
+    }
+}
+
+impl Serve<GetLanguage> for Debugger {
+    fn serve(&mut self, GetLanguage { focus }: GetLanguage) -> Result<Language> {
+        self.inspect(focus, |context| Ok(context.language()))
     }
 }
 

@@ -215,6 +215,11 @@ impl Scope {
         die.children().filter_map(|child| child.imported_namespace()).collect()
     }
 
+    /// This scope, as Fortran looks names up in it.
+    pub fn scoping_unit(&self) -> crate::ScopingUnit {
+        crate::ScopingUnit(self.die.clone())
+    }
+
     /// Of the function that it is the body or an inlined copy of.
     pub fn declaration(&self) -> Option<SourceLine> {
         self.die.get()?.declaration()
@@ -232,7 +237,7 @@ impl fmt::Debug for Scope {
 }
 
 /// An optimised instance may drop or reorder the variables of the abstract function that it stems from.
-fn variable_dies<'a>(scope: &Die<'a>) -> Vec<Die<'a>> {
+pub(crate) fn variable_dies<'a>(scope: &Die<'a>) -> Vec<Die<'a>> {
     let mut concrete = declared_in(scope, 0);
     let Some(origin) = scope.reference(gimli::DW_AT_abstract_origin) else { return concrete };
     let mut origins: Vec<_> =

@@ -210,7 +210,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn subscript(&self, index: &Value) -> Result<i128> {
+    pub fn subscript(&self, index: &Value) -> Result<i128> {
         ensure!(
             matches!(Scalar::of(&index.ty), Some(Scalar::Integer { .. })),
             "Array subscript is not an integer."

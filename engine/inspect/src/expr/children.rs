@@ -5,7 +5,7 @@ use wavebreak_api::{PrintOptions, Window};
 
 use super::c::lexer::is_word_character;
 use crate::value::types::{self, Scalar};
-use crate::value::{Collection, Container, Labels, Style, Target, Value};
+use crate::value::{Collection, Container, Labels, Shape, Style, Target, Value};
 
 /// The most that one request lists.
 const MOST_CHILDREN: usize = 100_000;
@@ -64,10 +64,11 @@ pub fn count(target: &Target, value: &Value) -> u64 {
 
 pub fn list(target: &Target, parent: &str, value: &Value, window: Window) -> Result<Vec<Named>> {
     let window = Window { limit: window.limit.min(MOST_CHILDREN), ..window };
+    let (marks, selector) = if target.is_fortran { ("%(,:)", '%') } else { (".[]", '.') };
     let is_postfix =
-        parent.chars().all(|character| is_word_character(character) || ".[]".contains(character));
+        parent.chars().all(|character| is_word_character(character) || marks.contains(character));
     let parent = if is_postfix { parent.to_owned() } else { format!("({parent})") };
-    let member = |name: String, value| Named { expression: format!("{parent}.{name}"), name, value };
+    let member = |name: String, value| Named { expression: format!("{parent}{selector}{name}"), name, value };
     let element = |index: u64, value| Named {
         name: format!("[{index}]"),
         expression: format!("{parent}[{index}]"),
@@ -80,6 +81,14 @@ pub fn list(target: &Target, parent: &str, value: &Value, window: Window) -> Res
             .collect()),
         Children::Members(object) => {
             Ok(window.of(target.fields(&object)).map(|field| member(field.name, field.value)).collect())
+        }
+        Children::Elements(value, count) if target.is_fortran && let Some(shape) = Shape::of(&value.ty) => {
+            let element = |position| {
+                let indices: Vec<_> = shape.indices(position).map(|index| index.to_string()).collect();
+                let name = format!("({})", indices.join(","));
+                Named { expression: format!("{parent}{name}"), name, value: shape.nth(&value, position) }
+            };
+            Ok(window.of(0..count).map(element).collect())
         }
         Children::Elements(value, count) => {
             let array = types::as_array(&value.ty).expect("only an array has elements");

@@ -2,17 +2,17 @@
 
 use anyhow::{Error, Result, anyhow};
 use wavebreak_api::{
-    self as api, Address, CodeAddress, Focus, MemoryDump, PrintOptions, Purpose, VariableKind, Window,
+    self as api, Address, CodeAddress, Focus, Language, MemoryDump, PrintOptions, Purpose, VariableKind, Window,
 };
 use wavebreak_symbols::location::Unavailable;
-use wavebreak_symbols::{Function, LoadedModule, ModuleMap};
+use wavebreak_symbols::{Function, LoadedModule, ModuleMap, Variable};
 
 use super::children::{self, Named};
 use super::evaluate::Evaluator;
-use super::scope::Scope;
+use super::scope::{self, Scope};
 use super::session::Session;
 use super::tree::Expression;
-use super::{abi, c};
+use super::{abi, c, fortran};
 use crate::value::{Number, Style, Target, Value, check_format, types};
 use crate::{Machine, StackFrame};
 
@@ -35,7 +35,10 @@ impl Condition {
     pub fn compile(text: &str, modules: &ModuleMap, at: CodeAddress) -> Result<Condition> {
         let inlined_calls =
             modules.at(at).map_or(0, |loaded| loaded.module.inlined_at(loaded.to_file(at)).len());
-        let parse = |inline_level| c::parse(text, &Scope::new(modules, Some(at), inline_level));
+        let parse = |inline_level| {
+            let scope = Scope::new(modules, Some(at), inline_level);
+            parse(text, &scope, scope.is_fortran())
+        };
         let expression =
             parse(0).or_else(|error| (1..=inlined_calls).find_map(|level| parse(level).ok()).ok_or(error))?;
         Ok(Condition { expression })
@@ -44,6 +47,19 @@ impl Condition {
     pub fn holds(&self, context: &mut Context) -> Result<bool> {
         context.evaluator(Purpose::Execute, false).holds(&self.expression).map_err(explain)
     }
+}
+
+/// What is not Fortran may still be C, as a cast or `threadIdx.x` is.
+fn parse(text: &str, scope: &Scope, is_fortran: bool) -> Result<Expression> {
+    match is_fortran {
+        true => fortran::parse(text, scope).or_else(|error| c::parse(text, scope).map_err(|_| error)),
+        false => c::parse(text, scope),
+    }
+}
+
+/// gfortran keeps the length of an allocatable string in a variable that no expression can name.
+fn is_hidden_length(variable: &Variable) -> bool {
+    variable.name.starts_with('.') && variable.is_artificial && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
 }
 
 /// gdb's words for an operation on a value that is not known.
@@ -154,7 +170,21 @@ impl<'a> Context<'a> {
 
     pub(super) fn target(&self) -> Target<'a> {
         let lane = self.focus.and_then(|focus| focus.lane);
-        Target { machine: self.machine, modules: self.modules, frame: self.frame, lane, types_only: false }
+        let is_fortran = match self.session.language {
+            Some(chosen) => chosen == Language::Fortran,
+            None => scope::is_fortran(self.modules, self.frame.and_then(StackFrame::function).map(|it| &**it)),
+        };
+        Target { machine: self.machine, modules: self.modules, frame: self.frame, lane, types_only: false, is_fortran }
+    }
+
+    /// The one that expressions are in: the user's choice, or else the frame's.
+    pub fn language(&self) -> Language {
+        match self.session.language {
+            Some(chosen) => chosen,
+            None if self.target().is_fortran => Language::Fortran,
+            None if self.scope().is_cplusplus() => Language::Cpp,
+            None => Language::C,
+        }
     }
 
     pub(super) fn scope(&self) -> Scope<'a> {
@@ -184,11 +214,11 @@ impl<'a> Context<'a> {
         action: impl FnOnce(&mut Evaluator, &Expression) -> Result<T>,
     ) -> Result<T> {
         let mut scope = self.scope();
-        let is_cplusplus = scope.is_cplusplus();
+        let (is_cplusplus, is_fortran) = (scope.is_cplusplus(), self.target().is_fortran);
         let evaluator = std::cell::RefCell::new(self.evaluator(purpose, is_cplusplus));
         let type_of = |operand: &Expression| evaluator.borrow_mut().type_of(operand);
         scope.type_of = Some(&type_of);
-        let expression = c::parse(if text.trim().is_empty() { "$" } else { text }, &scope)?;
+        let expression = parse(if text.trim().is_empty() { "$" } else { text }, &scope, is_fortran)?;
         action(&mut evaluator.borrow_mut(), &expression).map_err(explain)
     }
 
@@ -201,7 +231,7 @@ impl<'a> Context<'a> {
         let module = scope.blocks().and(scope.module())?;
         let mut seen = rustc_hash::FxHashSet::default();
         let mut listed = Vec::new();
-        for variable in scope.locals().filter(|variable| !variable.name.is_empty()) {
+        for variable in scope.locals().filter(|variable| !variable.name.is_empty() && !is_hidden_length(variable)) {
             let is_hidden = !seen.insert(&variable.name);
             if variable.is_parameter == (kind == VariableKind::Arguments) {
                 let (name, value) = (variable.name.clone(), target.variable(module, variable));
@@ -262,7 +292,7 @@ impl<'a> Context<'a> {
         api::Value {
             name: name.clone(),
             expression: expression.clone(),
-            type_name: value.ty.to_string(),
+            type_name: self.target().type_name(&value.ty),
             ..api::Value::default()
         }
     }

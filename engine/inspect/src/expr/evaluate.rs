@@ -9,7 +9,7 @@ use super::gpu::wave_variable;
 use super::session::Session;
 use super::tree::{BinaryOperator, CastKind, Expression, UnaryOperator};
 use crate::value::types::{self, Scalar};
-use crate::value::{Contents, Home, Target, Type, Value};
+use crate::value::{Contents, Home, Shape, Target, Type, Value};
 
 /// A chain such as `a + b + c` is as deep as it is long.
 const DEEPEST_TREE: usize = 250;
@@ -100,6 +100,9 @@ impl Evaluator<'_> {
                 self.address(address).map(|address| Value::in_memory(ty.clone(), address))
             }
             Expression::InSpace(space, offset) => self.in_space(*space, offset),
+            Expression::Section(object, subscripts) => self.section(object, subscripts),
+            Expression::Component(object, name) => self.component(object, name),
+            Expression::Intrinsic(operation, arguments) => self.intrinsic(*operation, arguments),
         }
     }
 
@@ -123,7 +126,11 @@ impl Evaluator<'_> {
     }
 
     pub fn truth(&self, truth: bool) -> Value {
-        if self.is_cplusplus { Value::bool(truth) } else { Value::int(truth.into()) }
+        match self.is_cplusplus {
+            _ if self.target.is_fortran => Value::logical(truth),
+            true => Value::bool(truth),
+            false => Value::int(truth.into()),
+        }
     }
 
     /// `&&` and `||`: the right side is skipped when the left is `decisive`.
@@ -232,6 +239,9 @@ impl Evaluator<'_> {
             Home::Recorded(_) => bail!("Left operand of assignment is not a modifiable lvalue."),
             Home::Program => {
                 self.check_may_change()?;
+                if let Some(reason) = destination.missing().filter(|_| destination.ty.size().is_none()) {
+                    return Err(reason.into());
+                }
                 let source = if types::as_pointer(&destination.ty).is_some() {
                     self.in_program(source)?
                 } else {
@@ -243,7 +253,7 @@ impl Evaluator<'_> {
             Home::Convenience(name) => {
                 self.check_may_change()?;
                 if is_whole_variable {
-                    let is_program_array = types::as_array(&source.ty).is_some_and(|array| !array.is_vector)
+                    let is_program_array = types::as_array(&source.ty).is_some_and(|array| !array.is_vector && !array.is_column_major)
                         && source.address().is_some();
                     let source = if is_program_array { self.target.decayed(source)? } else { source };
                     self.session.set(name, self.target.snapshot(&source)?);
@@ -298,11 +308,21 @@ impl Evaluator<'_> {
     /// The count is a part of the type, so it is read even when only types matter.
     fn repeat(&mut self, first: &Expression, count: &Expression) -> Result<Value> {
         let first = self.operand(first)?;
+        let count = self.really(|this| this.operand(count).and_then(|count| this.target.integer(&count)))?;
+        let repeated = self.target.repeated(&first, count)?;
+        Ok(match self.target.is_fortran {
+            true => repeated.retyped(Shape::new(first.ty, [count.max(1) as u64]).to_type()),
+            false => repeated,
+        })
+    }
+
+    /// Reads the program even when only types matter, though then nothing may be changed.
+    pub fn really<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let before = (self.target.types_only, self.may_change);
         (self.target.types_only, self.may_change) = (false, before.1 && !before.0);
-        let count = self.operand(count).and_then(|count| self.target.integer(&count));
+        let result = evaluate(self);
         (self.target.types_only, self.may_change) = before;
-        self.target.repeated(&first, count?)
+        result
     }
 
     fn in_space(&mut self, space: Space, offset: &Expression) -> Result<Value> {

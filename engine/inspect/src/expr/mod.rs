@@ -10,6 +10,7 @@ mod call;
 mod children;
 mod context;
 mod evaluate;
+mod fortran;
 mod functions;
 mod gpu;
 mod kernel_arguments;

@@ -2,18 +2,22 @@
 
 use anyhow::Result;
 use wavebreak_api::{NameKind, Purpose, TypeDetail};
-use wavebreak_symbols::TypeKind;
+use wavebreak_symbols::location::Unavailable;
+use wavebreak_symbols::{Member, TypeKind};
 
 use super::Context;
 use super::evaluate::Evaluator;
 use super::functions::CONVENIENCE_FUNCTIONS;
 use super::gpu::{WAVE_VARIABLES, WorkItemVariable};
 use super::tree::Expression;
-use crate::value::{Container, Labels, Value, definition};
+use crate::value::{Container, Labels, Value, definition, fortran, types};
 
 impl Context<'_> {
     /// `whatis` and `ptype`, of an expression or of a type's name. Nothing is evaluated.
     pub fn describe_type(&mut self, text: &str, detail: TypeDetail) -> Result<String> {
+        if self.target().is_fortran && detail != TypeDetail::Layout {
+            return self.describe_fortran_type(text, detail).map(|spelling| format!("type = {spelling}"));
+        }
         let (ty, was_named) = self.with_parsed(text, Purpose::Observe, |evaluator, expression| {
             Ok((evaluator.type_of(expression)?, matches!(expression, Expression::Type(_))))
         })?;
@@ -22,6 +26,23 @@ impl Context<'_> {
             (TypeDetail::Name, _) => format!("type = {ty}"),
             (TypeDetail::Definition, _) => definition::definition(self.modules, &ty),
             (TypeDetail::Layout, _) => definition::layout(self.modules, &ty),
+        })
+    }
+
+    /// Bounds are a part of the type, so the program is read where that changes nothing.
+    fn describe_fortran_type(&mut self, text: &str, detail: TypeDetail) -> Result<String> {
+        let value = self.with_parsed(text, Purpose::Observe, |evaluator, expression| {
+            let only_type = |ty| Value::unavailable(ty, Unavailable::OptimizedOut);
+            evaluator.evaluate(expression).or_else(|_| evaluator.type_of(expression).map(only_type))
+        })?;
+        let target = self.target();
+        let member_type = |member: &Member| match types::as_struct(&value.ty) {
+            Some(_) => target.field(&value, member).ty,
+            None => member.ty.clone(),
+        };
+        Ok(match detail {
+            TypeDetail::Name => fortran::spelling(&value.ty),
+            _ => fortran::definition(self.modules, &value.ty, member_type),
         })
     }
 
@@ -72,7 +93,7 @@ impl Evaluator<'_> {
         }
         let mut names: Vec<_> = self.target.fields(&object).into_iter().map(|field| field.name).collect();
         for part in self.target.subobjects(&object) {
-            let class = part.ty.name().map(crate::value::types::short_name);
+            let class = part.ty.name().map(types::short_name);
             let is_ordinary = |name: &&String| {
                 Some(name.as_str()) != class && !name.starts_with('~') && !name.starts_with("operator")
             };

@@ -61,6 +61,10 @@ impl<'a> Scope<'a> {
         self.function.as_ref().map(|function| function.language).or_else(of_main) == Some(Language::Cpp)
     }
 
+    pub fn is_fortran(&self) -> bool {
+        is_fortran(self.modules, self.function.as_deref())
+    }
+
     fn is_on_gpu(&self) -> bool {
         self.module.is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
     }
@@ -127,7 +131,7 @@ impl<'a> Scope<'a> {
             .find_map(|loaded| Some(bind(loaded, loaded.module.find_global_in_file(name, file)?)))
     }
 
-    fn local(&self, name: &str) -> Option<Expression> {
+    pub fn local(&self, name: &str) -> Option<Expression> {
         let variable = self.locals().find(|variable| variable.name == name)?;
         Some(Expression::Symbol(Symbol::Variable(self.module?.clone(), Arc::new(variable.clone()))))
     }
@@ -174,7 +178,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The code's own module is tried for every name first, as a miss has every library indexed.
-    fn global(&self, names: &[String]) -> Option<Expression> {
+    pub fn global(&self, names: &[String]) -> Option<Expression> {
         let mut own = ModuleMap::default();
         own.insert(self.module?.clone());
         let mut without_type = None;
@@ -207,8 +211,7 @@ impl<'a> Scope<'a> {
         match self.find(outer)? {
             Expression::Symbol(Symbol::Function(loaded, function)) => {
                 let variable = declared_in(&function.body, last)?;
-                let is_static = matches!(&variable.location, symbols::LocationList::Everywhere(place) if is_fixed_address(place.bytes()));
-                Some(Expression::Symbol(match is_static {
+                Some(Expression::Symbol(match is_static(variable) {
                     true => Symbol::Variable(loaded, Arc::new(variable.clone())),
                     false => Symbol::InFrameOf(loaded, function, last.to_owned()),
                 }))
@@ -251,6 +254,14 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// Without a function to go by, the language is that of the main program.
+pub fn is_fortran(modules: &ModuleMap, function: Option<&Function>) -> bool {
+    match function {
+        Some(function) => function.language == Language::Fortran,
+        None => modules.iter().next().is_some_and(|program| program.module.fortran_main().is_some()),
+    }
+}
+
 fn split_last(name: &str) -> Option<(&str, &str)> {
     let outer = *types::enclosing_scopes(name).first().filter(|outer| !outer.is_empty())?;
     Some((outer, &name[outer.len() + 2..]))
@@ -265,10 +276,12 @@ fn declared_in<'s>(block: &'s symbols::Scope, name: &str) -> Option<&'s Variable
         .or_else(|| inner.find_map(|child| declared_in(child, name)))
 }
 
-fn is_fixed_address(expression: &[u8]) -> bool {
+/// Whether it lies at a fixed address, and so needs no frame.
+pub fn is_static(variable: &Variable) -> bool {
     const DW_OP_ADDR: u8 = 0x03;
     const DW_OP_ADDRX: u8 = 0xa1;
-    matches!(expression.first(), Some(&(DW_OP_ADDR | DW_OP_ADDRX)))
+    let symbols::LocationList::Everywhere(place) = &variable.location else { return false };
+    matches!(place.bytes().first(), Some(&(DW_OP_ADDR | DW_OP_ADDRX)))
 }
 
 fn bind(loaded: &LoadedModule, global: Global) -> Expression {

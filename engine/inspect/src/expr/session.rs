@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
+use wavebreak_api::Language;
+
 use crate::value::{Home, Value};
 
 #[derive(Default)]
 pub struct Session {
     /// In the arguments of frames.
     pub hides_addresses: bool,
+    /// `set language`. With none, each frame has its own.
+    pub language: Option<Language>,
     history: Vec<Value>,
     variables: BTreeMap<String, Value>,
 }

@@ -2,6 +2,7 @@
 
 use wavebreak_api::Space;
 
+use super::fortran::{Intrinsic, Subscript};
 use super::scope::Symbol;
 use crate::value::{Type, Value};
 
@@ -54,6 +55,12 @@ pub enum Expression {
     At(Type, Operand),
     /// `space#address`.
     InSpace(Space, Operand),
+    /// Fortran's `array(i, first:last)`, and a substring.
+    Section(Operand, Vec<Subscript>),
+    /// Fortran's `object%name`.
+    Component(Operand, String),
+    /// An operator or an intrinsic function of Fortran.
+    Intrinsic(Intrinsic, Vec<Expression>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

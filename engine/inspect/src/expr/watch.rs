@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use wavebreak_api::{Address, PrintOptions, Purpose, SourceLine, Space};
 use wavebreak_symbols::location::Storage;
 
@@ -10,7 +10,7 @@ use super::context::Context;
 use super::scope::Symbol;
 use super::tree::{Expression, UnaryOperator};
 use crate::value::types::Scalar;
-use crate::value::{Home, Value};
+use crate::value::{Home, Shape, Value};
 
 pub struct Watched {
     expression: Expression,
@@ -76,6 +76,7 @@ impl Watched {
     pub fn sample(&self, context: &mut Context) -> Result<Sample> {
         let mut ranges = Vec::new();
         for input in self.inputs(context) {
+            ensure!(Shape::scattered(&input.ty).is_none(), "A section with gaps cannot be watched; name an element.");
             for part in input.location().parts(input.width()) {
                 match part.location.storage {
                     Storage::Memory(address) => {
@@ -141,7 +142,12 @@ fn nodes(root: &Expression) -> Vec<&Expression> {
                 nodes.extend([&**one, other])
             }
             Conditional { condition, then, otherwise } => nodes.extend([&**condition, then, otherwise]),
-            Call(_, many) | Array(many) => nodes.extend(many),
+            Call(_, many) | Array(many) | Intrinsic(_, many) => nodes.extend(many),
+            Component(one, _) => nodes.push(one),
+            Section(one, subscripts) => {
+                nodes.push(one);
+                nodes.extend(subscripts.iter().flat_map(super::fortran::Subscript::operands));
+            }
             _ => {}
         }
     }

@@ -33,9 +33,17 @@ impl Site<'_> {
         or_reason(self.evaluation(&Cell::new(0)).locate(variable))
     }
 
+    /// For a bound or a length that may be kept in the descriptor at `object`.
+    pub fn locate_within(&self, variable: &Variable, object: &Location) -> Location {
+        or_reason(Evaluation { object: Some(object), ..self.evaluation(&Cell::new(0)) }.locate(variable))
+    }
+
     /// For a bound, a virtual base and their like. A computed number comes as an address.
     pub fn evaluate(&self, expression: &Expression, object: Option<Location>) -> Location {
-        let inputs = Inputs { initial: object.clone(), object, ..Inputs::default() };
+        self.evaluate_with(expression, Inputs { initial: object.clone(), object, ..Inputs::default() })
+    }
+
+    pub fn evaluate_with(&self, expression: &Expression, inputs: Inputs) -> Location {
         or_reason(self.evaluation(&Cell::new(0)).evaluate(expression, inputs))
     }
 
@@ -55,7 +63,7 @@ impl Site<'_> {
 
     fn evaluation<'a>(&'a self, spent: &'a Cell<u32>) -> Evaluation<'a> {
         let view = LaneView { machine: self.machine, lane: self.lane };
-        Evaluation { site: *self, view, spent, survives_call: false }
+        Evaluation { site: *self, view, spent, survives_call: false, object: None }
     }
 }
 
@@ -73,6 +81,7 @@ pub(super) struct Evaluation<'a> {
     spent: &'a Cell<u32>,
     /// The expression still holds when the frame's callee has returned, so no callee harms its registers.
     survives_call: bool,
+    object: Option<&'a Location>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -119,7 +128,7 @@ impl<'a> Evaluation<'a> {
         let survives_call = after_call.is_some_and(|after| after.bytes() == expression.bytes());
         Some(
             Evaluation { survives_call, ..*self }
-                .evaluate(expression, Inputs { subject, ..Inputs::default() }),
+                .evaluate(expression, Inputs { subject, object: self.object.cloned(), initial: None }),
         )
     }
 }

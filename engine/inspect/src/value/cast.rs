@@ -6,7 +6,7 @@ use wavebreak_symbols::{Pointer, Type, TypeKind};
 
 use super::float::Real;
 use super::types::{self, Scalar};
-use super::{Number, Target, Value};
+use super::{Number, Shape, Target, Value};
 
 impl Target<'_> {
     /// A C cast. A pointer keeps its address space, unless `ty` names another.
@@ -62,6 +62,8 @@ impl Target<'_> {
                 let stored = Type::new(None, None, TypeKind::Pointer(Pointer { space, ..pointer.clone() }));
                 Ok(self.cast(value, &stored)?.retyped(ty.clone()))
             }
+            (TypeKind::String { .. }, _) => self.assigned_string(value, ty),
+            (TypeKind::Array(array), None) if array.is_column_major => self.broadcast(value, ty),
             (_, Some(source)) if let Some((element, count)) = self.elements_of(ty) => {
                 let given = source.count().unwrap_or(0);
                 let is_string = types::encoding(&element).is_some();
@@ -74,7 +76,8 @@ impl Target<'_> {
                     );
                 }
                 bytes.resize(self.copied_size(ty)?, 0);
-                Ok(Value::of_bytes(ty.clone(), &bytes))
+                let packed = Shape::scattered(ty).map(|shape| shape.packed().to_type());
+                Ok(Value::of_bytes(packed.unwrap_or_else(|| ty.clone()), &bytes))
             }
             (TypeKind::Struct(description), Some(source))
                 if description.bases.is_empty()

@@ -90,7 +90,7 @@ impl Target<'_> {
         let (Some(description), 1..) = (types::as_struct(&class), *budget) else { return Ok(None) };
         *budget -= 1;
         if let Some(member) = description.members.iter().find(|member| member.name.as_deref() == Some(name)) {
-            return Ok(Some(object.field(member)));
+            return Ok(Some(self.field(object, member)));
         }
         if let Some(member) = description.static_members.iter().find(|member| member.variable.name == name) {
             return Ok(Some(self.static_member(&class, &member.variable)));
@@ -150,7 +150,7 @@ impl Target<'_> {
         *budget -= 1;
         for member in description.members.iter().filter(|member| !is_vtable_pointer(member)) {
             match &member.name {
-                Some(name) => fields.push(Field { name: name.clone(), value: object.field(member) }),
+                Some(name) => fields.push(Field { name: name.clone(), value: self.field(object, member) }),
                 None => self.collect_fields(&object.field(member), fields, budget),
             }
         }

@@ -4,14 +4,17 @@
 //! nothing. Every walk over the program's data or types has a budget.
 
 mod array;
+mod bounds;
 mod cast;
 mod class;
 mod container;
 pub mod definition;
 pub mod float;
+pub mod fortran;
 mod pointer;
 mod print;
 mod register;
+mod shape;
 mod target;
 pub mod text;
 pub mod types;
@@ -22,10 +25,12 @@ use wavebreak_api::Address;
 pub use wavebreak_symbols::Type;
 use wavebreak_symbols::location::{Location, Storage, Unavailable};
 
+pub use bounds::{NOT_ALLOCATED, NOT_ASSOCIATED, NOT_PRESENT};
 pub use class::declares_member;
 pub use container::{Collection, Container, Labels};
 use float::{Real, low_bits};
 pub use print::{Style, check_format};
+pub use shape::{Axis, Shape};
 pub use target::{Number, Target};
 use types::{BUILTIN, Scalar};
 

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use wavebreak_api::{Address, Space};
+use wavebreak_symbols::location::amdgpu::END_OF_USER_MEMORY;
 use wavebreak_symbols::location::{Location, Storage, Unavailable};
 use wavebreak_symbols::{Pointer, Type, TypeKind};
 
 use super::types::{self, BUILTIN, Scalar};
 use super::{Contents, Home, Target, Value};
-
-/// A generic address below this is global. The apertures of LDS and scratch lie above it.
-const END_OF_USER_MEMORY: u64 = 1 << 47;
 
 /// Zero is a good address in the narrow spaces.
 fn null(space: Space) -> u64 {

@@ -3,11 +3,11 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use wavebreak_api::{Address, Lane};
 use wavebreak_symbols::location::{Location, Part, Unavailable};
-use wavebreak_symbols::{LoadedModule, ModuleMap, Type, TypeKind, Variable};
+use wavebreak_symbols::{Language, LoadedModule, ModuleMap, Type, TypeKind, Variable};
 
 use super::float::{Real, low_bits};
 use super::types::{self, DEEPEST_TYPE, Scalar};
-use super::{Contents, Home, Value};
+use super::{Contents, Home, NOT_PRESENT, Shape, Value, fortran};
 use crate::{LaneView, Machine, Site, StackFrame};
 
 /// The most that is copied at once, as by assigning a struct.
@@ -23,6 +23,8 @@ pub struct Target<'a> {
     pub lane: Option<Lane>,
     /// Only types matter, as in `sizeof`: everything reads as zero and nothing is changed.
     pub types_only: bool,
+    /// Values and types are written as in Fortran.
+    pub is_fortran: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +79,13 @@ impl<'a> Target<'a> {
     /// A variable of `module`; a local one must belong to this target's frame.
     pub fn variable(&self, module: &LoadedModule, variable: &Variable) -> Value {
         let site = self.site(module);
-        Value::at(self.with_fixed_bounds(&variable.ty, &site), site.locate(variable))
+        let location = site.locate(variable);
+        // An optional argument that was left out is passed as a null address.
+        let is_left_out = variable.is_parameter
+            && location.address() == Some(Address::global(0))
+            && variable.ty.language() == Some(Language::Fortran);
+        let location = if is_left_out { Unavailable::because(NOT_PRESENT).into() } else { location };
+        self.settled(Value::at(variable.ty.clone(), location), site)
     }
 
     /// What `sizeof` gives. As in GNU C, void and functions have size 1.
@@ -116,7 +124,10 @@ impl<'a> Target<'a> {
             bytes.fill(0);
             return Ok(());
         }
-        value.location().read(&self.view(), bytes)
+        match Shape::scattered(&value.ty) {
+            Some(shape) => self.gather(value, &shape, bytes),
+            None => value.location().read(&self.view(), bytes),
+        }
     }
 
     pub(super) fn copied_size(&self, ty: &Type) -> Result<usize> {
@@ -167,6 +178,9 @@ impl<'a> Target<'a> {
             Some(Scalar::Integer { .. }) => Ok(self.bits(value)? != 0),
             Some(Scalar::Float(format)) => Ok(!format.decode(self.bits(value)?).is_zero()),
             Some(Scalar::Pointer) => Ok(!self.is_null(value)?),
+            None if types::as_fortran_array(&value.ty).is_some() => {
+                bail!("An array is neither true nor false; any() and all() make one truth of it.")
+            }
             None if types::as_array(&value.ty).is_some() || types::as_function(&value.ty).is_some() => {
                 Ok(true)
             }
@@ -180,6 +194,9 @@ impl<'a> Target<'a> {
     /// Writes `source`, which has the type of `destination` already, into the program.
     pub fn write(&self, destination: &Value, source: &Value) -> Result<()> {
         let bytes = self.bytes(source)?;
+        if let Some(shape) = Shape::scattered(&destination.ty) {
+            return self.scatter(destination, &shape, &bytes);
+        }
         if let Some(width) = destination.bit_size {
             let number = self.integer(source)?;
             let fits = matches!(number.checked_shr(width), None | Some(0))
@@ -192,6 +209,13 @@ impl<'a> Target<'a> {
 
     /// A copy that later changes to the program leave alone.
     pub fn snapshot(&self, value: &Value) -> Result<Value> {
+        if let Some(shape) = Shape::scattered(&value.ty).filter(|_| value.missing().is_none()) {
+            let size = self.size_of(&value.ty)?;
+            let mut bytes = vec![0; size.min(LARGEST_RECORD) as usize];
+            self.read(value, &mut bytes)?;
+            let gathered = Value::at(shape.packed().to_type(), self.copy(&Location::implicit(&bytes), size)?);
+            return Ok(Value { home: Home::Recorded(None), ..gathered });
+        }
         let home = Home::Recorded(value.address());
         let contents = match value.contents {
             Contents::At(_) if types::as_function(&value.ty).is_some() => value.contents.clone(),
@@ -242,8 +266,11 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The bytes of a `char` array, a `char *` or a `std::string`.
+    /// The bytes of a `char` array, a `char *`, a `std::string` or a Fortran string.
     pub fn text(&self, value: &Value) -> Result<Vec<u8>> {
+        if fortran::is_string(&value.ty) {
+            return value.missing().map_or_else(|| self.bytes(value), |reason| Err(reason.into()));
+        }
         if let Some(super::Container::String(characters)) = self.container(value)? {
             return self.bytes(&characters);
         }

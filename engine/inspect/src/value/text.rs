@@ -8,13 +8,16 @@ pub struct Encoding {
     /// Of one code unit, in bytes.
     pub width: usize,
     pub prefix: &'static str,
+    /// Around a string.
+    quote: char,
 }
 
 impl Encoding {
-    pub const NARROW: Encoding = Encoding { width: 1, prefix: "" };
-    pub const WIDE: Encoding = Encoding { width: 4, prefix: "L" };
-    pub const UTF16: Encoding = Encoding { width: 2, prefix: "u" };
-    pub const UTF32: Encoding = Encoding { width: 4, prefix: "U" };
+    pub const NARROW: Encoding = Encoding { width: 1, prefix: "", quote: '"' };
+    pub const FORTRAN: Encoding = Encoding { quote: '\'', ..Encoding::NARROW };
+    pub const WIDE: Encoding = Encoding { width: 4, prefix: "L", quote: '"' };
+    pub const UTF16: Encoding = Encoding { width: 2, prefix: "u", quote: '"' };
+    pub const UTF32: Encoding = Encoding { width: 4, prefix: "U", quote: '"' };
 
     /// A character literal, such as `L'a'`.
     pub fn character(self, out: &mut String, unit: u32) {
@@ -33,7 +36,7 @@ impl Encoding {
             }
             let folded = run.len() > repeat_threshold;
             if open && folded {
-                out.push('"');
+                out.push(self.quote);
             }
             if shown > 0 && (folded || !open) {
                 out.push_str(", ");
@@ -43,16 +46,16 @@ impl Encoding {
                 _ = write!(out, " <repeats {} times>", run.len());
             } else {
                 if !open {
-                    _ = write!(out, "{}\"", self.prefix);
+                    _ = write!(out, "{}{}", self.prefix, self.quote);
                 }
-                run.iter().for_each(|glyph| glyph.write(out, '"'));
+                run.iter().for_each(|glyph| glyph.write(out, self.quote));
             }
             (shown, open) = (shown + run.len(), !folded);
         }
         if shown == 0 {
-            _ = write!(out, "{}\"\"", self.prefix);
+            _ = write!(out, "{}{1}{1}", self.prefix, self.quote);
         } else if open {
-            out.push('"');
+            out.push(self.quote);
         }
         shown == glyphs.len()
     }

@@ -182,10 +182,15 @@ fn float_format(name: &str, size: u64) -> Option<FloatFormat> {
         2 => FloatFormat::Half,
         4 => FloatFormat::Single,
         8 => FloatFormat::Double,
-        16 if name.contains("128") || name.contains("kind=16") => FloatFormat::Quad,
+        16 if is_quad(name) => FloatFormat::Quad,
         10 | 16 => FloatFormat::X87,
         _ => return None,
     })
+}
+
+/// Of a type whose numbers take 16 bytes, as x87's do too.
+fn is_quad(name: &str) -> bool {
+    ["128", "kind=16", "*16"].iter().any(|mark| name.contains(mark))
 }
 
 /// HIP's small floats are structs around their bits.
@@ -223,7 +228,7 @@ pub fn complex_part(ty: &Type) -> Option<Type> {
         4 => BUILTIN.half.clone(),
         8 => BUILTIN.float.clone(),
         16 => BUILTIN.double.clone(),
-        _ if ty.name()?.contains("128") => BUILTIN.quad.clone(),
+        _ if is_quad(ty.name()?) => BUILTIN.quad.clone(),
         _ => BUILTIN.long_double.clone(),
     })
 }
@@ -280,6 +285,11 @@ pub fn as_array(ty: &Type) -> Option<&Array> {
         TypeKind::Array(array) => Some(array),
         _ => None,
     }
+}
+
+/// An array with bounds of its own, in column order.
+pub fn as_fortran_array(ty: &Type) -> Option<&Array> {
+    as_array(ty).filter(|array| array.is_column_major)
 }
 
 pub fn as_struct(ty: &Type) -> Option<&Struct> {

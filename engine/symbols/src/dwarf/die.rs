@@ -282,6 +282,13 @@ impl<'a> Lineage<'a> {
         let has_scopes = !matches!(declaration.unit.stated_language(), Some(Language::C | Language::OpenCl));
         has_scopes
             .then(|| declaration.container())?
-            .filter(|container| container.tag() != gimli::DW_TAG_subprogram)
+            .filter(|container| container.tag() != gimli::DW_TAG_subprogram || self.is_fortran_procedure())
+    }
+
+    /// A dot marks what the compiler outlined, which is named after its host already.
+    fn is_fortran_procedure(&self) -> bool {
+        self.0[0].source_language() == Language::Fortran
+            && self.0.last().is_some_and(|declaration| declaration.tag() == gimli::DW_TAG_subprogram)
+            && self.own_name().is_some_and(|name| !name.contains('.'))
     }
 }

@@ -5,6 +5,8 @@ use wavebreak_api::{Address, Space};
 pub const PC: u64 = 16;
 pub const STACK_POINTER: u64 = sgpr(32);
 pub const FRAME_POINTER: u64 = sgpr(33);
+/// A generic address below this is global. The apertures of LDS and scratch lie above it.
+pub const END_OF_USER_MEMORY: u64 = 1 << 47;
 
 /// The bytes of a VGPR that belong to one lane, and of an SGPR.
 pub const WORD_BYTES: u64 = 4;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use gimli::{DieReference, Encoding, Format, UnitOffset, Value, ValueType};
 use wavebreak_api::{Address, Space};
 
-use super::amdgpu::{WORD_BITS, WORD_BYTES};
+use super::amdgpu::{END_OF_USER_MEMORY, WORD_BITS, WORD_BYTES};
 use super::dialect::{self, Subject};
 use super::operation::{self, Operation, Standard, Step};
 use super::{Frame, Location, Part, Storage, Unavailable, arithmetic};
@@ -239,10 +239,10 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    /// An address keeps its address space through an addition.
+    /// An address keeps its address space through an addition, and a copied descriptor stays one.
     fn add(&mut self, addend: Value) -> Result<Entry> {
         if let Some(Entry::Location(location)) = self.stack.last()
-            && location.address().is_some()
+            && (location.address().is_some() || matches!(location.storage, Storage::Implicit(_)))
         {
             return Ok(Entry::Location(self.pop_location()?.plus(arithmetic::integer(addend)?)));
         }
@@ -395,7 +395,11 @@ impl<'a> Evaluator<'a> {
 
     fn pop_location(&mut self) -> Result<Location> {
         match self.pop()? {
-            Entry::Value(value) => Ok(Location::memory(Address::global(arithmetic::integer(value)?))),
+            Entry::Value(value) => {
+                let offset = arithmetic::integer(value)?;
+                let is_in_aperture = offset >= END_OF_USER_MEMORY && self.frame.wave().is_some();
+                Ok(Location::memory(Address { space: if is_in_aperture { Space::Generic } else { Space::Global }, offset }))
+            }
             Entry::Location(location) | Entry::Wide(location) => Ok(location),
             Entry::Pieces(parts) => Ok(Location::composite(parts)),
         }

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::code::{LineRow, UnitInfo};
 pub use self::globals::{Global, TypeTag};
-pub use self::places::CodeMatch;
+pub use self::places::{CodeMatch, FORTRAN_MAIN_SYMBOLS};
 use crate::bytes::{self, Reader};
 use crate::cfi::FrameCache;
 use crate::dwarf::{DebugInfo, DieId};

@@ -13,6 +13,9 @@ use crate::names::demangle;
 use crate::names::pattern::Name;
 use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type};
 
+/// What gfortran and flang call a main program.
+pub const FORTRAN_MAIN_SYMBOLS: [&str; 2] = ["MAIN__", "_QQmain"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct CodeMatch {
     pub address: FileAddress,
@@ -30,6 +33,18 @@ pub struct CodeMatch {
 impl Module {
     /// Every overload, instantiation and inlined copy that `name` selects, after its prologue.
     pub fn find_function(&self, name: &str, file: Option<&str>) -> Vec<CodeMatch> {
+        let mut matches = self.find_function_as_spelt(name, file);
+        // Fortran's names are in any case, and compilers record them in lower case.
+        if name.contains(char::is_uppercase) && matches.is_empty() {
+            let is_fortran = |found: &CodeMatch| {
+                self.function_at(found.address).is_some_and(|function| function.language == Language::Fortran)
+            };
+            matches.extend(self.find_function_as_spelt(&name.to_lowercase(), file).into_iter().filter(is_fortran));
+        }
+        sorted(matches)
+    }
+
+    fn find_function_as_spelt(&self, name: &str, file: Option<&str>) -> Vec<CodeMatch> {
         let wanted = Name::parse(name);
         let pattern = file.map(FilePattern::new);
         let is_in_file = |die: &Die| {
@@ -57,7 +72,7 @@ impl Module {
                 matches.extend(new.map(|entry| self.function_match(entry, Some(&symbol))));
             }
         }
-        sorted(matches)
+        matches
     }
 
     /// The code of `line`, or of the next line that has any: one address for each block or inlined copy.
@@ -89,9 +104,14 @@ impl Module {
         sorted(matches)
     }
 
-    /// Where `break main` would go, found through the symbol table alone.
+    /// Where the program's own code begins, found through the symbol table alone.
     pub fn main_line(&self) -> Option<SourceLine> {
-        self.function_match(self.symbol_named("main")?.address, None).source
+        self.function_match(self.fortran_main().or_else(|| self.symbol_named("main"))?.address, None).source
+    }
+
+    /// A Fortran main program, which a `main` that the compiler made calls.
+    pub fn fortran_main(&self) -> Option<Symbol> {
+        FORTRAN_MAIN_SYMBOLS.iter().find_map(|name| self.symbol_named(name))
     }
 
     /// A file that the debug information names, by any tail of its path.

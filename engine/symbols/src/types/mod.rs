@@ -346,6 +346,20 @@ impl Type {
         read::nested_type(&self.die()?, name)
     }
 
+    /// Where the elements or the characters are, when the object itself is only a descriptor.
+    pub fn data_location(&self) -> Option<Expression> {
+        let ty = self.stripped();
+        match ty.kind() {
+            TypeKind::Array(array) => array.data_location.clone(),
+            _ => Expression::of(&ty.die()?, gimli::DW_AT_data_location),
+        }
+    }
+
+    /// That of an assumed-rank array, whose one dimension describes each, given its number.
+    pub fn rank(&self) -> Option<Bound> {
+        read::bound(&self.stripped().die()?, gimli::DW_AT_rank)
+    }
+
     pub fn declaration(&self) -> Option<SourceLine> {
         self.die()?.declaration()
     }

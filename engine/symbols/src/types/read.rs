@@ -273,7 +273,7 @@ fn enumeration(die: &Die) -> Enum {
 
 fn array(die: &Die) -> Array {
     let is_fortran = die.unit.language() == Language::Fortran;
-    let subranges = die.children().filter(|child| child.tag() == gimli::DW_TAG_subrange_type);
+    let subranges = die.children_tagged(&[gimli::DW_TAG_subrange_type, gimli::DW_TAG_generic_subrange]);
     let mut dimensions: Vec<_> =
         subranges.take(MOST_DIMENSIONS).map(|it| dimension(&it, is_fortran)).collect();
     if dimensions.is_empty() {
@@ -310,7 +310,7 @@ fn dimension(subrange: &Die, is_fortran: bool) -> Dimension {
     }
 }
 
-fn bound(die: &Die, attribute: DwAt) -> Option<Bound> {
+pub(super) fn bound(die: &Die, attribute: DwAt) -> Option<Bound> {
     let constant = die.integer(attribute).map(|number| Bound::Constant(number as i64));
     let variable = || Some(Bound::Variable(Arc::new(Variable::read(&die.reference(attribute)?))));
     constant.or_else(|| Expression::of(die, attribute).map(Bound::Expression)).or_else(variable)

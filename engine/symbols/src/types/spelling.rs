@@ -65,6 +65,10 @@ impl Speller {
                 let parameters = self.parameters(signature);
                 self.declare(&signature.returns, format!("{declarator}({parameters})"))
             }
+            TypeKind::String { .. } => {
+                let length = ty.size().map(|length| length.to_string()).unwrap_or_default();
+                format!("char {declarator}[{length}]")
+            }
             _ => spaced("?", &declarator),
         }
     }

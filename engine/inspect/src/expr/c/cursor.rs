@@ -21,7 +21,10 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, scope: &'a Scope<'a>) -> Result<Parser<'a>> {
-        let tokens = tokenize(text)?;
+        Parser::over(text, tokenize(text)?, scope)
+    }
+
+    pub fn over(text: &'a str, tokens: Vec<Spanned<'a>>, scope: &'a Scope<'a>) -> Result<Parser<'a>> {
         ensure!(tokens.len() <= MOST_TOKENS, "The expression has more than {MOST_TOKENS} tokens.");
         Ok(Parser { scope, text, tokens, position: 0, depth: 0, steps: 0 })
     }

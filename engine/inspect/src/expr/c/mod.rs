@@ -7,4 +7,5 @@ mod name;
 mod parser;
 mod type_name;
 
-pub use parser::parse;
+pub use cursor::Parser;
+pub use parser::{dollar, parse};

@@ -281,7 +281,8 @@ impl Parser<'_> {
     }
 }
 
-fn dollar(name: &str) -> Expression {
+/// What follows a `$`: the value history, a register or a convenience variable.
+pub fn dollar(name: &str) -> Expression {
     match (name, name.parse(), name.strip_prefix('$').map(str::parse)) {
         ("", ..) | (_, Ok(0), _) => Expression::Recent(0),
         ("$", ..) => Expression::Recent(1),

@@ -2,6 +2,7 @@
 
 mod array;
 mod examine;
+mod fortran;
 mod library;
 mod scalar;
 mod structure;
@@ -14,7 +15,7 @@ use wavebreak_symbols::location::Unavailable;
 use wavebreak_symbols::{Type, TypeKind};
 
 use super::types::{self, Scalar};
-use super::{Target, Value};
+use super::{Shape, Target, Value};
 
 /// gdb's `max-depth`.
 const DEEPEST_AGGREGATE: usize = 20;
@@ -55,6 +56,11 @@ struct Printer<'a> {
 }
 
 impl Target<'_> {
+    /// As the language in use writes it.
+    pub fn type_name(&self, ty: &Type) -> String {
+        if self.is_fortran { super::fortran::spelling(ty) } else { ty.to_string() }
+    }
+
     /// Fails only if the value as a whole cannot be read; a part that cannot says so in its place.
     pub fn print(&self, value: &Value, options: &PrintOptions, style: Style) -> Result<String> {
         let mut printer = Printer::new(self, options, style);
@@ -124,7 +130,7 @@ impl<'a> Printer<'a> {
             None => derived.is_some() || types::as_reference(&shown.ty).is_some(),
         };
         if is_announced {
-            self.put(format_args!("({}) ", shown.ty));
+            self.put(format_args!("({}) ", self.target.type_name(&shown.ty)));
         }
         shown.clone()
     }
@@ -165,7 +171,13 @@ impl<'a> Printer<'a> {
             TypeKind::Unknown(reason) => self.put(format_args!("<unknown type: {reason}>")),
             TypeKind::Function(_) => self.function(value)?,
             TypeKind::Pointer(_) if types::as_reference(ty).is_some() => self.reference(value)?,
+            TypeKind::Array(_) | TypeKind::String { .. } if Shape::of(ty).is_none() && let Some(reason) = value.missing() => {
+                return Err(reason.into());
+            }
+            TypeKind::Array(array) if array.is_column_major => self.fortran_array(value)?,
             TypeKind::Array(array) => self.array(value, array)?,
+            TypeKind::String { .. } => self.fortran_string(value)?,
+            TypeKind::Struct(_) if self.target.is_fortran => self.derived_type(value)?,
             TypeKind::Struct(_) if Scalar::of(ty).is_none() || self.options.raw => self.structure(value)?,
             _ if let Some(part) = types::complex_part(ty) => self.complex(value, part)?,
             _ => self.scalar(value, self.target.bits(value)?)?,
@@ -227,7 +239,7 @@ impl<'a> Printer<'a> {
         match self.format {
             Some(_) => self.scalar(&value.address_of()?, address.offset.into())?,
             None => {
-                self.put(format_args!("{{{}}} ", value.ty));
+                self.put(format_args!("{{{}}} ", self.target.type_name(&value.ty)));
                 self.address(address);
             }
         }
@@ -235,10 +247,12 @@ impl<'a> Printer<'a> {
     }
 
     fn complex(&mut self, value: &Value, part: Type) -> Result<()> {
+        let [before, between, after] = if self.target.is_fortran { ["(", ",", ")"] } else { ["", " + ", "i"] };
+        self.put(before);
         self.try_value(&value.part(part.clone(), 0))?;
-        self.put(" + ");
+        self.put(between);
         self.try_value(&value.part(part.clone(), self.target.size_of(&part)?))?;
-        self.put('i');
+        self.put(after);
         Ok(())
     }
 }
@@ -246,5 +260,6 @@ impl<'a> Printer<'a> {
 /// For a reference, what it refers to decides.
 fn is_scalar(ty: &Type) -> bool {
     let ty = types::as_reference(ty).map_or(ty, |reference| &reference.target);
-    Scalar::of(ty).is_some() || types::as_struct(ty).is_none() && types::as_array(ty).is_none()
+    let is_aggregate = matches!(ty.stripped().kind(), TypeKind::Struct(_) | TypeKind::Array(_) | TypeKind::String { .. });
+    Scalar::of(ty).is_some() || !is_aggregate
 }

@@ -32,6 +32,7 @@ impl Printer<'_> {
             (None, _, TypeKind::Enum(enumeration)) => self.enumerator(ty, enumeration, number.to_integer()),
             (None, _, TypeKind::MemberPointer { class, target }) => self.member_pointer(class, target, bits),
             _ if self.options.hexadecimal => self.by_letter('x', value, number.to_integer() as u128)?,
+            _ if types::is_bool(ty) && self.target.is_fortran => self.put(if bits == 0 { ".FALSE." } else { ".TRUE." }),
             _ if types::is_bool(ty) && bits <= 1 => self.put(bits == 1),
             _ => {
                 self.integer(number);

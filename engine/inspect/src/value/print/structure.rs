@@ -76,7 +76,7 @@ impl Printer<'_> {
         }
         let format = self.format;
         self.format = format.filter(|_| !is_vtable_pointer(member));
-        self.value(&object.field(member));
+        self.value(&self.target.field(object, member));
         self.format = format;
     }
 

@@ -1,0 +1,13 @@
+//! Fortran's expressions: their syntax, their names, array sections and the intrinsic functions.
+
+mod intrinsic;
+mod lexer;
+mod names;
+mod operators;
+mod parser;
+mod reduction;
+mod subscript;
+
+pub use intrinsic::Intrinsic;
+pub use parser::parse;
+pub use subscript::Subscript;

@@ -1,0 +1,89 @@
+//! What a name can mean in Fortran, where a procedure also sees its host's names and those that it uses.
+
+use std::collections::VecDeque;
+
+use crate::dwarf::{Die, DieHandle, EntryKind};
+use crate::function::variable_dies;
+use crate::names::pattern::Name;
+use crate::{FileAddress, Variable};
+
+/// A block in a procedure in a procedure in a module, and what a compiler outlines from that.
+const DEEPEST_HOST: usize = 8;
+/// How many modules are followed through each other's `use` statements.
+const MOST_USED_MODULES: usize = 256;
+
+/// A block, a procedure, a main program or a module.
+pub struct ScopingUnit(pub(crate) DieHandle);
+
+impl ScopingUnit {
+    /// The procedures and the module around it, innermost first.
+    pub fn hosts(&self) -> Vec<ScopingUnit> {
+        let hosts = std::iter::successors(self.0.get().as_ref().and_then(host), host);
+        hosts.take(DEEPEST_HOST).map(|die| ScopingUnit(die.handle())).collect()
+    }
+
+    /// Where a procedure's code begins.
+    pub fn entry(&self) -> Option<FileAddress> {
+        self.0.get().and_then(|die| die.entry(&die.ranges()))
+    }
+
+    /// One of a procedure's own. A module's variables are globals: see [`ScopingUnit::full_names`].
+    pub fn variable(&self, name: &str) -> Option<Variable> {
+        let die = self.0.get().filter(|die| die.tag() != gimli::DW_TAG_module)?;
+        let is_named = |die: &Die| die.lineage().string(gimli::DW_AT_name).as_deref() == Some(name);
+        variable_dies(&die).into_iter().find(is_named).map(|die| Variable::read(&die))
+    }
+
+    /// The full names, such as `physics::gravity`, that `name` may stand for here, the nearest first.
+    pub fn full_names(&self, name: &str) -> Vec<String> {
+        let (mut names, mut used) = (Vec::new(), Vec::new());
+        let mut pending: VecDeque<_> = self.0.get().into_iter().collect();
+        while let Some(unit) = pending.pop_front() {
+            names.extend(unit.qualified_name().map(|own| format!("{own}::{name}")));
+            for import in imports(&unit) {
+                match import.imported_namespace() {
+                    Some(module) if used.len() < MOST_USED_MODULES && !used.contains(&module) => {
+                        pending.extend(definition(&import, &module));
+                        used.push(module);
+                    }
+                    Some(_) => {}
+                    None => names.extend(imported_as(&import, name)),
+                }
+            }
+        }
+        names
+    }
+}
+
+fn host<'a>(die: &Die<'a>) -> Option<Die<'a>> {
+    die.container().or_else(|| die.lineage().dies().last()?.container())
+}
+
+/// The `use` statements, with the renamings that lie within them.
+fn imports<'a>(unit: &Die<'a>) -> Vec<Die<'a>> {
+    let within = |die: &Die<'a>| {
+        die.children_tagged(&[gimli::DW_TAG_imported_module, gimli::DW_TAG_imported_declaration])
+    };
+    let statements: Vec<_> = unit.lineage().dies().iter().flat_map(within).collect();
+    statements.iter().flat_map(within).chain(statements.iter().cloned()).collect()
+}
+
+/// What `use module, only: name` or `name => other` brings in.
+fn imported_as(import: &Die, name: &str) -> Option<String> {
+    let imported = import.reference(gimli::DW_AT_import)?;
+    (import.name().or_else(|| imported.name())? == name).then(|| imported.qualified_name())?
+}
+
+/// A module of another file is only declared where it is used.
+fn definition<'a>(import: &Die<'a>, name: &str) -> Option<Die<'a>> {
+    let is_defined = |module: &Die| !module.flag(gimli::DW_AT_declaration);
+    let declared = import.reference(gimli::DW_AT_import)?;
+    if is_defined(&declared) {
+        return Some(declared);
+    }
+    let wanted = Name::parse(name);
+    let mut candidates = import.unit.info.candidates(&wanted);
+    let found = candidates
+        .find(|(kind, die)| *kind == EntryKind::Namespace && is_defined(die) && die.is_named(&wanted));
+    Some(found.map_or(declared, |(_, module)| module))
+}
