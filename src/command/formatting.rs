@@ -57,7 +57,10 @@ const LANGUAGE: Setting = Setting {
     show: |interpreter| {
         let is_chosen = interpreter.engine.call(GetSettings {})?.language.is_some();
         let name = interpreter.engine.call(GetLanguage { focus: interpreter.selection.focus() })?.name();
-        Ok(format!("The current source language is \"{}{name}\".", if is_chosen { "" } else { "auto; currently " }))
+        Ok(format!(
+            "The current source language is \"{}{name}\".",
+            if is_chosen { "" } else { "auto; currently " }
+        ))
     },
 };
 

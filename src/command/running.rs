@@ -126,7 +126,7 @@ fn launch(interpreter: &mut Interpreter, arguments: &str, halt: Halt) -> Result<
         interpreter.launch.arguments = arguments.into();
     }
     if halt == Halt::AtMain {
-        breakpoints::set_temporary(interpreter, "main")?;
+        breakpoints::set_temporary(interpreter, program.fortran_main.as_deref().unwrap_or("main"))?;
     }
     if interpreter.is_typed() {
         let line = format!("Starting program: {} {}", program.path.display(), interpreter.launch.arguments);

@@ -6,6 +6,7 @@ mod dbgapi;
 mod demo;
 mod dialect;
 mod expressions;
+mod fortran;
 mod habits;
 mod isa;
 mod jobs;

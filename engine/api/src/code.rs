@@ -163,6 +163,9 @@ pub struct ProgramInfo {
     pub has_debug_info: bool,
     /// The first line of `main`, unless finding it would take long.
     pub main: Option<SourceLine>,
+    /// The symbol of a Fortran main program, where `start` stops rather than in `main`.
+    #[serde(default)]
+    pub fortran_main: Option<String>,
     /// The GPU architectures that it holds code for.
     pub gpu_architectures: Vec<String>,
 }

@@ -144,6 +144,8 @@ requests! {
     ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
     /// Of an expression, which is not evaluated, or of a type's name.
     DescribeType { focus: Option<Focus>, expression: String, detail: TypeDetail } -> String;
+    /// The one that expressions are in here.
+    GetLanguage { focus: Option<Focus> } -> Language;
     /// gdb's `printf`; `arguments` is `"FORMAT", EXPRESSION, ...`.
     Printf { focus: Option<Focus>, arguments: String } -> String;
     ListNames { focus: Option<Focus>, kind: NameKind } -> Vec<String>;

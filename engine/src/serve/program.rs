@@ -53,7 +53,14 @@ impl Debugger {
         gpu_architectures.dedup();
         let (size, is_packed) = module.debug_info_size();
         let main = (!is_packed || size < SLOW_TO_UNPACK).then(|| module.main_line()).flatten();
-        Ok(ProgramInfo { path, has_debug_info: module.has_debug_info(), main, gpu_architectures })
+        let fortran_main = module.fortran_main().map(|symbol| symbol.linkage_name);
+        Ok(ProgramInfo {
+            path,
+            has_debug_info: module.has_debug_info(),
+            main,
+            fortran_main,
+            gpu_architectures,
+        })
     }
 
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {

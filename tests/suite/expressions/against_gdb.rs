@@ -48,28 +48,31 @@ fn outputs(mut debugger: Command, program: &Program, steps: &[Step]) -> Vec<Stri
     outputs
 }
 
-fn compare(compiler: &str, source: &str, script: &str) {
+/// The steps of `script` at which wavebreak and gdb print different things, each after `label`.
+pub fn differences(program: &Program, script: &str, label: &str) -> String {
     // Clang 21 describes each vtable as a static member, which gdb 13 takes for a real one.
     let vtables = Regex::new(r", static _vtable\$ = [^,}]+|,\n *static _vtable\$ = .*[^,\n]|(\n  private:)?\n *static void \*_vtable\$;").unwrap();
+    let steps = steps(program, script);
+    let mut gdb = with_rocm("gdb");
+    gdb.args(["-iex", "set auto-load off"]);
+    let (expected, actual) = (outputs(gdb, program, &steps), outputs(with_rocm(WAVEBREAK), program, &steps));
     let mut differences = String::new();
-    for level in LEVELS {
-        let program = Program::build(compiler, source, &["-g", level]);
-        let steps = steps(&program, script);
-        let mut gdb = with_rocm("gdb");
-        gdb.args(["-iex", "set auto-load off"]);
-        let (expected, actual) =
-            (outputs(gdb, &program, &steps), outputs(with_rocm(WAVEBREAK), &program, &steps));
-        for ((step, expected), actual) in steps.iter().zip(expected).zip(actual) {
-            if step.is_compared && vtables.replace_all(&expected, "") != actual {
-                differences += &format!("{level} {}\n  gdb: {expected}\n  we:  {actual}\n", step.command);
-            }
-            assert!(
-                !expected.contains("The program is not being run."),
-                "gdb lost the program at {}",
-                step.command
-            );
+    for ((step, expected), actual) in steps.iter().zip(expected).zip(actual) {
+        if step.is_compared && vtables.replace_all(&expected, "") != actual {
+            differences += &format!("{label} {}\n  gdb: {expected}\n  we:  {actual}\n", step.command);
         }
+        assert!(
+            !expected.contains("The program is not being run."),
+            "gdb lost the program at {}",
+            step.command
+        );
     }
+    differences
+}
+
+fn compare(compiler: &str, source: &str, script: &str) {
+    let at_level = |level| differences(&Program::build(compiler, source, &["-g", level]), script, level);
+    let differences = LEVELS.map(at_level).concat();
     assert!(differences.is_empty(), "{compiler}:\n{differences}");
 }
 

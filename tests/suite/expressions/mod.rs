@@ -1,6 +1,6 @@
 //! Expressions and values: beside gdb, where gdb is no guide, and on a GPU.
 
-mod against_gdb;
+pub mod against_gdb;
 mod containers;
 mod device;
 mod host;

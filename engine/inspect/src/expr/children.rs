@@ -82,7 +82,10 @@ pub fn list(target: &Target, parent: &str, value: &Value, window: Window) -> Res
         Children::Members(object) => {
             Ok(window.of(target.fields(&object)).map(|field| member(field.name, field.value)).collect())
         }
-        Children::Elements(value, count) if target.is_fortran && let Some(shape) = Shape::of(&value.ty) => {
+        Children::Elements(value, count)
+            if target.is_fortran
+                && let Some(shape) = Shape::of(&value.ty) =>
+        {
             let element = |position| {
                 let indices: Vec<_> = shape.indices(position).map(|index| index.to_string()).collect();
                 let name = format!("({})", indices.join(","));

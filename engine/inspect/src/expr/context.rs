@@ -2,7 +2,8 @@
 
 use anyhow::{Error, Result, anyhow};
 use wavebreak_api::{
-    self as api, Address, CodeAddress, Focus, Language, MemoryDump, PrintOptions, Purpose, VariableKind, Window,
+    self as api, Address, CodeAddress, Focus, Language, MemoryDump, PrintOptions, Purpose, VariableKind,
+    Window,
 };
 use wavebreak_symbols::location::Unavailable;
 use wavebreak_symbols::{Function, LoadedModule, ModuleMap, Variable};
@@ -51,15 +52,18 @@ impl Condition {
 
 /// What is not Fortran may still be C, as a cast or `threadIdx.x` is.
 fn parse(text: &str, scope: &Scope, is_fortran: bool) -> Result<Expression> {
-    match is_fortran {
-        true => fortran::parse(text, scope).or_else(|error| c::parse(text, scope).map_err(|_| error)),
-        false => c::parse(text, scope),
+    match is_fortran.then(|| fortran::parse(text, scope)) {
+        Some(Err(error)) if !error.is::<fortran::Ambiguous>() => c::parse(text, scope).map_err(|_| error),
+        Some(parsed) => parsed,
+        None => c::parse(text, scope),
     }
 }
 
-/// gfortran keeps the length of an allocatable string in a variable that no expression can name.
+/// Fortran compilers keep lengths and bounds in variables that no expression can name.
 fn is_hidden_length(variable: &Variable) -> bool {
-    variable.name.starts_with('.') && variable.is_artificial && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
+    variable.name.starts_with('.')
+        && variable.is_artificial
+        && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
 }
 
 /// gdb's words for an operation on a value that is not known.
@@ -172,9 +176,18 @@ impl<'a> Context<'a> {
         let lane = self.focus.and_then(|focus| focus.lane);
         let is_fortran = match self.session.language {
             Some(chosen) => chosen == Language::Fortran,
-            None => scope::is_fortran(self.modules, self.frame.and_then(StackFrame::function).map(|it| &**it)),
+            None => {
+                scope::is_fortran(self.modules, self.frame.and_then(StackFrame::function).map(|it| &**it))
+            }
         };
-        Target { machine: self.machine, modules: self.modules, frame: self.frame, lane, types_only: false, is_fortran }
+        Target {
+            machine: self.machine,
+            modules: self.modules,
+            frame: self.frame,
+            lane,
+            types_only: false,
+            is_fortran,
+        }
     }
 
     /// The one that expressions are in: the user's choice, or else the frame's.
@@ -231,7 +244,9 @@ impl<'a> Context<'a> {
         let module = scope.blocks().and(scope.module())?;
         let mut seen = rustc_hash::FxHashSet::default();
         let mut listed = Vec::new();
-        for variable in scope.locals().filter(|variable| !variable.name.is_empty() && !is_hidden_length(variable)) {
+        for variable in
+            scope.locals().filter(|variable| !variable.name.is_empty() && !is_hidden_length(variable))
+        {
             let is_hidden = !seen.insert(&variable.name);
             if variable.is_parameter == (kind == VariableKind::Arguments) {
                 let (name, value) = (variable.name.clone(), target.variable(module, variable));

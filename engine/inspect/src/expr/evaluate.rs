@@ -253,7 +253,8 @@ impl Evaluator<'_> {
             Home::Convenience(name) => {
                 self.check_may_change()?;
                 if is_whole_variable {
-                    let is_program_array = types::as_array(&source.ty).is_some_and(|array| !array.is_vector && !array.is_column_major)
+                    let is_program_array = types::as_array(&source.ty)
+                        .is_some_and(|array| !array.is_vector && !array.is_column_major)
                         && source.address().is_some();
                     let source = if is_program_array { self.target.decayed(source)? } else { source };
                     self.session.set(name, self.target.snapshot(&source)?);

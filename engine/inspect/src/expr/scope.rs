@@ -65,6 +65,10 @@ impl<'a> Scope<'a> {
         is_fortran(self.modules, self.function.as_deref())
     }
 
+    pub fn compiler(&self) -> Option<symbols::Compiler> {
+        self.function.as_ref().map(|function| function.producer.compiler)
+    }
+
     fn is_on_gpu(&self) -> bool {
         self.module.is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
     }

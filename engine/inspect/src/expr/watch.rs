@@ -76,7 +76,10 @@ impl Watched {
     pub fn sample(&self, context: &mut Context) -> Result<Sample> {
         let mut ranges = Vec::new();
         for input in self.inputs(context) {
-            ensure!(Shape::scattered(&input.ty).is_none(), "A section with gaps cannot be watched; name an element.");
+            ensure!(
+                Shape::scattered(&input.ty).is_none(),
+                "A section with gaps cannot be watched; name an element."
+            );
             for part in input.location().parts(input.width()) {
                 match part.location.storage {
                     Storage::Memory(address) => {

@@ -77,7 +77,11 @@ impl Code {
         let Some(name) = symbol.map(|symbol| &symbol.linkage_name) else { return };
         match module.gpu_architecture() {
             Some(_) => self.is_kernel = module.symbol_named(&format!("{name}.kd")).is_some(),
-            None => self.is_main = name == "main" || name == "main.cold" || wavebreak_symbols::FORTRAN_MAIN_SYMBOLS.contains(&name.as_str()),
+            None => {
+                self.is_main = name == "main"
+                    || name == "main.cold"
+                    || wavebreak_symbols::FORTRAN_MAIN_SYMBOLS.contains(&name.as_str())
+            }
         }
     }
 

@@ -9,7 +9,10 @@ impl Target<'_> {
     /// As in C, an index beyond an array in memory is allowed. Fortran's elements count from 0 in column order.
     pub fn element(&self, value: &Value, array: &Array, index: i128) -> Result<Value> {
         if let Some(shape) = Shape::scattered(&value.ty) {
-            ensure!(index >= 0 && shape.count().is_none_or(|count| index < count.into()), "no such vector element");
+            ensure!(
+                index >= 0 && shape.count().is_none_or(|count| index < count.into()),
+                "no such vector element"
+            );
             return Ok(shape.nth(value, index as u64));
         }
         let element =

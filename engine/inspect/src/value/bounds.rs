@@ -34,7 +34,9 @@ fn is_known_only_at_run_time(ty: &Type) -> bool {
             || dimension.byte_stride.as_ref().is_some_and(varies)
     };
     match ty.stripped().kind() {
-        TypeKind::Array(array) => array.data_location.is_some() || array.dimensions.iter().any(has_variable_bound),
+        TypeKind::Array(array) => {
+            array.data_location.is_some() || array.dimensions.iter().any(has_variable_bound)
+        }
         TypeKind::String { length } => length.as_ref().is_some_and(varies) || ty.data_location().is_some(),
         _ => false,
     }
@@ -111,14 +113,22 @@ impl Lookup<'_> {
                 let element = self.fixed(&array.element, depth + 1)?;
                 let dimensions = self.dimensions(ty, array)?;
                 let is_scalar = dimensions.is_empty();
-                let kind = TypeKind::Array(Array { element: element.clone(), dimensions, data_location: None, ..array.clone() });
+                let kind = TypeKind::Array(Array {
+                    element: element.clone(),
+                    dimensions,
+                    data_location: None,
+                    ..array.clone()
+                });
                 if is_scalar { element } else { Type::new(None, None, kind) }
             }
             TypeKind::Pointer(pointer) => {
-                let target = self.fixed(&pointer.target, depth + 1).unwrap_or_else(|_| pointer.target.clone());
+                let target =
+                    self.fixed(&pointer.target, depth + 1).unwrap_or_else(|_| pointer.target.clone());
                 Type::new(None, None, TypeKind::Pointer(Pointer { target, ..pointer.clone() }))
             }
-            TypeKind::String { length: Some(length) } => super::fortran::string(self.bound(length, None)?.max(0) as u64),
+            TypeKind::String { length: Some(length) } => {
+                super::fortran::string(self.bound(length, None)?.max(0) as u64)
+            }
             _ => ty.clone(),
         })
     }

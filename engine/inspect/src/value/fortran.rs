@@ -1,7 +1,9 @@
 //! Fortran's types: those that expressions make, how gdb spells them, and assignment between them.
 
 use anyhow::{Result, bail, ensure};
-use wavebreak_symbols::{Array, BaseKind, Bound, Dimension, Extent, Language, Member, ModuleMap, Type, TypeKind};
+use wavebreak_symbols::{
+    Array, BaseKind, Bound, Dimension, Extent, Language, Member, ModuleMap, Type, TypeKind,
+};
 
 use super::types::{self, DEEPEST_TYPE};
 use super::{Shape, Target, Value};
@@ -78,7 +80,8 @@ impl Target<'_> {
 
     /// A scalar in every element.
     pub(super) fn broadcast(&self, value: &Value, ty: &Type) -> Result<Value> {
-        let Some((shape, count)) = Shape::of(ty).and_then(|shape| Some((shape.packed(), shape.count()?))) else {
+        let Some((shape, count)) = Shape::of(ty).and_then(|shape| Some((shape.packed(), shape.count()?)))
+        else {
             bail!("The size of the array is not known.")
         };
         self.copied_size(ty)?;

@@ -133,7 +133,10 @@ impl Target<'_> {
     /// Fills `bytes` with the first elements of a scattered array, in column order.
     pub(super) fn gather(&self, array: &Value, shape: &Shape, bytes: &mut [u8]) -> Result<()> {
         let (starts, size) = shape.runs(array);
-        bytes.chunks_mut(size).zip(starts).try_for_each(|(run, start)| start.location().read(&self.view(), run))
+        bytes
+            .chunks_mut(size)
+            .zip(starts)
+            .try_for_each(|(run, start)| start.location().read(&self.view(), run))
     }
 
     pub(super) fn scatter(&self, array: &Value, shape: &Shape, bytes: &[u8]) -> Result<()> {

@@ -190,7 +190,7 @@ fn float_format(name: &str, size: u64) -> Option<FloatFormat> {
 
 /// Of a type whose numbers take 16 bytes, as x87's do too.
 fn is_quad(name: &str) -> bool {
-    ["128", "kind=16", "*16"].iter().any(|mark| name.contains(mark))
+    ["128", "kind=16", "*16"].iter().any(|mark| name.contains(mark)) || matches!(name, "real" | "complex")
 }
 
 /// HIP's small floats are structs around their bits.

@@ -398,7 +398,10 @@ impl<'a> Evaluator<'a> {
             Entry::Value(value) => {
                 let offset = arithmetic::integer(value)?;
                 let is_in_aperture = offset >= END_OF_USER_MEMORY && self.frame.wave().is_some();
-                Ok(Location::memory(Address { space: if is_in_aperture { Space::Generic } else { Space::Global }, offset }))
+                Ok(Location::memory(Address {
+                    space: if is_in_aperture { Space::Generic } else { Space::Global },
+                    offset,
+                }))
             }
             Entry::Location(location) | Entry::Wide(location) => Ok(location),
             Entry::Pieces(parts) => Ok(Location::composite(parts)),

@@ -39,7 +39,9 @@ impl Module {
             let is_fortran = |found: &CodeMatch| {
                 self.function_at(found.address).is_some_and(|function| function.language == Language::Fortran)
             };
-            matches.extend(self.find_function_as_spelt(&name.to_lowercase(), file).into_iter().filter(is_fortran));
+            matches.extend(
+                self.find_function_as_spelt(&name.to_lowercase(), file).into_iter().filter(is_fortran),
+            );
         }
         sorted(matches)
     }

@@ -60,11 +60,13 @@ impl Evaluator<'_> {
                 let object = self.operand(object)?;
                 self.has_data(&object).map(Value::logical)
             }
+            (Sizeof, [Expression::Type(ty)]) => Ok(Value::fortran_integer(self.target.size_of(ty)?.into())),
             (Associated, [pointer, target]) => self.is_associated_with(pointer, target).map(Value::logical),
             (Size | Lbound | Ubound, [array, dimension]) => {
                 let (array, dimension) = (self.data(array)?, self.index_value(dimension)?);
                 let axes = shape_of(&array)?.axes;
-                let axis = usize::try_from(dimension).ok().and_then(|number| axes.get(number.checked_sub(1)?));
+                let axis =
+                    usize::try_from(dimension).ok().and_then(|number| axes.get(number.checked_sub(1)?));
                 let axis = axis.ok_or_else(|| anyhow!("The dimension must be from 1 to {}.", axes.len()))?;
                 of_axis(operation, *axis).map(Value::fortran_integer)
             }
@@ -78,7 +80,8 @@ impl Evaluator<'_> {
                 self.elemental(operation, &[left, right])
             }
             _ => {
-                let values: Vec<_> = arguments.iter().map(|argument| self.data(argument)).collect::<Result<_>>()?;
+                let values: Vec<_> =
+                    arguments.iter().map(|argument| self.data(argument)).collect::<Result<_>>()?;
                 self.of_values(operation, &values)
             }
         }
@@ -86,7 +89,8 @@ impl Evaluator<'_> {
 
     fn of_values(&mut self, operation: Intrinsic, values: &[Value]) -> Result<Value> {
         use Intrinsic::*;
-        let element = |value: &Value| types::as_array(&value.ty).map_or(&value.ty, |array| &array.element).clone();
+        let element =
+            |value: &Value| types::as_array(&value.ty).map_or(&value.ty, |array| &array.element).clone();
         let number = match (operation, values) {
             (Data, [value]) => return Ok(value.clone()),
             (Constructor, _) => return self.constructed(values),
@@ -100,7 +104,9 @@ impl Evaluator<'_> {
                 element(string).size().ok_or_else(|| string.missing().unwrap_or(Unavailable::OptimizedOut))?
             }
             (Kind, [value]) if fortran::is_string(&element(value)) => 1,
-            (Kind, [value]) => self.target.size_of(&types::complex_part(&element(value)).unwrap_or(element(value)))?,
+            (Kind, [value]) => {
+                self.target.size_of(&types::complex_part(&element(value)).unwrap_or(element(value)))?
+            }
             (Sizeof, [value]) => self.target.size_of(&value.ty)?,
             (Loc, [value]) => {
                 return Ok(Value::of_bits(fortran::integer(8), self.target.bits(&value.address_of()?)?));
@@ -119,10 +125,13 @@ impl Evaluator<'_> {
     /// Whether an allocatable, a pointer or an optional argument has anything behind it.
     fn has_data(&mut self, object: &Value) -> Result<bool> {
         let is_lacking = |reason: &Unavailable| {
-            [NOT_ALLOCATED, NOT_ASSOCIATED, NOT_PRESENT].into_iter().any(|it| *reason == Unavailable::because(it))
+            [NOT_ALLOCATED, NOT_ASSOCIATED, NOT_PRESENT]
+                .into_iter()
+                .any(|it| *reason == Unavailable::because(it))
         };
         let ty = self.target.modules.resolve(&object.ty);
-        let polymorphic_data = fortran::inherited_part(&ty).filter(|part| part.name.as_deref() == Some("_data"));
+        let polymorphic_data =
+            fortran::inherited_part(&ty).filter(|part| part.name.as_deref() == Some("_data"));
         match (object.missing(), polymorphic_data) {
             (Some(reason), _) if is_lacking(&reason) => Ok(false),
             (Some(reason), _) => Err(reason.into()),

@@ -6,8 +6,8 @@ use crate::expr::c::lexer::{IntegerLiteral, Spanned, Token, is_word_character};
 
 /// Longer ones come before their prefixes. `_` goes before a literal's kind.
 const PUNCTUATION: [&str; 26] = [
-    "**", "//", "==", "/=", "<=", ">=", "(/", "/)", "+", "-", "*", "/", "<", ">", "=", "%", ":", ",", "(", ")",
-    "[", "]", "&", "@", "#", "_",
+    "**", "//", "==", "/=", "<=", ">=", "(/", "/)", "+", "-", "*", "/", "<", ">", "=", "%", ":", ",", "(",
+    ")", "[", "]", "&", "@", "#", "_",
 ];
 
 /// What stands between dots, and the token that it is.
@@ -67,7 +67,8 @@ fn punctuation(text: &str) -> Result<(Token<'_>, usize)> {
 }
 
 fn dotted(text: &str) -> Option<(&'static str, &'static str)> {
-    let starts_text = |word: &str| text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let starts_text =
+        |word: &str| text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
     DOTTED.into_iter().find(|(word, _)| starts_text(word))
 }
 

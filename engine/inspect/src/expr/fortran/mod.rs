@@ -9,5 +9,6 @@ mod reduction;
 mod subscript;
 
 pub use intrinsic::Intrinsic;
+pub use names::Ambiguous;
 pub use parser::parse;
 pub use subscript::Subscript;

@@ -44,7 +44,10 @@ impl Evaluator<'_> {
         if !fortran::is_indirect(&value.ty) {
             return Ok(value);
         }
-        ensure!(self.target.types_only || !self.target.is_null(&value)?, Unavailable::because(NOT_ASSOCIATED));
+        ensure!(
+            self.target.types_only || !self.target.is_null(&value)?,
+            Unavailable::because(NOT_ASSOCIATED)
+        );
         self.target.dereference(&value)
     }
 
@@ -86,7 +89,9 @@ impl Evaluator<'_> {
         Ok(match (operation, operands) {
             (Intrinsic::Binary(operator), [left, right]) => self.arithmetic(operator, left, right)?,
             (Intrinsic::Power, [base, exponent]) => self.power(base, exponent)?,
-            (Intrinsic::Negate, [value]) => retyped(arithmetic::unary(&target, UnaryOperator::Negate, value)?),
+            (Intrinsic::Negate, [value]) => {
+                retyped(arithmetic::unary(&target, UnaryOperator::Negate, value)?)
+            }
             (Intrinsic::Not, [value]) => Value::logical(!truth(value)?),
             (Intrinsic::And, [left, right]) => Value::logical(truth(left)? && truth(right)?),
             (Intrinsic::Or, [left, right]) => Value::logical(truth(left)? || truth(right)?),
@@ -117,14 +122,18 @@ impl Evaluator<'_> {
             (Intrinsic::Abs, Some(Number::Integer { value: number, .. })) => {
                 Value::of_bits(value.ty.clone(), number.unsigned_abs())
             }
-            (Intrinsic::Abs, Some(_)) => Value::of_real(value.ty.clone(), if real < 0.0 { -parts[0] } else { parts[0] }),
+            (Intrinsic::Abs, Some(_)) => {
+                Value::of_real(value.ty.clone(), if real < 0.0 { -parts[0] } else { parts[0] })
+            }
             (Intrinsic::Abs, None) => of_kind(real.hypot(imaginary)),
             (Intrinsic::Sqrt, Some(_)) => of_kind(real.sqrt()),
             (Intrinsic::IsNan, _) => Value::logical(real.is_nan()),
             (Intrinsic::Floor, _) => Value::fortran_integer(real.floor() as i128),
             (Intrinsic::Ceiling, _) => Value::fortran_integer(real.ceil() as i128),
             (Intrinsic::Nint, _) => Value::fortran_integer(real.round() as i128),
-            (Intrinsic::Int, number) => Value::fortran_integer(number.map_or(real as i128, Number::to_integer)),
+            (Intrinsic::Int, number) => {
+                Value::fortran_integer(number.map_or(real as i128, Number::to_integer))
+            }
             (Intrinsic::Real, Some(_)) => Value::of_real(fortran::real(fortran::DEFAULT_KIND), parts[0]),
             (Intrinsic::Real, None) => Value::of_real(fortran::real(kind), parts[0]),
             (Intrinsic::Dble, _) => Value::of_real(fortran::real(8), parts[0]),
@@ -143,7 +152,12 @@ impl Evaluator<'_> {
         values.iter().filter_map(kind).max().unwrap_or(fortran::DEFAULT_KIND)
     }
 
-    pub(super) fn arithmetic(&mut self, operator: BinaryOperator, left: &Value, right: &Value) -> Result<Value> {
+    pub(super) fn arithmetic(
+        &mut self,
+        operator: BinaryOperator,
+        left: &Value,
+        right: &Value,
+    ) -> Result<Value> {
         if let BinaryOperator::Compare(comparison) = operator
             && (fortran::is_string(&left.ty) || fortran::is_string(&right.ty))
         {
@@ -167,7 +181,10 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn characters(&self, value: &Value) -> Result<Vec<u8>> {
-        ensure!(Scalar::of(&value.ty).is_none_or(|scalar| scalar == Scalar::Pointer), "A string is needed here.");
+        ensure!(
+            Scalar::of(&value.ty).is_none_or(|scalar| scalar == Scalar::Pointer),
+            "A string is needed here."
+        );
         self.target.text(value)
     }
 
@@ -188,13 +205,17 @@ impl Evaluator<'_> {
                     if bits & 1 == 1 {
                         result = self.arithmetic(BinaryOperator::Multiply, &result, &square)?;
                     }
-                    (square, bits) = (self.arithmetic(BinaryOperator::Multiply, &square, &square)?, bits >> 1);
+                    (square, bits) =
+                        (self.arithmetic(BinaryOperator::Multiply, &square, &square)?, bits >> 1);
                 }
                 if count < 0 { self.arithmetic(BinaryOperator::Divide, &one, &result) } else { Ok(result) }
             }
             (Some(first), Some(second)) => {
                 let result = first.to_real().to_f64().powf(second.to_real().to_f64());
-                Ok(Value::of_real(fortran::real(self.real_kind(&[base, exponent]).min(8)), Real::Narrow(result)))
+                Ok(Value::of_real(
+                    fortran::real(self.real_kind(&[base, exponent]).min(8)),
+                    Real::Narrow(result),
+                ))
             }
             _ => bail!("** takes numbers, and a complex one only to a whole power."),
         }
@@ -206,14 +227,20 @@ impl Evaluator<'_> {
         let (first, second) = (number(left)?, number(right)?);
         let divisor = second.to_real().to_f64();
         let rest = match (first, second) {
-            (Number::Integer { .. }, Number::Integer { .. }) => self.arithmetic(BinaryOperator::Remainder, left, right)?,
+            (Number::Integer { .. }, Number::Integer { .. }) => {
+                self.arithmetic(BinaryOperator::Remainder, left, right)?
+            }
             _ => {
                 let kind = self.real_kind(&[left, right]).min(8);
                 Value::of_real(fortran::real(kind), Real::Narrow(first.to_real().to_f64() % divisor))
             }
         };
         let has_other_sign = self.target.complex(&rest)?[0].to_f64() * divisor < 0.0;
-        if operation == Intrinsic::Modulo && has_other_sign { self.arithmetic(BinaryOperator::Add, &rest, right) } else { Ok(rest) }
+        if operation == Intrinsic::Modulo && has_other_sign {
+            self.arithmetic(BinaryOperator::Add, &rest, right)
+        } else {
+            Ok(rest)
+        }
     }
 }
 

@@ -44,7 +44,7 @@ fn intrinsic_type(text: &str, scope: &Scope) -> Option<Type> {
         "logical" => fortran::logical,
         _ => return None,
     };
-    names::declared(scope, name).is_none().then(|| of_kind(kind))
+    matches!(names::declared(scope, name), Ok(None)).then(|| of_kind(kind))
 }
 
 fn is_kind(kind: u64) -> bool {
@@ -59,7 +59,9 @@ fn assignment(parser: &mut Parser) -> Result<Expression> {
     let data = |operand| Expression::Intrinsic(Intrinsic::Data, vec![operand]).into();
     let source = parser.nested(assignment)?;
     Ok(match target {
-        Expression::Dollar(_) => Expression::Assign { operator: None, target: target.into(), source: source.into() },
+        Expression::Dollar(_) => {
+            Expression::Assign { operator: None, target: target.into(), source: source.into() }
+        }
         _ => Expression::Assign { operator: None, target: data(target), source: data(source) },
     })
 }
@@ -184,7 +186,9 @@ fn subscript(parser: &mut Parser) -> Result<Subscript> {
 }
 
 fn argument(parser: &mut Parser) -> Result<Expression> {
-    if matches!(parser.peek(), Token::Word(word) if word.eq_ignore_ascii_case("dim")) && parser.sees_at(1, "=") {
+    if matches!(parser.peek(), Token::Word(word) if word.eq_ignore_ascii_case("dim"))
+        && parser.sees_at(1, "=")
+    {
         parser.position += 2;
     }
     binary(parser, 0)
@@ -226,7 +230,7 @@ fn kind(parser: &mut Parser) -> Result<Option<u64>> {
     }
     let kind = match *parser.peek() {
         Token::Integer(literal) => Some(literal.value),
-        Token::Word(name) => match names::declared(parser.scope, &name.to_lowercase()) {
+        Token::Word(name) => match names::declared(parser.scope, &name.to_lowercase())? {
             Some(Expression::Symbol(Symbol::Variable(_, variable))) => {
                 variable.constant.as_ref().and_then(|bytes| bytes.first()).map(|kind| u64::from(*kind))
             }
@@ -252,9 +256,10 @@ fn parenthesised(parser: &mut Parser) -> Result<Expression> {
 /// A variable, a procedure, a type, `module::name`, or an intrinsic function with its arguments.
 fn named(parser: &mut Parser, written: &str) -> Result<Expression> {
     let mut name = written.to_lowercase();
-    let declared = names::declared(parser.scope, &name);
+    let declared = names::declared(parser.scope, &name)?;
     // After a variable, as in `u(i::step)`, two colons are those of a range.
-    let is_variable = matches!(declared, Some(Expression::Symbol(Symbol::Variable(..) | Symbol::InFrameOf(..))));
+    let is_variable =
+        matches!(declared, Some(Expression::Symbol(Symbol::Variable(..) | Symbol::InFrameOf(..))));
     let mut is_qualified = false;
     while let (false, true, &Token::Word(inner)) =
         (is_variable, parser.sees(":") && parser.sees_at(1, ":"), parser.peek_at(2))

@@ -12,7 +12,11 @@ use crate::value::{Axis, Shape, Value, fortran};
 pub enum Subscript {
     Index(Expression),
     /// `first:last:step`.
-    Range { first: Option<Expression>, last: Option<Expression>, step: Option<Expression> },
+    Range {
+        first: Option<Expression>,
+        last: Option<Expression>,
+        step: Option<Expression>,
+    },
 }
 
 impl Subscript {
@@ -35,14 +39,19 @@ impl Evaluator<'_> {
             return self.substring(&object, subscripts);
         }
         let Some(array) = types::as_array(&object.ty) else {
-            bail!("Only an array or a string has subscripts, and this is of type `{}'.", fortran::spelling(&object.ty))
+            bail!(
+                "Only an array or a string has subscripts, and this is of type `{}'.",
+                fortran::spelling(&object.ty)
+            )
         };
         let Some(shape) = Shape::of(&object.ty) else {
             return match object.missing() {
                 Some(reason @ Unavailable::Because(_)) if !self.target.types_only => {
                     bail!("no such vector element (vector {reason})")
                 }
-                reason => Ok(Value::unavailable(array.element.clone(), reason.unwrap_or(Unavailable::OptimizedOut))),
+                reason => {
+                    Ok(Value::unavailable(array.element.clone(), reason.unwrap_or(Unavailable::OptimizedOut)))
+                }
             };
         };
         ensure!(subscripts.len() == shape.axes.len(), "Wrong number of subscripts");
@@ -52,7 +61,8 @@ impl Evaluator<'_> {
             offset = offset.wrapping_add(axis.offset(first));
             axes.extend(kept);
         }
-        let ty = if axes.is_empty() { shape.element } else { Shape { element: shape.element, axes }.to_type() };
+        let ty =
+            if axes.is_empty() { shape.element } else { Shape { element: shape.element, axes }.to_type() };
         Ok(object.part(ty, offset))
     }
 
@@ -60,7 +70,11 @@ impl Evaluator<'_> {
     fn select(&mut self, subscript: &Subscript, axis: Axis) -> Result<(i64, Option<Axis>)> {
         let check = |index: i64| {
             let upper = axis.upper().map_or("*".into(), |upper| upper.to_string());
-            ensure!(axis.contains(index), "no such vector element: {index} is outside {}:{upper}", axis.lower);
+            ensure!(
+                axis.contains(index),
+                "no such vector element: {index} is outside {}:{upper}",
+                axis.lower
+            );
             Ok(index)
         };
         let (first, last, step) = match subscript {
@@ -68,7 +82,8 @@ impl Evaluator<'_> {
             Subscript::Index(index) => return Ok((check(self.index_value(index)?)?, None)),
             Subscript::Range { first, last, step } => (first, last, step),
         };
-        let mut given = |part: &Option<Expression>| part.as_ref().map(|part| self.index_value(part)).transpose();
+        let mut given =
+            |part: &Option<Expression>| part.as_ref().map(|part| self.index_value(part)).transpose();
         let (first, step) = (given(first)?.unwrap_or(axis.lower), given(step)?.unwrap_or(1));
         let last = (given(last)?.or(axis.upper()))
             .ok_or_else(|| anyhow!("The array's last bound is not known; give the end of the range."))?;
@@ -78,7 +93,10 @@ impl Evaluator<'_> {
             check(first)?;
             check((i128::from(first) + (count - 1) * i128::from(step)) as i64)?;
         }
-        Ok((first, Some(Axis { lower: 1, count: Some(count as u64), stride: axis.stride.wrapping_mul(step) })))
+        Ok((
+            first,
+            Some(Axis { lower: 1, count: Some(count as u64), stride: axis.stride.wrapping_mul(step) }),
+        ))
     }
 
     /// A bound is a part of the result's type, so it is read even when only types matter.
@@ -107,7 +125,8 @@ impl Evaluator<'_> {
             return Err(object.missing().unwrap_or(Unavailable::OptimizedOut).into());
         };
         let first = self.scalar_component(object.part(array.element.clone(), 0), name)?;
-        let distance = first.address().zip(object.address()).map(|(part, whole)| part.offset.wrapping_sub(whole.offset));
+        let distance =
+            first.address().zip(object.address()).map(|(part, whole)| part.offset.wrapping_sub(whole.offset));
         let lies_within = distance.is_none_or(|distance| Some(distance) < array.element.size());
         ensure!(
             types::as_array(&first.ty).is_none() && lies_within,

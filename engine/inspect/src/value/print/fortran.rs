@@ -23,7 +23,9 @@ impl Printer<'_> {
     pub(super) fn fortran_array(&mut self, array: &Value) -> Result<()> {
         let shape = Shape::of(&array.ty).ok_or_else(|| anyhow!("the array's bounds are not known"))?;
         let Some(count) = shape.count() else {
-            return Err(Unavailable::because("its last bound is not known: name an element or a section").into());
+            return Err(
+                Unavailable::because("its last bound is not known: name an element or a section").into()
+            );
         };
         if count == 0 || self.depth >= DEEPEST_AGGREGATE {
             let (open, close) = self.brackets();
@@ -65,7 +67,8 @@ impl Printer<'_> {
         for run in items.chunk_by(|left, right| left == right) {
             let is_folded = run.len() > self.repeat_threshold();
             for offset in 0..if is_folded { 1 } else { run.len() } {
-                let label = self.options.array_indexes.then(|| format!("({}) = ", index.wrapping_add(offset as i64)));
+                let label =
+                    self.options.array_indexes.then(|| format!("({}) = ", index.wrapping_add(offset as i64)));
                 parts.push(label.unwrap_or_default() + run[0]);
             }
             parts.extend(is_folded.then(|| format!("<repeats {} times>", run.len())));
@@ -80,8 +83,10 @@ impl Printer<'_> {
         let shown = length.min(self.element_limit() as u64).min(LONGEST_STRING);
         let mut bytes = vec![0; shown as usize];
         self.target.read(value, &mut bytes)?;
-        let (encoding, threshold) =
-            (if self.target.is_fortran { Encoding::FORTRAN } else { Encoding::NARROW }, self.repeat_threshold());
+        let (encoding, threshold) = (
+            if self.target.is_fortran { Encoding::FORTRAN } else { Encoding::NARROW },
+            self.repeat_threshold(),
+        );
         encoding.string(&mut self.out, &bytes, usize::MAX, threshold);
         self.put(if shown < length { "..." } else { "" });
         Ok(())

@@ -171,7 +171,10 @@ impl<'a> Printer<'a> {
             TypeKind::Unknown(reason) => self.put(format_args!("<unknown type: {reason}>")),
             TypeKind::Function(_) => self.function(value)?,
             TypeKind::Pointer(_) if types::as_reference(ty).is_some() => self.reference(value)?,
-            TypeKind::Array(_) | TypeKind::String { .. } if Shape::of(ty).is_none() && let Some(reason) = value.missing() => {
+            TypeKind::Array(_) | TypeKind::String { .. }
+                if Shape::of(ty).is_none()
+                    && let Some(reason) = value.missing() =>
+            {
                 return Err(reason.into());
             }
             TypeKind::Array(array) if array.is_column_major => self.fortran_array(value)?,
@@ -247,7 +250,8 @@ impl<'a> Printer<'a> {
     }
 
     fn complex(&mut self, value: &Value, part: Type) -> Result<()> {
-        let [before, between, after] = if self.target.is_fortran { ["(", ",", ")"] } else { ["", " + ", "i"] };
+        let [before, between, after] =
+            if self.target.is_fortran { ["(", ",", ")"] } else { ["", " + ", "i"] };
         self.put(before);
         self.try_value(&value.part(part.clone(), 0))?;
         self.put(between);
@@ -260,6 +264,7 @@ impl<'a> Printer<'a> {
 /// For a reference, what it refers to decides.
 fn is_scalar(ty: &Type) -> bool {
     let ty = types::as_reference(ty).map_or(ty, |reference| &reference.target);
-    let is_aggregate = matches!(ty.stripped().kind(), TypeKind::Struct(_) | TypeKind::Array(_) | TypeKind::String { .. });
+    let is_aggregate =
+        matches!(ty.stripped().kind(), TypeKind::Struct(_) | TypeKind::Array(_) | TypeKind::String { .. });
     Scalar::of(ty).is_some() || !is_aggregate
 }

@@ -32,7 +32,9 @@ impl Printer<'_> {
             (None, _, TypeKind::Enum(enumeration)) => self.enumerator(ty, enumeration, number.to_integer()),
             (None, _, TypeKind::MemberPointer { class, target }) => self.member_pointer(class, target, bits),
             _ if self.options.hexadecimal => self.by_letter('x', value, number.to_integer() as u128)?,
-            _ if types::is_bool(ty) && self.target.is_fortran => self.put(if bits == 0 { ".FALSE." } else { ".TRUE." }),
+            _ if types::is_bool(ty) && self.target.is_fortran => {
+                self.put(if bits == 0 { ".FALSE." } else { ".TRUE." })
+            }
             _ if types::is_bool(ty) && bits <= 1 => self.put(bits == 1),
             _ => {
                 self.integer(number);
@@ -97,10 +99,18 @@ impl Printer<'_> {
             self.put(address);
         }
         let is_global = address.space == Space::Global && address.offset != 0;
-        match is_global.then(|| self.target.modules.symbol_offset(address.offset)).flatten() {
-            Some(symbol) if symbol.offset == 0 => self.put(format_args!("{gap}<{}>", symbol.name)),
-            Some(symbol) => self.put(format_args!("{gap}<{}+{}>", symbol.name, symbol.offset)),
-            None => {}
+        let Some(symbol) = is_global.then(|| self.target.modules.symbol_offset(address.offset)).flatten()
+        else {
+            return;
+        };
+        // gfortran numbers the symbols of saved variables.
+        let name = match symbol.name.split_once('.') {
+            Some((name, number)) if self.target.is_fortran && number.parse::<u32>().is_ok() => name,
+            _ => &symbol.name,
+        };
+        match symbol.offset {
+            0 => self.put(format_args!("{gap}<{name}>")),
+            offset => self.put(format_args!("{gap}<{name}+{offset}>")),
         }
     }
 
