@@ -73,10 +73,13 @@ pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skip
     let row = module.line_at(in_file);
     let row = on_host.then(|| module.numbered_line_at(in_file)).flatten().or(row);
     let function = module.function_at(in_file);
+    // A step that leaves the code of an OpenCL kernel must not stop in what only called it.
+    let row = row.filter(|_| function.as_ref().is_none_or(|own| module.separate_kernel_body(own).is_none()));
     let entry =
         function.as_ref().map(|function| function.entry).or_else(|| Some(module.symbol_at(in_file)?.address));
     let kind = match (&row, &function) {
         _ if is_trampoline(loaded, address) => CodeKind::Trampoline,
+        (_, Some(function)) if module.separate_kernel_body(function).is_some() => CodeKind::Skipped,
         (None, _) => CodeKind::WithoutLines,
         (_, Some(function))
             if function.is_kernel_stub() || skips.covers(&function.name, function.declaration.as_ref()) =>

@@ -19,6 +19,7 @@ mod module_cache;
 mod plan;
 mod process;
 mod run;
+mod run_time_builds;
 mod serve;
 mod shared;
 mod skip;

@@ -13,6 +13,7 @@ use crate::gpu::DebugLibrary;
 use crate::handle::{Cancellation, Config, Link};
 use crate::module_cache::ModuleCache;
 use crate::process::Process;
+use crate::run_time_builds::RunTimeSources;
 use crate::skip::Skips;
 
 pub const FIRST_PROCESS: ProcessId = ProcessId(1);
@@ -27,6 +28,7 @@ pub struct Shared {
     pub held: Vec<Process>,
     /// Compiled from the settings.
     pub skips: Skips,
+    pub run_time_sources: RunTimeSources,
     last_process: ProcessId,
     link: Arc<Link>,
     epoch: Epoch,
@@ -46,6 +48,7 @@ impl Shared {
             library: Rc::new(DebugLibrary::new(config.dbgapi)),
             held: Vec::new(),
             skips: Skips::default(),
+            run_time_sources: RunTimeSources::default(),
             last_process: FIRST_PROCESS,
             link,
             epoch: Epoch::default(),

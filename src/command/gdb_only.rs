@@ -11,7 +11,7 @@ use super::Interpreter;
 const WITHOUT_EFFECT: &[&str] = &[
     "auto-load", "auto-solib-add", "backtrace past-entry", "backtrace past-main",
     "breakpoint always-inserted", "breakpoint auto-hw", "charset", "complaints", "debug", "demangle-style",
-    "displaced-stepping", "editing", "exec-done-display", "extended-prompt",
+    "editing", "exec-done-display", "extended-prompt",
     "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
     "libthread-db-search-path", "logging debugredirect", "max-completions", "max-user-call-depth",
     "max-value-size", "mi-async", "overload-resolution", "pagination", "print array",

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 use wavebreak_api::request::{FindWorkItem, GetPrecision, GetSettings, ListDispatches};
-use wavebreak_api::{Catch, Dim3, DispatchInfo, Motion, Precision, Whereabouts, WorkItem};
+use wavebreak_api::{Catch, Dim3, DispatchInfo, KernelBuilds, Motion, Precision, Whereabouts, WorkItem};
 
 use super::Interpreter;
-use super::arguments::{on_off, parse_switch, split_first};
+use super::arguments::{on_off, parse_choice, parse_switch, split_first};
 use super::entry::{Area, Command, Completion, Setting};
 use super::gpu::selected_wave;
 use super::watchpoints::catch;
@@ -56,6 +56,44 @@ const SETTINGS: &[Setting] = &[
         set: |interpreter, value| set_precision(interpreter, value, |precision| &mut precision.arithmetic),
         show: |interpreter| show_precision(interpreter, "ALU exceptions", |precision| precision.arithmetic),
     },
+    Setting {
+        name: "displaced-stepping",
+        usage: "auto|on|off",
+        help: "Whether a wave passes a breakpoint by running a copy of its instruction.\n\
+               When off, and wherever that cannot be done, all other waves stop while it is stepped in place.",
+        set: |interpreter, value| {
+            let on = value == "auto" || parse_switch(value)?;
+            interpreter.change_settings(|settings| settings.step_in_place = !on)
+        },
+        show: |interpreter| {
+            let on = !interpreter.engine.call(GetSettings {})?.step_in_place;
+            Ok(format!("Displaced stepping of waves is {}.", on_off(on)))
+        },
+    },
+    Setting {
+        name: "kernel-builds",
+        usage: "auto|unoptimized|optimized|off",
+        help: "How the kernels that OpenCL and hiprtc build at run time are built, from the next `run` on.\n\
+               `optimized` adds debug information, `unoptimized` adds -O0 too, and `off` leaves the options alone. \
+               `auto` is `unoptimized` if the run begins with a breakpoint, and else `optimized`.",
+        set: |interpreter, value| {
+            let builds = parse_choice(value, &KERNEL_BUILDS)?;
+            interpreter.change_settings(|settings| settings.kernel_builds = builds)
+        },
+        show: |interpreter| {
+            let builds = interpreter.engine.call(GetSettings {})?.kernel_builds;
+            let name =
+                KERNEL_BUILDS.iter().find(|(_, choice)| *choice == builds).map_or("", |(name, _)| name);
+            Ok(format!("Building kernels for debugging is \"{name}\"."))
+        },
+    },
+];
+
+const KERNEL_BUILDS: [(&str, KernelBuilds); 4] = [
+    ("auto", KernelBuilds::Auto),
+    ("unoptimized", KernelBuilds::Unoptimized),
+    ("optimized", KernelBuilds::Optimized),
+    ("off", KernelBuilds::Untouched),
 ];
 
 impl Interpreter {

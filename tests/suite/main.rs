@@ -10,6 +10,7 @@ mod fortran;
 mod habits;
 mod isa;
 mod jobs;
+mod opencl;
 mod run_control;
 mod sim;
 mod stack;

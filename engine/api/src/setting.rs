@@ -31,6 +31,11 @@ pub struct Settings {
     pub hold_forks: bool,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
+    #[serde(default)]
+    pub kernel_builds: KernelBuilds,
+    /// `set displaced-stepping off`.
+    #[serde(default)]
+    pub step_in_place: bool,
     /// `set language`. With none, each frame has its own.
     #[serde(default)]
     pub language: Option<Language>,
@@ -65,6 +70,20 @@ impl Language {
 pub struct Precision {
     pub memory: bool,
     pub arithmetic: bool,
+}
+
+/// What is added to the options of the kernels that a launched program builds with OpenCL or hiprtc.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KernelBuilds {
+    /// `Unoptimized` for a run that begins with a breakpoint or a stop, and else `Optimized`.
+    #[default]
+    Auto,
+    /// Debug information, and no optimisation.
+    Unoptimized,
+    /// Debug information alone.
+    Optimized,
+    Untouched,
 }
 
 /// What moves when a wave is stepped.

@@ -10,6 +10,7 @@ use wavebreak_api::{CodeAddress, Failure, PlaceSpec, SourceLine};
 use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap, Symbol};
 
 use crate::code;
+use crate::run_time_builds::builds_kernels;
 
 /// One instruction that a place stands for.
 #[derive(Clone, Debug, PartialEq)]
@@ -125,7 +126,7 @@ impl Locator {
             candidates.retain(|candidate| candidate.line() == nearest);
         }
         if let PlaceSpec::Function { name, .. } = &self.place
-            && candidates.iter().any(|candidate| !candidate.is_foreign(modules))
+            && (candidates.iter().any(|candidate| !candidate.is_foreign(modules)) || builds_kernels(modules))
         {
             // ROCm brings all of LLVM along, which has a method of nearly every name.
             candidates.retain(|candidate| !(candidate.is_foreign(modules) && candidate.is_scoped(name)));

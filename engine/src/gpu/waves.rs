@@ -33,6 +33,8 @@ pub struct Wave {
     pub(super) launch: Option<Rc<Launch>>,
     motion: Motion,
     displaced: Option<DisplacedSteppingId>,
+    /// The site that it is being stepped from in place.
+    leaving: Option<CodeAddress>,
     /// What `state.signal` stands for.
     exceptions: Exceptions,
 }
@@ -54,6 +56,10 @@ impl Wave {
     /// What it has stopped for, whether or not that has been reported yet.
     pub fn signal(&self) -> Option<Signal> {
         self.state.signal.or_else(|| signal_for(self.halt?))
+    }
+
+    pub fn is_stepping(&self) -> bool {
+        matches!(self.motion, Motion::Stepping | Motion::Passing)
     }
 
     pub fn shares_group_with(&self, other: &Wave) -> bool {
@@ -160,6 +166,7 @@ impl Gpu {
             launch,
             motion: Motion::Running,
             displaced: None,
+            leaving: None,
             exceptions: Exceptions::empty(),
         };
         self.wave_numbers.insert(wave.id, wave.number);
@@ -198,6 +205,7 @@ impl Gpu {
         if let Some(step) = wave.displaced.take() {
             self.process.complete_displaced_step(id, step)?;
         }
+        let leaving = wave.leaving.take();
         let mut reasons = self.process.wave_stop_reasons(id)?;
         if reasons.contains(StopReasons::SINGLE_STEP) {
             wave.state.seen_at = None;
@@ -210,6 +218,11 @@ impl Gpu {
                 reasons = (reasons - StopReasons::BREAKPOINT) | StopReasons::DEBUG_TRAP;
             } else {
                 self.process.write_register(id, facts.pc_register, 0, &site.0.to_le_bytes())?;
+            }
+            // The site was back before the wave had moved, so its step is still to be made.
+            if leaving == Some(site) {
+                reasons -= StopReasons::BREAKPOINT | StopReasons::SINGLE_STEP;
+                wave.state.seen_at = Some(site);
             }
         }
         if reasons.contains(StopReasons::ASSERT_TRAP) {
@@ -259,7 +272,13 @@ impl Gpu {
 
     /// Past a site where it has been seen, the wave goes by one displaced step, and stops with no `halt`.
     /// If every buffer for that is taken it stays as it is, to be resumed when another step has ended.
-    pub fn resume(&mut self, number: TaskNumber, mode: ResumeMode) -> Result<()> {
+    /// If no such step can be made, it stays and the site is returned, for [`Gpu::step_in_place`].
+    pub fn resume(
+        &mut self,
+        number: TaskNumber,
+        mode: ResumeMode,
+        may_displace: bool,
+    ) -> Result<Option<CodeAddress>> {
         self.hold()?;
         let stepping = mode == ResumeMode::SingleStep;
         let seen_at = self.wave(number)?.state.seen_at;
@@ -272,11 +291,17 @@ impl Gpu {
         let exceptions =
             if wave.state.signal.take().is_some() { wave.exceptions } else { Exceptions::empty() };
         let (mode, motion) = match site.filter(|_| exceptions.is_empty()) {
+            Some(site) if !may_displace => return Ok(Some(site)),
             Some(site) => {
                 let mut original = vec![0; wave.architecture.trap.bytes().len()];
                 memory.read_some(site.0, &mut original);
                 wave.displaced = match process.start_displaced_step(wave.id, &original) {
-                    Err(Error::DisplacedSteppingBufferNotAvailable) => return Ok(()),
+                    Err(Error::DisplacedSteppingBufferNotAvailable) => {
+                        let will_be_free = self.waves().any(|other| other.displaced.is_some());
+                        return Ok((!will_be_free).then_some(site));
+                    }
+                    // The library can neither move nor imitate it.
+                    Err(Error::IllegalInstruction) => return Ok(Some(site)),
                     started => Some(started?),
                 };
                 (ResumeMode::SingleStep, if stepping { Motion::Stepping } else { Motion::Passing })
@@ -288,6 +313,16 @@ impl Gpu {
         };
         process.resume_wave(wave.id, mode, exceptions)?;
         wave.motion = motion;
+        Ok(None)
+    }
+
+    /// Executes the instruction at a site that has been lifted.
+    pub fn step_in_place(&mut self, number: TaskNumber, site: CodeAddress, mode: ResumeMode) -> Result<()> {
+        self.hold()?;
+        self.process.resume_wave(self.wave(number)?.id, ResumeMode::SingleStep, Exceptions::empty())?;
+        let wave = self.wave_mut(number)?;
+        wave.motion = if mode == ResumeMode::SingleStep { Motion::Stepping } else { Motion::Passing };
+        wave.leaving = Some(site);
         Ok(())
     }
 }

@@ -120,7 +120,10 @@ impl Process {
         }
         for loaded in changes.loaded {
             match loaded {
-                Ok(loaded) => self.modules.insert(loaded),
+                Ok(loaded) => {
+                    shared.run_time_sources.adopt(&loaded.module);
+                    self.modules.insert(loaded);
+                }
                 Err(error) => shared.warn(format!("{error:#}")),
             }
         }

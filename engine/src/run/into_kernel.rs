@@ -31,7 +31,7 @@ const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 2] = [
             "hipGraphLaunch",
         ],
     ),
-    ("libOpenCL.", &["clEnqueueNDRangeKernel"]),
+    ("libOpenCL.", &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
 ];
 
 pub struct IntoKernel {

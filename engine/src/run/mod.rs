@@ -8,6 +8,7 @@ mod barrier;
 mod dispatch;
 mod errand;
 mod hits;
+mod in_place;
 mod into_kernel;
 mod judge;
 mod lanes;

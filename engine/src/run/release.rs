@@ -6,6 +6,7 @@ use wavebreak_api::Task;
 use wavebreak_dbgapi::ResumeMode;
 
 use super::Runner;
+use super::in_place::Waiting;
 use super::stepper::Awaiting;
 use crate::host::ptrace::Pace;
 use crate::host::threads::Thread;
@@ -24,11 +25,15 @@ impl Runner<'_> {
         let ready = gpu.waves().filter(|wave| !wave.is_running() && wave.halt.is_none());
         let ready: Vec<Task> =
             ready.map(|wave| Task::Wave(wave.number)).filter(|&task| self.run.scope.includes(task)).collect();
+        let mut waiting = Waiting::new();
         for &task in &ready {
-            gpu.resume(
-                task.number(),
-                if Some(task) == stepped { ResumeMode::SingleStep } else { ResumeMode::Normal },
-            )?;
+            let mode = if Some(task) == stepped { ResumeMode::SingleStep } else { ResumeMode::Normal };
+            if let Some(site) = gpu.resume(task.number(), mode, !self.shared.settings.step_in_place)? {
+                waiting.entry(site).or_default().push((task.number(), mode));
+            }
+        }
+        if !waiting.is_empty() {
+            return self.step_in_place(waiting).map(|()| true);
         }
         gpu.let_go()?;
         gpu.take_stirred();

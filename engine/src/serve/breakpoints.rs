@@ -10,6 +10,7 @@ use crate::breakpoint::{Entry, Watch, unknown_place};
 use crate::debugger::Debugger;
 use crate::memory::Owner;
 use crate::run::{physical_frame, return_of};
+use crate::run_time_builds::{builds_kernels, may_be_built};
 
 impl Serve<SetBreakpoint> for Debugger {
     fn serve(&mut self, SetBreakpoint { focus, spec, allow_pending }: SetBreakpoint) -> Result<Breakpoint> {
@@ -39,11 +40,14 @@ impl Serve<SetBreakpoint> for Debugger {
                 matches!(place, PlaceSpec::Function { name, file: None }
                     if modules.iter().next().is_some_and(|program| program.module.imports(name)))
             };
-            ensure!(allow_pending || !entry.is_pending() || is_imported(), unknown_place(place, modules));
+            ensure!(
+                allow_pending || !entry.is_pending() || is_imported() || may_be_built(place, modules),
+                unknown_place(place, modules)
+            );
         }
         if let Trigger::Catch(Catch::Launch(Some(kernel))) = &entry.spec.trigger {
             ensure!(
-                allow_pending || !entry.is_pending(),
+                allow_pending || !entry.is_pending() || builds_kernels(modules),
                 Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))
             );
         }

@@ -12,6 +12,7 @@ use crate::debugger::Debugger;
 use crate::host::launch::launch;
 use crate::process::Process;
 use crate::run::Run;
+use crate::run_time_builds::{RunTimeSources, arrange_debug_information};
 use crate::shared::FIRST_PROCESS;
 use crate::skip::Skips;
 
@@ -78,7 +79,7 @@ impl Debugger {
 }
 
 impl Serve<Launch> for Debugger {
-    fn serve(&mut self, Launch { spec }: Launch) -> Result<ProcessId> {
+    fn serve(&mut self, Launch { mut spec }: Launch) -> Result<ProcessId> {
         let path = self
             .program
             .clone()
@@ -98,6 +99,9 @@ impl Serve<Launch> for Debugger {
             self.shared.warn_once(problem.to_string());
         }
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
+        let has_breakpoints = self.shared.breakpoints.iter().any(|(_, entry)| entry.spec.enabled);
+        arrange_debug_information(&mut spec, self.shared.settings.kernel_builds, has_breakpoints);
+        self.shared.run_time_sources = RunTimeSources::default();
 
         let pid = launch(&path, &spec, || self.shared.check_cancelled())?;
         let process =

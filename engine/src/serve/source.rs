@@ -34,6 +34,7 @@ impl Serve<FindSource> for Debugger {
             &PlaceSpec::Line { ref file, line } => self
                 .all_modules()
                 .find_map(|module| module.find_source_file(file))
+                .or_else(|| self.shared.run_time_sources.find(file))
                 .map(|file| SourceLine { file, line }),
             PlaceSpec::Function { name, file } => self.all_modules().find_map(|module| {
                 let found = module.find_function(name, file.as_deref()).into_iter().next()?;
@@ -48,6 +49,9 @@ impl Serve<FindSource> for Debugger {
 impl Serve<ReadSource> for Debugger {
     fn serve(&mut self, ReadSource { file }: ReadSource) -> Result<SourceText> {
         let lines = |text: &str| text.lines().map(String::from).collect();
+        if let Some(text) = self.shared.run_time_sources.text(&file) {
+            return Ok(SourceText { lines: lines(&text?), newer_than_program: false });
+        }
         // Only regular files: a name from the debug information could be that of a pipe or a device.
         let Some(path) = candidates(&file, &self.shared.settings).into_iter().find(|path| path.is_file())
         else {

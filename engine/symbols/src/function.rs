@@ -15,6 +15,8 @@ use crate::{Expression, FileAddress, Language, LocationList, Producer, Type, Var
 const DEEPEST_SCOPE: usize = 200;
 /// How the host's stand-in for a kernel is named. It only launches the kernel.
 const KERNEL_STUB_PREFIX: &str = "__device_stub__";
+/// Since clang 21 an OpenCL kernel only calls a function of this name and its own, which has its code.
+pub(crate) const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 #[derive(Debug)]
 pub struct Function {
@@ -33,6 +35,8 @@ pub struct Function {
     pub producer: Producer,
     /// The outermost scope, which holds the parameters.
     pub body: Scope,
+    /// It is an OpenCL kernel whose code was inlined into it, and `body` is that code's scope.
+    pub(crate) has_inlined_body: bool,
     call_sites: OnceLock<Vec<CallSite>>,
 }
 
@@ -87,6 +91,9 @@ impl Function {
         let entry = die.entry(&body.ranges)?;
         let name = die.qualified_name();
         let linkage_name = lineage.linkage_name().or_else(|| name.is_none().then(|| symbol_name(entry))?);
+        let inlined_body = name.as_deref().and_then(|name| inlined_kernel_body(die, name));
+        let has_inlined_body = inlined_body.is_some();
+        let body = Scope { die: inlined_body.as_ref().unwrap_or(die).handle(), ..body };
         Some(Function {
             name: name.unwrap_or_else(|| name_from_linkage(linkage_name.as_deref())),
             linkage_name,
@@ -99,6 +106,7 @@ impl Function {
             language: die.source_language(),
             producer: die.unit.producer().clone(),
             body,
+            has_inlined_body,
             call_sites: OnceLock::new(),
         })
     }
@@ -110,6 +118,11 @@ impl Function {
     /// Whether this is the host function that launches the kernel of the same name.
     pub fn is_kernel_stub(&self) -> bool {
         is_kernel_stub(&self.name)
+    }
+
+    /// Whether this is the function that has the code of that OpenCL kernel.
+    pub fn is_body_of(&self, kernel: &str) -> bool {
+        self.linkage_name.as_ref().and_then(|name| name.strip_prefix(KERNEL_BODY_PREFIX)) == Some(kernel)
     }
 
     /// The scopes around `pc`, innermost first. The last is always the body.
@@ -140,6 +153,15 @@ impl Function {
             die.descendants(is_call).map(|call| CallSite::read(&call)).collect()
         })
     }
+}
+
+fn inlined_kernel_body<'a>(kernel: &Die<'a>, name: &str) -> Option<Die<'a>> {
+    if kernel.source_language() != Language::OpenCl {
+        return None;
+    }
+    let wanted = Some(format!("{KERNEL_BODY_PREFIX}{name}"));
+    let mut calls = kernel.children_tagged(&[gimli::DW_TAG_inlined_subroutine]);
+    calls.find(|call| call.lineage().linkage_name() == wanted)
 }
 
 /// The name of the function of which `die` is an instance, with its namespaces.
@@ -223,6 +245,10 @@ impl Scope {
     /// Of the function that it is the body or an inlined copy of.
     pub fn declaration(&self) -> Option<SourceLine> {
         self.die.get()?.declaration()
+    }
+
+    pub(crate) fn is(&self, die: &Die) -> bool {
+        self.die.get().is_some_and(|own| own.id() == die.id())
     }
 
     pub(crate) fn offset(&self) -> UnitOffset {

@@ -29,7 +29,9 @@ pub use expression::{DieOffset, Expression, LocationList};
 pub use fortran::ScopingUnit;
 pub use function::{CallArgument, CallSite, Function, InlinedCall, Scope};
 pub use gpu::{Kernel, KernelArgument};
-pub use module::{CodeMatch, FORTRAN_MAIN_SYMBOLS, Global, LineRow, Module, TypeTag, UnitInfo};
+pub use module::{
+    CodeMatch, FORTRAN_MAIN_SYMBOLS, Global, LineRow, Module, TransientSource, TypeTag, UnitInfo,
+};
 pub use module_map::{LoadedModule, ModuleMap};
 pub use producer::{Compiler, Language, Producer};
 pub use types::*;

@@ -45,6 +45,7 @@ impl Evaluator<'_> {
             Symbol::InFrameOf(module, function, name) => self.in_frame_of(module, function, name),
             Symbol::Function(module, function) => Ok(function_value(module, function)),
             Symbol::WorkItem(variable) => variable.value(&self.target),
+            Symbol::WorkItemFunction(function) => Err(function.misuse()),
             Symbol::Untyped(module, untyped) => {
                 let data = || {
                     Type::new(
@@ -120,8 +121,8 @@ impl Evaluator<'_> {
     }
 
     pub fn member(&mut self, value: Value, name: &str) -> Result<Value> {
-        if let Some(component) = self.vector_component(&value, name)? {
-            return Ok(component);
+        if let Some(vector) = types::as_array(&value.ty).filter(|array| array.is_vector) {
+            return self.swizzle(&value, vector, name);
         }
         let mut object = self.object(value)?;
         for _ in 0..MOST_INDIRECTIONS {
@@ -157,18 +158,6 @@ impl Evaluator<'_> {
         }
         let is_closure = object.ty.stripped().name().is_none_or(|class| class.contains("<lambda("));
         if is_closure { self.target.member(object, &format!("__{name}")) } else { Ok(None) }
-    }
-
-    /// `.x` to `.w` of a SIMD vector.
-    fn vector_component(&self, value: &Value, name: &str) -> Result<Option<Value>> {
-        let Some(vector) = types::as_array(&value.ty).filter(|array| array.is_vector) else {
-            return Ok(None);
-        };
-        let index = ["x", "y", "z", "w"]
-            .into_iter()
-            .take(vector.count().unwrap_or(0) as usize)
-            .position(|component| component == name);
-        index.map(|index| self.target.element(value, vector, index as i128)).transpose()
     }
 
     pub fn pointed_member(&mut self, object: Value, pointer: Value) -> Result<Value> {

@@ -32,6 +32,9 @@ impl Evaluator<'_> {
             Expression::Dollar(name) if let Some(result) = self.convenience_function(name, &arguments)? => {
                 return Ok(result);
             }
+            Expression::Symbol(Symbol::WorkItemFunction(function)) => {
+                return function.call(&self.target, &arguments);
+            }
             Expression::Member(object, name) => {
                 let object = self.operand(object)?;
                 return self.call_member(object, name, &arguments);

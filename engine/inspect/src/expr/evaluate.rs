@@ -286,6 +286,7 @@ impl Evaluator<'_> {
 
     fn cast(&mut self, kind: CastKind, ty: &Type, operand: &Expression) -> Result<Value> {
         let value = match operand {
+            _ if let Some(vector) = self.vector_literal(ty, operand)? => return Ok(vector),
             Expression::Symbol(symbol) if let Some(value) = self.untyped_as(symbol, ty)? => return Ok(value),
             Expression::Call(function, arguments) => {
                 let returned = self.call(function, arguments, Some(ty))?;

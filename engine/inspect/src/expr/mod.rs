@@ -15,6 +15,7 @@ mod functions;
 mod gpu;
 mod kernel_arguments;
 mod names;
+mod opencl;
 mod printf;
 mod scope;
 mod session;

@@ -9,6 +9,7 @@ use super::Context;
 use super::evaluate::Evaluator;
 use super::functions::CONVENIENCE_FUNCTIONS;
 use super::gpu::{WAVE_VARIABLES, WorkItemVariable};
+use super::opencl::WORK_ITEM_FUNCTIONS;
 use super::tree::Expression;
 use crate::value::{Container, Labels, Value, definition, fortran, types};
 
@@ -63,6 +64,7 @@ impl Context<'_> {
         let mut names: Vec<_> = self.scope().locals().map(|variable| variable.name.clone()).collect();
         if self.machine.wave().is_some() {
             names.extend(WorkItemVariable::ALL.map(|(name, _)| name.to_owned()));
+            names.extend(WORK_ITEM_FUNCTIONS.map(|function| function.name.to_owned()));
         }
         if names.iter().any(|name| name == "this") {
             names.extend(self.names(&NameKind::MemberOf("this".into())).unwrap_or_default());

@@ -9,6 +9,7 @@ use wavebreak_symbols::{
 };
 
 use super::gpu::WorkItemVariable;
+use super::opencl::{self, WorkItemFunction};
 use super::tree::{Expression, UnaryOperator};
 use crate::value::{Type, Value, declares_member, types};
 
@@ -25,6 +26,7 @@ pub enum Symbol {
     /// A function, with the name under which its overloads are found.
     Function(LoadedModule, Arc<Function>),
     WorkItem(WorkItemVariable),
+    WorkItemFunction(WorkItemFunction),
 }
 
 /// Finds the type of an expression, for `typeof`.
@@ -96,7 +98,7 @@ impl<'a> Scope<'a> {
             .or_else(|| self.work_item_variable(name))
             .or_else(|| self.global(&self.qualifications(name)))
             .or_else(|| self.within(name))
-            .or_else(|| types::well_known(name).map(Expression::Type))
+            .or_else(|| types::well_known(name).or_else(|| opencl::named_type(name)).map(Expression::Type))
     }
 
     /// As [`Scope::find`], with gdb's error for a name that means nothing.
@@ -161,8 +163,9 @@ impl<'a> Scope<'a> {
     }
 
     fn work_item_variable(&self, name: &str) -> Option<Expression> {
-        let variable = WorkItemVariable::named(name).filter(|_| self.is_on_gpu())?;
-        Some(Expression::Symbol(Symbol::WorkItem(variable)))
+        let variable = WorkItemVariable::named(name).map(Symbol::WorkItem);
+        let symbol = variable.or_else(|| WorkItemFunction::named(name).map(Symbol::WorkItemFunction));
+        symbol.filter(|_| self.is_on_gpu()).map(Expression::Symbol)
     }
 
     /// The name within each namespace and class around the code, then in those that `using` opens.

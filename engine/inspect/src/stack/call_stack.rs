@@ -66,7 +66,7 @@ impl CallStack {
                 let pc = machine.pc().map_err(|error| StackEnd::Stopped(error.to_string()))?;
                 Ok(Activation::new(view, pc, false, code_at(pc, false), None))
             }
-            Some(callee) if callee.code.is_main => Err(StackEnd::Outermost),
+            Some(callee) if callee.code.is_main || callee.code.is_kernel_body => Err(StackEnd::Outermost),
             Some(_) if self.frames.len() >= MOST_FRAMES => {
                 Err(StackEnd::Stopped(format!("more than {MOST_FRAMES} frames (corrupt stack?)")))
             }

@@ -29,6 +29,8 @@ pub(super) struct Code {
     /// The call that the pc lies in, if the compiler has described it.
     pub call: Option<CallSite>,
     pub is_kernel: bool,
+    /// The wave's OpenCL kernel does nothing but call this, so this is shown as the kernel.
+    pub is_kernel_body: bool,
     pub is_main: bool,
     /// Or why there is none.
     pub unwinder: Result<Arc<Unwinder>, String>,
@@ -49,12 +51,14 @@ impl Code {
             inlined: Vec::new(),
             call: None,
             is_kernel: false,
+            is_kernel_body: false,
             is_main: false,
             unwinder: Err(format!("no code object is loaded at {pc}")),
             is_assumed: false,
         };
         if let Some(loaded) = loaded {
             code.identify(loaded, loaded.to_file(pc), symbol.as_ref());
+            code.is_kernel_body = code.function.as_ref().is_some_and(|own| is_kernel_body(machine, own));
             let after = Some(loaded.to_file(pc.plus(1)));
             let mut calls =
                 code.function.iter().filter(|_| is_calling).flat_map(|function| function.call_sites());
@@ -128,6 +132,11 @@ impl Code {
         let followed = start.and_then(|start| follow(machine, start, pc));
         Ok(Arc::new(Unwinder::from(&followed.unwrap_or_else(|| assume(machine, pc, is_calling)))))
     }
+}
+
+fn is_kernel_body(machine: &dyn Machine, function: &Function) -> bool {
+    let kernel = machine.wave().and_then(|wave| wave.dispatch.as_ref()?.kernel.as_ref());
+    kernel.is_some_and(|kernel| function.is_body_of(kernel))
 }
 
 fn follow(machine: &dyn Machine, start: CodeAddress, pc: CodeAddress) -> Option<Layout> {

@@ -46,7 +46,7 @@ impl StackFrame {
             cfa: activation.cfa.as_ref().ok().copied().map(on_gpu),
             function: inlined.map_or(code.entry, |(call, loaded)| loaded.to_run_time(call.entry)),
             inline_depth: (code.inlined.len() - inline_level) as u16,
-            in_kernel: code.is_kernel,
+            in_kernel: code.is_kernel || code.is_kernel_body,
         };
         let kind = match inlined {
             Some(_) => FrameKind::Inlined,

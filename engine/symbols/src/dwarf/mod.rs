@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use wavebreak_api::SourceFile;
 
 pub(crate) use self::die::{Die, DieHandle, DieId};
 use self::file::DwarfFile;
@@ -46,6 +47,8 @@ pub(crate) struct DebugInfo {
     indexed_bytes: AtomicUsize,
     sievings: AtomicUsize,
     types: Mutex<TypeCache>,
+    /// What source files go by in place of these paths.
+    renamed_files: OnceLock<FxHashMap<PathBuf, SourceFile>>,
     warnings: Arc<Warnings>,
 }
 
@@ -77,8 +80,13 @@ impl DebugInfo {
             indexed_bytes: AtomicUsize::new(0),
             sievings: AtomicUsize::new(0),
             types: Mutex::default(),
+            renamed_files: OnceLock::new(),
             warnings: module.warnings.clone(),
         }
+    }
+
+    pub(crate) fn rename_files(&self, renamed: FxHashMap<PathBuf, SourceFile>) {
+        self.renamed_files.get_or_init(|| renamed);
     }
 
     pub(crate) fn types(&self) -> MutexGuard<'_, TypeCache> {

@@ -8,6 +8,7 @@ use gimli::{FileEntry, LineProgramHeader};
 use wavebreak_api::SourceFile;
 
 use super::Unit;
+use crate::TransientSource;
 use crate::bytes::{self, Reader};
 
 /// A file as a user names it: by any tail of its path.
@@ -39,7 +40,9 @@ impl Unit<'_> {
         let is_close = |file: &FileEntry<Reader>| {
             self.bytes(&file.path_name()).is_some_and(|it| it.ends_with(last_part))
         };
-        if !self.line_program().is_some_and(|program| program.header().file_names().iter().any(is_close)) {
+        let has_close_name =
+            || self.line_program().is_some_and(|program| program.header().file_names().iter().any(is_close));
+        if self.info.renamed_files.get().is_none() && !has_close_name() {
             return Vec::new();
         }
         let files = self.files().iter().zip(0..);
@@ -54,9 +57,28 @@ impl Unit<'_> {
         let source = self.line_program()?.header().file(index.into())?.source()?;
         self.bytes(&source).filter(|text| !text.is_empty()).map(bytes::text)
     }
+
+    /// Those of its files for whose paths `name_given` has a name.
+    pub(crate) fn transient_sources(self, name_given: fn(&Path) -> Option<String>) -> Vec<TransientSource> {
+        let Some(program) = self.line_program() else { return Vec::new() };
+        let header = program.header();
+        let describe = |(file, index): (Option<SourceFile>, u32)| {
+            let (path, entry) = (file?.path, header.file(index.into())?);
+            let (name, md5) = (name_given(&path)?, header.file_has_md5().then(|| *entry.md5()));
+            Some(TransientSource { path, name, md5, text: self.embedded_source(index) })
+        };
+        as_compiled(self).into_iter().zip(0..).filter_map(describe).collect()
+    }
 }
 
 pub(super) fn read(unit: Unit) -> Vec<Option<SourceFile>> {
+    let renamed = |file: SourceFile| {
+        unit.info.renamed_files.get().and_then(|renamed| renamed.get(&file.path)).cloned().unwrap_or(file)
+    };
+    as_compiled(unit).into_iter().map(|file| file.map(renamed)).collect()
+}
+
+fn as_compiled(unit: Unit) -> Vec<Option<SourceFile>> {
     let Some(program) = unit.line_program() else { return Vec::new() };
     let header = program.header();
     let main_name = unit.full().gimli().unit.name.as_deref().map(path);

@@ -8,6 +8,7 @@ use crate::names::demangle;
 
 const METADATA: NoteType = NoteType(32);
 const DEEPEST_NESTING: usize = 32;
+const HIDDEN: &str = "hidden_";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
@@ -19,6 +20,15 @@ pub struct Kernel {
     pub arguments: Vec<KernelArgument>,
     /// The bytes of LDS that each work-group has before any that a launch adds.
     pub local_size: u64,
+    pub is_opencl: bool,
+    hidden_arguments: Vec<KernelArgument>,
+}
+
+impl Kernel {
+    /// One that the runtime adds, such as `global_offset_x`, unless the kernel has no use for it.
+    pub fn hidden_argument(&self, kind: &str) -> Option<&KernelArgument> {
+        self.hidden_arguments.iter().find(|argument| argument.kind.strip_prefix(HIDDEN) == Some(kind))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,10 +61,14 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
 fn kernel(description: &Value) -> Option<Kernel> {
     let linkage_name = description[".symbol"].as_str()?.trim_end_matches(".kd");
     let arguments = list(&description[".args"]).filter_map(argument);
+    let (hidden_arguments, arguments) = arguments.partition(|argument| argument.kind.starts_with(HIDDEN));
     Some(Kernel {
         name: demangle::with_parameters(linkage_name),
         linkage_name: linkage_name.to_owned(),
-        arguments: arguments.filter(|argument| !argument.kind.starts_with("hidden_")).collect(),
+        arguments,
+        // HIP's kernels state the language of the device library too, but name no argument's type.
+        is_opencl: list(&description[".args"]).any(|argument| argument[".type_name"].is_str()),
+        hidden_arguments,
         local_size: description[".group_segment_fixed_size"].as_u64().unwrap_or(0),
     })
 }

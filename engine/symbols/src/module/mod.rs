@@ -6,6 +6,7 @@ mod globals;
 mod indirect;
 mod places;
 mod prologue;
+mod run_time_sources;
 mod search;
 
 use std::ffi::OsStr;
@@ -23,6 +24,7 @@ use rustc_hash::FxHashMap;
 pub use self::code::{LineRow, UnitInfo};
 pub use self::globals::{Global, TypeTag};
 pub use self::places::{CodeMatch, FORTRAN_MAIN_SYMBOLS};
+pub use self::run_time_sources::TransientSource;
 use crate::bytes::{self, Reader};
 use crate::cfi::FrameCache;
 use crate::dwarf::{DebugInfo, DieId};

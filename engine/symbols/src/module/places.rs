@@ -59,7 +59,8 @@ impl Module {
         for (kind, die) in self.function_dies(&wanted).filter(|(_, die)| is_in_file(die)) {
             let Some(entry) = die.entry(&die.ranges()) else { continue };
             if kind == EntryKind::InlinedCall {
-                matches.push(self.inlined_match(&die, entry));
+                let is_whole_kernel = self.function_at(entry).is_some_and(|holder| holder.body.is(&die));
+                matches.extend((!is_whole_kernel).then(|| self.inlined_match(&die, entry)));
             } else if entries.insert(entry) {
                 matches.push(self.function_match(entry, None));
             }
@@ -217,6 +218,9 @@ impl Module {
                 ..found
             });
         };
+        if self.separate_kernel_body(&function).is_some() {
+            return None;
+        }
         // A row at the first address of an inlined call may be the line of the call itself.
         let scopes = function.scopes_at(row.address);
         let calls: Vec<_> =

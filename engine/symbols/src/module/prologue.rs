@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Module;
 use crate::dwarf::{LineTable, Unit};
-use crate::{Compiler, FileAddress, Language};
+use crate::function::KERNEL_BODY_PREFIX;
+use crate::{Compiler, FileAddress, Function, Language, LocationList};
 
 const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 /// `push %rbp; mov %rsp,%rbp`, in its two encodings.
@@ -13,6 +14,8 @@ const FRAME_SETUPS: [&[u8]; 2] = [&[0x55, 0x48, 0x89, 0xe5], &[0x55, 0x48, 0x8b,
 impl Module {
     /// Where `break function` goes for the function that is entered at `entry`.
     pub fn after_prologue(&self, entry: FileAddress) -> FileAddress {
+        let body = self.function_at(entry).and_then(|function| self.separate_kernel_body(&function));
+        let entry = body.unwrap_or(entry);
         let unit = self.units_at(entry).find(|unit| unit.lines().at(entry).is_some());
         let (Some(unit), Some(body)) = (unit, self.code_from(entry)) else {
             return self.after_frame_setup(entry).unwrap_or(entry);
@@ -30,6 +33,16 @@ impl Module {
             ),
         };
         address.unwrap_or(entry)
+    }
+
+    /// For an OpenCL kernel that does nothing but call the function with its code, that function's entry.
+    pub fn separate_kernel_body(&self, kernel: &Function) -> Option<FileAddress> {
+        let may_call = !kernel.has_inlined_body && !matches!(kernel.frame_base, LocationList::Absent);
+        if kernel.language != Language::OpenCl || !may_call {
+            return None;
+        }
+        let body = self.symbol_named(&format!("{KERNEL_BODY_PREFIX}{}", kernel.name))?.address;
+        (body != kernel.entry).then_some(body)
     }
 
     /// From `entry` to the end of its piece of the function.
