@@ -81,6 +81,10 @@ pub struct Args {
     #[arg(long, overrides_with = "no_tui")]
     tui: bool,
 
+    /// Debug every process that the program starts, as for torchrun or a shell script
+    #[arg(long)]
+    follow_children: bool,
+
     /// Debug on a simulated GPU
     #[arg(long, value_name = "ARCH", num_args = 0..=1, require_equals = true)]
     pub sim: Option<Option<String>>,
@@ -142,11 +146,15 @@ impl Args {
     fn startup(&self, matches: &ArgMatches) -> Startup {
         let sources = self.directory.iter().map(|directory| format!("directory {directory}"));
         let directories = self.cd.iter().map(|directory| format!("cd {directory}")).chain(sources);
+        let following = self.follow_children.then(|| "set follow-children on".into());
         Startup {
             batch: self.batch,
             banner: !self.quiet && !self.batch,
             read_init_files: !self.nx,
-            early_commands: directories.chain(in_given_order(matches, "iex", "ix")).collect(),
+            early_commands: directories
+                .chain(following)
+                .chain(in_given_order(matches, "iex", "ix"))
+                .collect(),
             program: self.program.clone().or(self.args.first().map(PathBuf::from)),
             arguments: self.args.iter().skip(1).cloned().collect(),
             commands: self

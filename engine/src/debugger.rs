@@ -5,11 +5,13 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Event, Exit, Failure, Focus, Origin};
+use wavebreak_api::{Event, Exit, Failure, Focus, Origin, Stop};
 use wavebreak_inspect::{Context, Machine};
 use wavebreak_symbols::ModuleMap;
 
 use crate::code::Code;
+use crate::family::Family;
+use crate::host::mailbox;
 use crate::process::Process;
 use crate::run::{Run, Runner};
 use crate::shared::Shared;
@@ -23,11 +25,19 @@ pub struct Debugger {
     pub process: Option<Process>,
     /// Present from `Event::Running` until the stop or the exit.
     pub run: Option<Run>,
+    pub family: Family,
 }
 
 impl Debugger {
     pub fn new(shared: Shared) -> Debugger {
-        Debugger { shared, program: None, program_modules: ModuleMap::default(), process: None, run: None }
+        Debugger {
+            shared,
+            program: None,
+            program_modules: ModuleMap::default(),
+            process: None,
+            run: None,
+            family: Family::default(),
+        }
     }
 
     pub fn modules(&self) -> &ModuleMap {
@@ -42,27 +52,33 @@ impl Debugger {
 
     /// When `advance` must be called even if nothing happens.
     pub fn deadline(&self) -> Option<Instant> {
-        self.run.as_ref()?.deadline()
+        let mail = mailbox::take_new_mail().then(Instant::now);
+        [self.run.as_ref().and_then(Run::deadline), self.family.deadline(), mail].into_iter().flatten().min()
     }
 
-    /// Deals with whatever the process has done, and moves its run on.
+    /// Deals with whatever the processes have done, and moves their runs on.
     pub fn advance(&mut self) -> Result<()> {
         self.use_fetched_debug_info();
-        let Some(process) = &mut self.process else { return Ok(()) };
+        let own = self.advance_process()?;
+        if let Some(stop) = self.advance_family(own) {
+            self.report_warnings();
+            self.shared.emit(Event::Stopped(Box::new(stop)));
+        }
+        Ok(())
+    }
+
+    pub fn advance_process(&mut self) -> Result<Option<Stop>> {
+        let Some(process) = &mut self.process else { return Ok(None) };
         let outcome = match &mut self.run {
             Some(run) => Runner { process, shared: &mut self.shared, run }.advance(),
             None => process.collect(&mut self.shared).map(|()| None),
         };
         if process.threads.exit.is_some() {
             self.bury();
-            return Ok(());
+            return Ok(None);
         }
-        if let Some(stop) = outcome? {
-            self.run = None;
-            self.report_warnings();
-            self.shared.emit(Event::Stopped(Box::new(stop)));
-        }
-        Ok(())
+        self.adopt_children();
+        Ok(outcome?.inspect(|_| self.run = None))
     }
 
     /// After a failure in mid-run, the user still gets a stop or an exit, and with it the prompt.
@@ -83,7 +99,17 @@ impl Debugger {
         }
     }
 
+    /// Kills the process, and the children that are followed.
     pub fn kill(&mut self) {
+        let _ = self.part_with_relatives(|relative| {
+            relative.kill_process();
+            Ok(())
+        });
+        self.kill_process();
+        mailbox::kill_unclaimed();
+    }
+
+    fn kill_process(&mut self) {
         if let Some(process) = &mut self.process {
             process.threads.kill();
             self.bury();
@@ -105,17 +131,29 @@ impl Debugger {
         }
     }
 
+    /// Lets the process go, and the children that are followed.
     pub fn detach(&mut self) -> Result<()> {
+        self.adopt_last_children();
+        self.part_with_relatives(Debugger::detach_process).and(self.detach_process())
+    }
+
+    fn adopt_last_children(&mut self) {
+        self.process.iter_mut().for_each(|process| process.threads.children.await_borrowers());
+        self.adopt_children();
+    }
+
+    fn detach_process(&mut self) -> Result<()> {
+        self.adopt_last_children();
         let process = self.process.take().ok_or(Failure::NoProcess)?;
         self.run = None;
         let (id, pid) = (process.id, process.pid());
         let outcome = process.detach(&mut self.shared);
-        self.relocate_breakpoints();
-        self.shared.emit(Event::Exited { process: id, pid, exit: Exit::Detached });
+        self.announce_end(id, pid, Exit::Detached);
         outcome
     }
 
     fn bury(&mut self) {
+        self.adopt_last_children();
         self.run = None;
         let Some(mut process) = self.process.take() else { return };
         process.report_thread_changes(&self.shared);
@@ -127,8 +165,7 @@ impl Debugger {
         drop(process);
         // The library complains of detaching from a process that is gone.
         self.shared.library.take_warnings();
-        self.relocate_breakpoints();
-        self.shared.emit(Event::Exited { process: id, pid, exit });
+        self.announce_end(id, pid, exit);
     }
 
     /// For when the modules have changed without a process.

@@ -35,7 +35,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
                 let answer = contain_panic(|| request.dispatch(&mut debugger));
                 debugger.report_warnings();
                 // The caller may have gone.
-                let _ = reply.send(answer.map_err(into_failure));
+                let _ = reply.send(answer.map_err(Failure::from));
             }
             Some(Order::ShutDown { done }) => {
                 debugger.kill_all();
@@ -52,13 +52,12 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
 
 /// Waits for a request, a child's change of state, a GPU event or the run's next deadline.
 fn sleep(debugger: &Debugger, link: &Link, children: &mut ChildSignal) {
-    let process = debugger.process.as_ref();
     let timeout =
         debugger.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()).into());
-    let notifier = process.and_then(|process| process.gpu.as_ref()).map(|gpu| gpu.notifier());
-    let mut sources: Vec<PollFd> = [Some(link.wake.as_fd()), Some(children.as_fd()), notifier]
+    let notifiers = debugger.family_processes().filter_map(|process| Some(process.gpu.as_ref()?.notifier()));
+    let mut sources: Vec<PollFd> = [link.wake.as_fd(), children.as_fd()]
         .into_iter()
-        .flatten()
+        .chain(notifiers)
         .map(|source| PollFd::new(source, PollFlags::POLLIN))
         .collect();
     // An interrupted wait is one more spurious wake-up.
@@ -78,8 +77,4 @@ fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(anyhow!("Internal error in wavebreak, please report it: {}", message.unwrap_or("unknown")))
     })
-}
-
-fn into_failure(error: anyhow::Error) -> Failure {
-    error.downcast_ref::<Failure>().cloned().unwrap_or_else(|| Failure::Other(format!("{error:#}")))
 }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Context;
 use nix::sys::eventfd::{EfdFlags, EventFd};
-use wavebreak_api::{Event, Failure, Query, Reply, Request};
+use wavebreak_api::request::{AskEach, AskProcess};
+use wavebreak_api::{Event, Failure, ProcessId, Query, Reply, Request, Survey};
 
 use crate::event_loop;
 
@@ -91,7 +92,19 @@ impl Engine {
         let (reply, answer) = mpsc::sync_channel(1);
         self.send(Order::Serve { request: Box::new(request.into()), cancels: self.link.cancels(), reply });
         let reply = answer.recv().map_err(|_| Failure::Other("The debugger is shutting down.".into()))??;
-        Ok(Q::answer(reply).expect("a reply is of its request's kind"))
+        typed::<Q>(reply)
+    }
+
+    /// Sends a request to one of the processes that are followed.
+    pub fn ask_process<Q: Query>(&self, process: ProcessId, request: Q) -> Result<Q::Answer, Failure> {
+        typed::<Q>(self.call(AskProcess { process, request: Box::new(request.into()) })?)
+    }
+
+    /// Sends a request to each process of the job.
+    pub fn ask_each<Q: Query>(&self, request: Q) -> Result<Survey<Q::Answer>, Failure> {
+        let Survey { kind, answers } = self.call(AskEach { request: Box::new(request.into()) })?;
+        let answers = answers.into_iter().map(|(member, reply)| (member, reply.and_then(typed::<Q>)));
+        Ok(Survey { kind, answers: answers.collect() })
     }
 
     /// Every event from now on.
@@ -126,4 +139,8 @@ impl Engine {
             let _ = self.link.wake.write(1);
         }
     }
+}
+
+fn typed<Q: Query>(reply: Reply) -> Result<Q::Answer, Failure> {
+    Q::answer(reply).ok_or_else(|| Failure::Other("The engine has answered another question.".into()))
 }

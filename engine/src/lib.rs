@@ -9,6 +9,7 @@ mod code;
 mod debugger;
 mod event_loop;
 mod explain;
+mod family;
 mod gpu;
 mod handle;
 mod host;

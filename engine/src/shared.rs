@@ -29,6 +29,8 @@ pub struct Shared {
     /// Compiled from the settings.
     pub skips: Skips,
     pub run_time_sources: RunTimeSources,
+    /// The process that is worked on is not the one that the front end looks at.
+    pub is_visiting: bool,
     last_process: ProcessId,
     link: Arc<Link>,
     epoch: Epoch,
@@ -49,6 +51,7 @@ impl Shared {
             held: Vec::new(),
             skips: Skips::default(),
             run_time_sources: RunTimeSources::default(),
+            is_visiting: false,
             last_process: FIRST_PROCESS,
             link,
             epoch: Epoch::default(),
@@ -58,7 +61,9 @@ impl Shared {
     }
 
     pub fn emit(&self, event: Event) {
-        self.link.emit(event);
+        if !(self.is_visiting && event.describes_current_process()) {
+            self.link.emit(event);
+        }
     }
 
     pub fn warn(&self, text: impl ToString) {

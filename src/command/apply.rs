@@ -49,17 +49,19 @@ impl Interpreter {
         let result = targets
             .into_iter()
             .try_for_each(|(focus, heading)| self.apply_at(focus, heading, flags, command));
-        self.selection.update(|selected| {
-            // A command that moved the program leaves the focus where that stopped.
-            if selected.stop == before.stop {
-                (selected.focus, selected.line) = (before.focus, before.line);
-            }
-        });
+        // A command that moved the program leaves the focus where that stopped.
+        if self.selection.get().stop == before.stop {
+            self.return_to(before.focus);
+            self.selection.update(|selected| selected.line = before.line);
+        }
         result
     }
 
     fn apply_at(&mut self, focus: Focus, heading: Text, flags: ApplyFlags, command: &str) -> Result<()> {
         self.check_interrupt()?;
+        if self.selection.focus().is_some() {
+            self.enter_process(focus.process)?;
+        }
         self.selection.update(|selected| selected.focus = selected.focus.and(Some(focus)));
         let (output, result) = self.capture(command);
         if flags.silent && (result.is_err() || output == Text::default()) {

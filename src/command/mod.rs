@@ -44,6 +44,7 @@ mod support;
 mod symbols;
 mod table;
 mod text_views;
+mod thread_ids;
 mod threads;
 pub mod watchpoints;
 mod work_items;

@@ -17,12 +17,26 @@ const COMMANDS: &[Command] = &[
         .help("Print the process's id, command line, directory and program."),
     Command::new("info proc mappings", "", list_mappings)
         .help("List what the process has mapped into memory."),
-    Command::new("inferior", "N", select)
-        .help("Debug another process.\nOne runs at a time; the others stay stopped."),
+    Command::new("inferior", "N", select).help(
+        "Debug another process.\nWith `follow-children` all run together; otherwise the others stay stopped.",
+    ),
     Command::new("detach", "", detach).help("Let the process run on without the debugger."),
 ];
 
 const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "follow-children",
+        usage: "on|off",
+        help: "Debug every process that the program starts, as for a launcher or a shell script.\n\
+               Breakpoints apply to all, and all stop when one does. Only signals that are faults stop them.",
+        set: |interpreter, value| {
+            let follows = parse_switch(value)?;
+            interpreter.change_settings(|settings| settings.follow_children = follows)
+        },
+        show: |interpreter| {
+            Ok(format!("Following children is {}.", on_off(interpreter.naming().is_qualified)))
+        },
+    },
     Setting {
         name: "follow-fork-mode",
         usage: "parent|child",

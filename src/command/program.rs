@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use wavebreak_api::request::{Detach, Kill, ListModules, LoadProgram};
 use wavebreak_api::{Event, Failure, Origin, ProgramInfo};
 
+use super::Interpreter;
 use super::arguments::{parse_path, parse_regex, required};
 use super::describe::{self, Table};
 use super::entry::{Area, Command, Completion, Setting};
-use super::{Interpreter, stops};
 use crate::text::{Role, Text};
 
 pub const AREA: Area =
@@ -196,7 +196,7 @@ fn show_process(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     interpreter.say(format!(
         "Program stopped at {}.\nIt stopped {}.",
         stop.frame.pc,
-        stops::cause(&stop.reason)
+        stop.reason.cause()
     ));
     Ok(())
 }

@@ -5,12 +5,15 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use wavebreak_api::request::Interrupt;
-use wavebreak_api::{Event, Exit, Focus, HitDetail, ProcessId, Signal, Stop, StopReason, TaskDetail};
+use wavebreak_api::{
+    Event, Exit, Focus, HitDetail, ProcessId, Signal, Stop, StopReason, Task, TaskDetail, TaskNumber,
+};
 
-use super::{Interpreter, describe, disassembly, threads, watchpoints};
+use super::{Interpreter, describe, disassembly, watchpoints};
 use crate::text::{Role, Text};
 
 const SIGINT: Signal = Signal(nix::libc::SIGINT);
+const FIRST_THREAD: Task = Task::Thread(TaskNumber(1));
 
 impl Interpreter {
     /// Reports what has happened, without waiting.
@@ -50,11 +53,15 @@ impl Interpreter {
         self.record_event(&event);
         let announces_threads = self.preferences.thread_events;
         match event {
-            Event::Started { process, pid } => self
-                .selection
-                .update(|selected| (selected.process, selected.exit) = (Some((process, pid)), None)),
+            Event::Started { process, pid } => self.started(process, pid),
             Event::Stopped(stop) => self.stopped(Arc::from(stop)),
             Event::Exited { process, pid, exit } => self.exited(process, pid, exit),
+            Event::ProcessEnded { process: ProcessId(1), pid, .. } => {
+                self.say(format!("[Inferior 1 (process {pid}) has ended; what it started runs on]"));
+            }
+            Event::ProcessEnded { process, pid, exit } => {
+                self.say(format!("[Inferior {process} (process {pid}) {}]", exit.text()));
+            }
             Event::ThreadStarted { number, thread } if announces_threads && number.0 > 1 => {
                 self.say(Text::styled(Role::Note, format!("[New {}]", thread.target_id())));
             }
@@ -67,6 +74,14 @@ impl Interpreter {
             Event::Progress(progress) => self.console.progress(progress.as_ref()),
             _ => {}
         }
+    }
+
+    fn started(&mut self, process: ProcessId, pid: u32) {
+        self.selection.update(|selected| {
+            (selected.process, selected.exit) = (Some((process, pid)), None);
+            selected.agents.clear();
+        });
+        self.lanes.clear();
     }
 
     fn stopped(&mut self, stop: Arc<Stop>) {
@@ -96,20 +111,23 @@ impl Interpreter {
     }
 
     fn report(&mut self, stop: &Stop, previous: Option<Focus>) {
-        let switched = previous.map_or(stop.focus.task.number().0 > 1, |focus| focus.task != stop.focus.task);
+        let task_of = |focus: Focus| (focus.process, focus.task);
+        let switched = task_of(stop.focus) != previous.map_or((ProcessId(1), FIRST_THREAD), task_of);
+        let naming = self.naming();
         let switch = match &stop.task.detail {
             _ if !switched => String::new(),
             TaskDetail::Thread(thread) => format!("[Switching to {}]\n", thread.target_id()),
             TaskDetail::Wave(_) => {
-                format!("[Switching to thread {}]\n", threads::focus_name(&stop.task, stop.focus))
+                format!("[Switching to thread {}]\n", naming.focus(&stop.task, stop.focus))
             }
         };
-        let who = match stop.several_tasks {
-            true => format!("Thread {} \"{}\"", stop.focus.task.number(), stop.task.name),
+        let several_tasks = stop.several_tasks || naming.is_qualified;
+        let who = match several_tasks {
+            true => format!("Thread {} \"{}\"", naming.id(stop.focus), stop.task.name),
             false => "Program".into(),
         };
-        let received = |signal| format!("\n{who} received signal {}.\n{switch}", signal_text(signal));
-        let hit = if stop.several_tasks { format!("{who} hit ") } else { String::new() };
+        let received = |signal: Signal| format!("\n{who} received signal {}.\n{switch}", signal.full_text());
+        let hit = if several_tasks { format!("{who} hit ") } else { String::new() };
         let opening = match &stop.reason {
             StopReason::Breakpoint { id, temporary, detail: Some(detail), .. } => {
                 let hit = if *detail == HitDetail::ScopeEnded { "" } else { &hit };
@@ -167,18 +185,11 @@ impl Interpreter {
     fn exited(&mut self, process: ProcessId, pid: u32, exit: Exit) {
         self.selection.update(|selected| selected.exit = Some(exit));
         self.forget_process();
-        let inferior = format!("Inferior {process} (process {pid})");
-        match exit {
-            Exit::Code(0) => self.say(format!("[{inferior} exited normally]")),
-            // gdb writes the code in octal.
-            Exit::Code(code) => self.say(format!("[{inferior} exited with code 0{code:o}]")),
-            Exit::Detached => self.say(format!("[{inferior} detached]")),
-            Exit::Killed => self.say(format!("[{inferior} killed]")),
-            Exit::Signal(signal) => {
-                self.say(format!("\nProgram terminated with signal {}.", signal_text(signal)));
-                self.say("The program no longer exists.");
-                self.set_convenience("_exitsignal", signal.0);
-            }
+        if let Exit::Signal(signal) = exit {
+            self.say(format!("\nProgram {}.\nThe program no longer exists.", exit.text()));
+            self.set_convenience("_exitsignal", signal.0);
+        } else {
+            self.say(format!("[Inferior {process} (process {pid}) {}]", exit.text()));
         }
         if let Exit::Code(code) = exit {
             self.set_convenience("_exitcode", code);
@@ -200,10 +211,6 @@ fn is_interruption(reason: &StopReason) -> bool {
     matches!(reason, StopReason::Interrupted | StopReason::Signal(SIGINT))
 }
 
-fn signal_text(signal: Signal) -> String {
-    format!("{}, {}", signal.name(), signal.description())
-}
-
 /// `4 waves at breakpoint 1; 1 wave with SIGSEGV`, unless the focused task stopped alone.
 fn other_waves(stop: &Stop) -> Option<String> {
     if stop.waves <= 1 && stop.also.is_empty() {
@@ -213,21 +220,6 @@ fn other_waves(stop: &Stop) -> Option<String> {
         [(&stop.reason, stop.waves)].into_iter().chain(stop.also.iter().map(|(why, waves)| (why, *waves)));
     let groups = groups.filter(|&(_, waves)| waves > 0);
     let groups =
-        groups.map(|(why, waves)| format!("{} stopped {}", describe::counted(waves, "wave"), cause(why)));
+        groups.map(|(why, waves)| format!("{} stopped {}", describe::counted(waves, "wave"), why.cause()));
     Some(groups.collect::<Vec<_>>().join("; "))
-}
-
-/// Completes "It stopped ...".
-pub fn cause(reason: &StopReason) -> String {
-    match reason {
-        StopReason::Breakpoint { id, .. } => format!("at breakpoint {id}"),
-        StopReason::Signal(signal) => format!("with signal {}", signal_text(*signal)),
-        StopReason::Interrupted => "on request".into(),
-        StopReason::ModulesChanged { .. } => "at a shared library event".into(),
-        StopReason::Attached => "when the debugger attached".into(),
-        StopReason::Entry => "before the first instruction".into(),
-        StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
-            "after being stepped".into()
-        }
-    }
 }

@@ -2,15 +2,14 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{ListAgents, ListTasks, NameThread};
-use wavebreak_api::{
-    Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
-};
+use wavebreak_api::{Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, WaveInfo, Window};
 
 use super::Interpreter;
 use super::apply::ApplyFlags;
 use super::arguments::{IdList, parse_regex, required, split_first, split_ids, take_flag};
 use super::describe::{self, Table};
 use super::entry::{Area, Command};
+use super::thread_ids::{Chosen, tasks_request};
 use crate::text::{Role, Text};
 
 pub const AREA: Area =
@@ -42,24 +41,11 @@ const COMMANDS: &[Command] = &[
 const NO_THREAD: &str = "No thread selected.";
 
 impl Interpreter {
-    /// The thread or wave that `word` numbers.
-    pub(super) fn task(&mut self, word: &str) -> Result<TaskInfo> {
-        if let Some(ordinal) = without_inferior(word).strip_prefix('-').and_then(|digits| digits.parse().ok())
-        {
-            return self.task_of_agent(word, ordinal);
-        }
-        let number =
-            self.id(without_inferior(word)).ok().with_context(|| format!("Invalid thread ID: {word}"))?;
-        let request = tasks_request(&IdList(vec![number..=number]), false);
-        self.engine.call(request)?.tasks.pop().with_context(|| format!("Unknown thread {word}."))
-    }
-
-    fn task_ids(&mut self, list: &str) -> Result<IdList> {
-        self.ids(&list.split_whitespace().map(without_inferior).collect::<Vec<_>>().join(" "))
-    }
-
     /// A task's innermost frame, in the lane that was last selected in it.
     fn focus_on(&self, task: &TaskInfo) -> Focus {
+        if task.focus.process != self.current_process() {
+            return task.focus;
+        }
         let current = self.selection.focus().filter(|focus| focus.task == task.focus.task);
         let remembered =
             current.and_then(|focus| focus.lane).or(self.lanes.get(&task.focus.task.number()).copied());
@@ -79,7 +65,7 @@ impl Interpreter {
         }
         let frame = self.select(focus)?;
         self.remember_lane(task, focus);
-        self.say(format!("[Switching to thread {}]", focus_name(task, focus)));
+        self.say(format!("[Switching to thread {}]", self.naming().focus(task, focus)));
         self.show_frame(&frame);
         Ok(())
     }
@@ -93,7 +79,7 @@ impl Interpreter {
     }
 
     /// The wave that was last selected on the GPU that `-N` stands for, or else that GPU's first.
-    fn task_of_agent(&mut self, word: &str, ordinal: usize) -> Result<TaskInfo> {
+    pub(super) fn task_of_agent(&mut self, word: &str, ordinal: usize) -> Result<TaskInfo> {
         let agents = self.engine.call(ListAgents {})?;
         let agent = ordinal.checked_sub(1).and_then(|index| agents.get(index));
         let agent = agent.with_context(|| format!("Unknown thread {word}."))?.id;
@@ -133,48 +119,25 @@ fn name_thread(interpreter: &mut Interpreter, name: &str) -> Result<()> {
     interpreter.call(NameThread { task, name: (!name.is_empty()).then(|| name.into()) })
 }
 
-/// gdb's `1.5` is thread 5 of inferior 1.
-fn without_inferior(id: &str) -> &str {
-    id.strip_prefix("1.").unwrap_or(id)
-}
-
-fn tasks_request(ids: &IdList, with_frames: bool) -> ListTasks {
-    let ranges: Vec<_> =
-        ids.0.iter().map(|range| (TaskNumber(*range.start()), TaskNumber(*range.end()))).collect();
-    let filter = if ranges.is_empty() { TaskFilter::All } else { TaskFilter::Numbers(ranges) };
-    ListTasks { filter, window: Window::ALL, with_frames }
-}
-
-/// `1 (Thread 0x7f.. (LWP 7))`, or `5, lane 0 (AMDGPU Lane ..)`.
-pub fn focus_name(task: &TaskInfo, focus: Focus) -> String {
-    let number = focus.task.number();
-    match (&task.detail, focus.lane) {
-        (TaskDetail::Wave(wave), Some(lane)) => {
-            format!("{number}, lane {lane} ({})", wave.lane_target_id(lane))
-        }
-        _ => format!("{number} ({})", task.target_id()),
-    }
-}
-
 fn named_target_id(task: &TaskInfo) -> String {
     if task.name.is_empty() { task.target_id() } else { format!("{} \"{}\"", task.target_id(), task.name) }
 }
 
 fn list_threads(interpreter: &mut Interpreter, list: &str) -> Result<()> {
-    let ids = interpreter.task_ids(list)?;
+    let naming = interpreter.naming();
     let mut table = Table::new(&[" ", "Id  ", "Target Id        ", "Frame"]);
-    for task in interpreter.call(tasks_request(&ids, true))?.tasks {
-        let is_current = interpreter.selection.focus().is_some_and(|focus| focus.task == task.focus.task);
+    for task in interpreter.chosen_tasks(list, true)?.into_iter().flat_map(|chosen| chosen.tasks) {
+        let is_current =
+            interpreter.selection.focus().is_some_and(|focus| naming.id(focus) == naming.id(task.focus));
         let focus = interpreter.focus_on(&task);
         let frame = match &task.frame {
             Some(_) if focus != task.focus => describe::frame(&interpreter.frame_at(focus)?),
             Some(frame) => describe::frame(frame),
             None => "(running)".into(),
         };
-        let number = focus.task.number().to_string();
         table.row([
             describe::current_mark(is_current).into(),
-            number.into(),
+            naming.id(focus).into(),
             named_target_id(&task).into(),
             frame,
         ]);
@@ -191,11 +154,14 @@ fn thread(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     if text.is_empty() {
         let focus = interpreter.focus_or(NO_THREAD)?;
         let task = interpreter.task(&focus.task.number().to_string())?;
-        interpreter.say(format!("[Current thread is {}]", focus_name(&task, focus)));
+        interpreter.say(format!("[Current thread is {}]", interpreter.naming().focus(&task, focus)));
         return Ok(());
     }
     let (number, lane) = split_first(text);
-    let task = interpreter.task(number)?;
+    let (process, _) = interpreter.split_thread_id(number);
+    let before = interpreter.selection.focus();
+    interpreter.enter_process(process)?;
+    let task = interpreter.task(number).inspect_err(|_| interpreter.return_to(before))?;
     let mut focus = interpreter.focus_on(&task);
     if !lane.is_empty() {
         ensure!(focus.task.is_wave(), "Thread {number} is a host thread, which has no lanes.");
@@ -208,19 +174,22 @@ fn apply_to_threads(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let (list, mut rest) = split_targets(text, "thread")?;
     let descending = list.is_empty() && !take_flag(&mut rest, "-ascending");
     let (flags, command) = ApplyFlags::split(rest)?;
-    let ids = interpreter.task_ids(list)?;
-    let mut tasks = interpreter.engine.call(tasks_request(&ids, false))?.tasks;
-    for range in &ids.0 {
-        if !tasks.iter().any(|task| range.contains(&task.focus.task.number().0)) {
-            interpreter.warn(format!("Unknown thread {}", range.start()));
+    let mut tasks = Vec::new();
+    for Chosen { ids, tasks: mut found } in interpreter.chosen_tasks(list, false)? {
+        for range in &ids.0 {
+            if !found.iter().any(|task| range.contains(&task.focus.task.number().0)) {
+                interpreter.warn(format!("Unknown thread {}", range.start()));
+            }
         }
+        found.sort_by_key(|task| ids.0.iter().position(|range| range.contains(&task.focus.task.number().0)));
+        tasks.append(&mut found);
     }
-    tasks.sort_by_key(|task| ids.0.iter().position(|range| range.contains(&task.focus.task.number().0)));
     if descending {
         tasks.reverse();
     }
+    let naming = interpreter.naming();
     let heading =
-        |task: &TaskInfo| format!("\nThread {} ({}):", task.focus.task.number(), named_target_id(task));
+        |task: &TaskInfo| format!("\nThread {} ({}):", naming.id(task.focus), named_target_id(task));
     let targets: Vec<_> =
         tasks.iter().map(|task| (interpreter.focus_on(task), heading(task).into())).collect();
     interpreter.apply(targets, flags, command)
@@ -238,9 +207,10 @@ fn split_targets<'a>(text: &'a str, noun: &str) -> Result<(&'a str, &'a str)> {
 fn find(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
     let regex = parse_regex(required(pattern, "a regular expression")?)?;
     let mut found = Vec::new();
-    for task in interpreter.call(tasks_request(&IdList(Vec::new()), false))?.tasks {
+    let naming = interpreter.naming();
+    for task in interpreter.chosen_tasks("", false)?.into_iter().flat_map(|chosen| chosen.tasks) {
         interpreter.check_interrupt()?;
-        let number = task.focus.task.number();
+        let number = naming.id(task.focus);
         let mut candidates = vec![
             (String::new(), "target name", task.name.clone()),
             (String::new(), "target id", task.target_id()),

@@ -7,6 +7,7 @@ mod demo;
 mod dialect;
 mod expressions;
 mod fortran;
+mod family;
 mod habits;
 mod isa;
 mod jobs;

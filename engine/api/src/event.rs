@@ -23,6 +23,12 @@ pub enum Event {
         pid: u32,
         exit: Exit,
     },
+    /// One of several processes that are followed. The `Exited` of the last has the first one's result.
+    ProcessEnded {
+        process: ProcessId,
+        pid: u32,
+        exit: Exit,
+    },
     /// Waves come and go silently.
     ThreadStarted {
         number: TaskNumber,
@@ -48,6 +54,14 @@ pub enum Event {
     /// One line that the user should see.
     Notice(String),
     Warning(String),
+}
+
+impl Event {
+    /// Whether it means something only for the process that the front end looks at.
+    pub fn describes_current_process(&self) -> bool {
+        use Event::*;
+        matches!(self, ThreadStarted { .. } | ThreadExited { .. } | ModulesChanged | BreakpointChanged(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

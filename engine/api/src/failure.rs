@@ -29,3 +29,9 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        error.downcast_ref::<Failure>().cloned().unwrap_or_else(|| Failure::Other(format!("{error:#}")))
+    }
+}

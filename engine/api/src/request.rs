@@ -91,6 +91,10 @@ requests! {
     DescribeProcess { process: ProcessId } -> ProcessDetails;
     /// Makes it the one that runs and that breakpoints apply to. Gives its first thread.
     SelectProcess { process: ProcessId } -> TaskInfo;
+    /// Puts a request that needs no focus to each process that is followed, or to each rank of the set.
+    AskEach { request: Box<Request> } -> Survey<Reply>;
+    /// Puts a request to one of the processes that are followed.
+    AskProcess { process: ProcessId, request: Box<Request> } -> Reply;
     /// Drops the focused frame and those within it. `value` is an expression.
     ForceReturn { focus: Focus, value: Option<String> } -> ();
     GetSettings {} -> Settings;

@@ -117,6 +117,11 @@ impl Signal {
         self.standard().map_or_else(|| format!("Real-time event {}", self.0), |(_, text)| text.into())
     }
 
+    /// `SIGSEGV, Segmentation fault`.
+    pub fn full_text(self) -> String {
+        format!("{}, {}", self.name(), self.description())
+    }
+
     /// SIGINT and SIGTRAP, which gdb takes to be meant for itself.
     pub fn is_for_debugger(self) -> bool {
         matches!(self.standard(), Some(("SIGINT" | "SIGTRAP", _)))
@@ -184,6 +189,23 @@ pub enum StopReason {
     Attached,
 }
 
+impl StopReason {
+    /// Completes "It stopped ...".
+    pub fn cause(&self) -> String {
+        match self {
+            StopReason::Breakpoint { id, .. } => format!("at breakpoint {id}"),
+            StopReason::Signal(signal) => format!("with signal {}", signal.full_text()),
+            StopReason::Interrupted => "on request".into(),
+            StopReason::ModulesChanged { .. } => "at a shared library event".into(),
+            StopReason::Attached => "when the debugger attached".into(),
+            StopReason::Entry => "before the first instruction".into(),
+            StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
+                "after being stepped".into()
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -193,6 +215,20 @@ pub enum Exit {
     Killed,
     /// It has not ended, but runs on without the debugger.
     Detached,
+}
+
+impl Exit {
+    /// Completes "The program ...", in gdb's words.
+    pub fn text(self) -> String {
+        match self {
+            Exit::Code(0) => "exited normally".into(),
+            // gdb writes the code in octal.
+            Exit::Code(code) => format!("exited with code 0{code:o}"),
+            Exit::Signal(signal) => format!("terminated with signal {}", signal.full_text()),
+            Exit::Killed => "killed".into(),
+            Exit::Detached => "detached".into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

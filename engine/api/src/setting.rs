@@ -31,6 +31,9 @@ pub struct Settings {
     pub hold_forks: bool,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
+    /// Debug every process that the program starts, all at once.
+    #[serde(default)]
+    pub follow_children: bool,
     #[serde(default)]
     pub kernel_builds: KernelBuilds,
     /// `set displaced-stepping off`.
@@ -118,6 +121,9 @@ impl Default for DebugFiles {
 const QUIET_SIGNALS: [&str; 9] =
     ["SIGALRM", "SIGURG", "SIGIO", "SIGVTALRM", "SIGPROF", "SIGCHLD", "SIGWINCH", "SIG32", "SIG33"];
 
+/// A launcher steers its workers with signals, so only these stop a family of processes.
+const FAULT_SIGNALS: [&str; 7] = ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS", "SIGTRAP"];
+
 /// What happens when a host thread gets a signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Handling {
@@ -130,8 +136,12 @@ pub struct Handling {
 impl Settings {
     pub fn handling(&self, signal: Signal) -> Handling {
         self.signals.get(&signal).copied().unwrap_or_else(|| {
-            let is_loud = !QUIET_SIGNALS.contains(&signal.name().as_str());
-            Handling { stop: is_loud, print: is_loud, pass: !signal.is_for_debugger() }
+            let name = signal.name();
+            let is_loud = match self.follow_children {
+                true => FAULT_SIGNALS.contains(&name.as_str()),
+                false => !QUIET_SIGNALS.contains(&name.as_str()),
+            };
+            Handling { stop: is_loud, print: is_loud, pass: !(is_loud && signal.is_for_debugger()) }
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The user's breakpoints. Each has locations, one for each copy of its code, and each enabled
 //! location has a site in the process's memory.
 
+mod binding;
 mod locate;
 mod watch;
 
@@ -15,6 +16,7 @@ use wavebreak_api::{
 use wavebreak_inspect::Condition;
 use wavebreak_symbols::ModuleMap;
 
+pub use binding::Bindings;
 pub use locate::{Locator, Spot, embedded, unknown_place};
 pub use watch::{Watch, WatchScope};
 

@@ -3,6 +3,7 @@
 pub mod attach;
 mod call;
 mod child_signal;
+mod children;
 pub mod debug_registers;
 mod detach;
 pub mod disassemble;
@@ -10,6 +11,7 @@ pub mod launch;
 pub mod live;
 pub mod loader;
 pub mod machine;
+pub mod mailbox;
 pub mod mappings;
 pub mod ptrace;
 mod registers;

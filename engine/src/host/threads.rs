@@ -11,7 +11,9 @@ use nix::sys::signal::{Signal::SIGKILL, kill};
 use nix::unistd::Pid;
 use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
 
+use super::children::Children;
 use super::debug_registers::{self, Slot};
+use super::mailbox;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::single_step::is_entering_syscall;
 use crate::memory::Trap;
@@ -140,15 +142,17 @@ pub struct Threads {
     pub pid: Pid,
     table: BTreeMap<Pid, Thread>,
     numbers: TaskNumbers,
-    /// New children whose first stop came before their creator's report,
-    early: Vec<Pid>,
-    /// and likewise new threads. One that a called function creates is never reported.
+    /// Taken from the table, but not yet reported dead.
+    exiting: BTreeSet<Pid>,
+    /// New threads whose first stop came before their creator's report. One that a called function
+    /// creates is never reported.
     adopted_early: BTreeSet<Pid>,
     /// What every thread's debug registers hold.
     slots: Vec<Slot>,
     /// How a thread runs when it is not stepped.
     pub usual_pace: Pace,
     pub changes: Vec<Change>,
+    pub children: Children,
     /// Set once the whole process has ended.
     pub exit: Option<Exit>,
 }
@@ -160,11 +164,12 @@ impl Threads {
             pid,
             table: BTreeMap::new(),
             numbers,
-            early: Vec::new(),
+            exiting: BTreeSet::new(),
             adopted_early: BTreeSet::new(),
             slots: Vec::new(),
             usual_pace: Pace::Run,
             changes: Vec::new(),
+            children: Children::default(),
             exit: None,
         };
         threads.add(pid);
@@ -239,20 +244,20 @@ impl Threads {
 
     pub fn kill(&mut self) {
         let unreleased: Vec<_> = self.unjudged_forks().map(|fork| fork.child).collect();
-        self.early.extend(unreleased);
         if self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
             self.await_exit();
         }
         // Children that were forked but not yet let go would stay stopped for ever.
-        for child in self.early.drain(..) {
-            let _ = kill(child, SIGKILL);
-        }
+        unreleased.into_iter().for_each(mailbox::kill_child);
+        self.children.kill();
         self.exit = Some(Exit::Killed);
     }
 
     /// Returns whether there was anything to note.
     fn note_next(&mut self, wait: Wait) -> Result<bool> {
-        let Some((tid, status)) = ptrace::wait(None, wait).context("Lost track of the program")? else {
+        let Some((tid, status)) =
+            mailbox::next(|tid| self.claims(tid), wait).context("Lost track of the program")?
+        else {
             return Ok(false);
         };
         match self.note(tid, status) {
@@ -264,7 +269,9 @@ impl Threads {
 
     fn note(&mut self, tid: Pid, status: Status) -> Result<()> {
         let halt = match status {
+            _ if self.children.is_borrower(tid) => return self.children.note(tid, status),
             Status::Ended(exit) => {
+                self.exiting.remove(&tid);
                 self.remove(tid);
                 if tid == self.pid {
                     self.exit = Some(exit);
@@ -273,6 +280,7 @@ impl Threads {
             }
             // From here on it cannot be stopped. The first thread lingers until all others have ended.
             Status::Event(libc::PTRACE_EVENT_EXIT) => {
+                self.exiting.insert(tid);
                 self.remove(tid);
                 return Ok(ptrace::resume(tid, Pace::Run, None)?);
             }
@@ -289,10 +297,6 @@ impl Threads {
                 Some(Halt::Executed)
             }
             _ if !self.table.contains_key(&tid) => {
-                if !self.is_own(tid) {
-                    self.early.push(tid);
-                    return Ok(());
-                }
                 self.adopted_early.insert(tid);
                 return self.adopt(tid);
             }
@@ -321,14 +325,10 @@ impl Threads {
 
     fn note_offspring(&mut self, creator: Pid, event: i32) -> Result<Option<Halt>> {
         let new = Pid::from_raw(trace::getevent(creator)? as i32);
-        if let Some(index) = self.early.iter().position(|&tid| tid == new) {
-            self.early.swap_remove(index);
-        } else if self.adopted_early.remove(&new) {
+        if self.adopted_early.remove(&new) {
             return Ok(None);
-        } else if !matches!(
-            ptrace::wait(Some(new), Wait::Block),
-            Ok(Some((_, Status::Event(libc::PTRACE_EVENT_STOP))))
-        ) {
+        }
+        if mailbox::next_of(new) != Some(Status::Event(libc::PTRACE_EVENT_STOP)) {
             // It was killed at birth.
             ptrace::resume(new, Pace::Run, None)?;
             return Ok(None);
@@ -341,6 +341,12 @@ impl Threads {
             shares_memory: event == libc::PTRACE_EVENT_VFORK,
             is_announced: false,
         })))
+    }
+
+    /// Whether the reports about `tid` are ours to take.
+    fn claims(&self, tid: Pid) -> bool {
+        let is_known = self.table.contains_key(&tid) || self.exiting.contains(&tid) || tid == self.pid;
+        is_known || self.children.is_borrower(tid) || self.is_own(tid)
     }
 
     fn is_own(&self, tid: Pid) -> bool {

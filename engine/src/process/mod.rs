@@ -72,6 +72,15 @@ impl Process {
         self.threads.pid.as_raw() as u32
     }
 
+    /// It has not been activated yet.
+    pub fn is_new(&self) -> bool {
+        self.modules.iter().next().is_none()
+    }
+
+    pub fn program_name(&self) -> String {
+        self.modules.iter().next().map(|program| program.name.clone()).unwrap_or_default()
+    }
+
     pub fn gpu(&mut self) -> Result<&mut Gpu> {
         self.gpu.as_mut().context("The program's GPU is no longer being debugged.")
     }

@@ -28,7 +28,7 @@ impl Process {
 
     /// Makes it the process that breakpoints apply to.
     pub fn activate(&mut self, shared: &mut Shared) -> Result<()> {
-        if self.modules.iter().next().is_none() {
+        if self.is_new() {
             self.load_image(shared)?;
             self.update_libraries(shared)?;
         }

@@ -60,6 +60,7 @@ impl Runner<'_> {
             }
             // The front end got it too, and asks for an interrupt.
             Halt::Keyboard if self.process.shares_terminal => {}
+            Halt::Keyboard if self.shared.settings.follow_children => self.run.interrupt(),
             Halt::Keyboard => self.judge_signal(tid, Signal(libc::SIGINT))?,
             Halt::Signal(signal) => self.judge_signal(tid, signal)?,
             Halt::Syscall { number, returned } => {

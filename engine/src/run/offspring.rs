@@ -14,7 +14,8 @@ use crate::process::Process;
 impl Runner<'_> {
     pub(super) fn follow_fork(&mut self, parent: Pid, fork: Fork) -> Result<()> {
         let settings = &self.shared.settings;
-        if settings.follow_fork_child {
+        let follows_both = settings.follow_children;
+        if settings.follow_fork_child && !follows_both {
             return self.switch_to_child(parent, fork);
         }
         // The parent of a vfork cannot go on while its child is held.
@@ -27,7 +28,11 @@ impl Runner<'_> {
         if let Ok(copy) = Memory::open(fork.child) {
             self.process.memory.clear_host_traps(&copy);
         }
-        if holds_child {
+        if follows_both && fork.shares_memory {
+            self.process.threads.children.lend_memory_to(fork.child)?;
+        } else if follows_both {
+            self.process.threads.children.ready.push(fork.child);
+        } else if holds_child {
             let child = self.adopt(fork.child)?;
             self.shared.held.push(child);
         } else {
@@ -87,16 +92,17 @@ impl Runner<'_> {
         (self.run.stepper, self.run.errand) = (None, None);
         self.process.release_vfork_parent(self.shared)?;
         self.process.drop_scoped_watchpoints(self.shared);
-        if self.shared.settings.new_inferior_on_exec {
+        if self.shared.settings.new_inferior_on_exec && !self.shared.settings.follow_children {
             self.process.id = self.shared.next_process_id();
             self.run.origin.process = self.process.id;
             self.notice(format!("[New inferior {}]", self.process.id));
             self.shared.emit(Event::Started { process: self.process.id, pid: self.process.pid() });
         }
         self.process.load_image(self.shared)?;
-        let program =
-            self.process.modules.iter().next().map(|loaded| loaded.name.clone()).unwrap_or_default();
-        self.notice(format!("process {} is executing new program: {program}", self.process.pid()));
+        let program = self.process.program_name();
+        if !self.shared.is_visiting {
+            self.notice(format!("process {} is executing new program: {program}", self.process.pid()));
+        }
         Ok(program)
     }
 

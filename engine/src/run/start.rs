@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::{
-    CodeAddress, DispatchId, Event, Focus, FrameIndex, FrameKind, Motion, PlaceSpec, StepUnit, StepWidth,
+    CodeAddress, DispatchId, Event, Focus, FrameIndex, FrameKind, LaneMask, Motion, PlaceSpec, StepUnit,
+    StepWidth, Task, TaskNumber,
 };
 
 use super::errand::Errand;
@@ -33,12 +34,22 @@ impl Run {
         run
     }
 
+    /// For a process that runs because a relative does.
+    pub fn alongside(process: &mut Process, shared: &mut Shared) -> Run {
+        withhold_signals(process, shared);
+        count_resident_launches(process, shared);
+        let task = process.tasks().first().copied().unwrap_or(Task::Thread(TaskNumber(1)));
+        Run::new(process.focus_on(task, LaneMask::default(), None))
+    }
+
+    /// Whether the host's threads move, which may wait for other processes.
+    pub fn frees_host(&self) -> bool {
+        self.scope.threads.admits_newcomers()
+    }
+
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
         let mut run = Run::new(focus);
-        // What `handle` says now counts, not what it said at the stop.
-        for thread in process.threads.iter_mut() {
-            thread.state.signal.take_if(|signal| !shared.settings.handling(*signal).pass);
-        }
+        withhold_signals(process, shared);
         let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });
         let (plan, ending) = match motion {
             Motion::Jump(place) => {
@@ -96,6 +107,13 @@ impl Run {
         let threads = if width == StepWidth::Process { Members::all() } else { Members::only([]) };
         self.scope = Scope { threads, waves: Members::only([self.origin.task]) };
         self.errand = (width != StepWidth::Wave).then(|| Errand::Lockstep(Lockstep::from(pc)));
+    }
+}
+
+/// What `handle` says now counts, not what it said at the stop.
+fn withhold_signals(process: &mut Process, shared: &Shared) {
+    for thread in process.threads.iter_mut() {
+        thread.state.signal.take_if(|signal| !shared.settings.handling(*signal).pass);
     }
 }
 

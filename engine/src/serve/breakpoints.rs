@@ -14,6 +14,8 @@ use crate::run_time_builds::{builds_kernels, may_be_built};
 
 impl Serve<SetBreakpoint> for Debugger {
     fn serve(&mut self, SetBreakpoint { focus, spec, allow_pending }: SetBreakpoint) -> Result<Breakpoint> {
+        // A launcher knows nothing of the code of the programs that it starts.
+        let allow_pending = allow_pending || self.shared.settings.follow_children;
         let mut entry = Entry::new(spec);
         if let Trigger::Watch(spec) = &entry.spec.trigger {
             entry.watch = Some(self.new_watch(focus, spec)?);

@@ -1,9 +1,10 @@
-//! Several processes, of which one runs at a time; and changing the course of that one by force.
+//! Several processes, and changing the course of one by force.
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
 use wavebreak_api::{
-    Event, Failure, Focus, FrameIndex, FrameKind, ProcessDetails, ProcessInfo, RegisterGroup, TaskInfo,
+    Event, Failure, Focus, FrameIndex, FrameKind, MemberKind, ProcessDetails, ProcessInfo, RegisterGroup,
+    Reply, Survey, TaskInfo,
 };
 use wavebreak_inspect::RegisterId;
 
@@ -17,7 +18,7 @@ impl Serve<ListProcesses> for Debugger {
             pid: process.pid(),
             program: process.memory.target.program(),
         };
-        let mut processes: Vec<_> = self.process.iter().chain(&self.shared.held).map(describe).collect();
+        let mut processes: Vec<_> = self.family_processes().chain(&self.shared.held).map(describe).collect();
         processes.sort_by_key(|process| process.id);
         Ok(processes)
     }
@@ -25,7 +26,7 @@ impl Serve<ListProcesses> for Debugger {
 
 impl Serve<DescribeProcess> for Debugger {
     fn serve(&mut self, DescribeProcess { process: id }: DescribeProcess) -> Result<ProcessDetails> {
-        let process = self.process.iter().chain(&self.shared.held).find(|process| process.id == id);
+        let process = self.family_processes().chain(&self.shared.held).find(|process| process.id == id);
         Ok(process.ok_or(Failure::NoProcess)?.memory.target.details())
     }
 }
@@ -33,7 +34,7 @@ impl Serve<DescribeProcess> for Debugger {
 impl Serve<SelectProcess> for Debugger {
     fn serve(&mut self, SelectProcess { process: id }: SelectProcess) -> Result<TaskInfo> {
         ensure!(self.run.is_none(), Failure::Running);
-        if self.process.as_ref().is_none_or(|current| current.id != id) {
+        if self.process.as_ref().is_none_or(|current| current.id != id) && !self.turn_to(id) {
             let index = self.shared.held.iter().position(|held| held.id == id);
             let index = index.with_context(|| format!("Inferior ID {id} not known."))?;
             self.process.as_mut().map_or(Ok(()), |current| current.hold(&mut self.shared, None))?;
@@ -46,6 +47,26 @@ impl Serve<SelectProcess> for Debugger {
         let task = *process.tasks().first().context("That process has ended.")?;
         let info = process.describe_task(task, false)?;
         Ok(TaskInfo { frame: Some(process.describe_frame(info.focus, &mut shared.session)?), ..info })
+    }
+}
+
+impl Serve<AskEach> for Debugger {
+    fn serve(&mut self, AskEach { request }: AskEach) -> Result<Survey<Reply>> {
+        let mut ids: Vec<_> = self.family_processes().map(|process| process.id).collect();
+        ensure!(!ids.is_empty(), Failure::NoProcess);
+        ids.sort();
+        let answers = ids.into_iter().filter_map(|id| {
+            let answer = self.visit(id, |debugger| request.clone().dispatch(debugger))?;
+            Some((id.0, answer.map_err(Failure::from)))
+        });
+        Ok(Survey { kind: MemberKind::Inferior, answers: answers.collect() })
+    }
+}
+
+impl Serve<AskProcess> for Debugger {
+    fn serve(&mut self, AskProcess { process, request }: AskProcess) -> Result<Reply> {
+        let answer = self.visit(process, |debugger| request.dispatch(debugger));
+        answer.with_context(|| format!("Inferior ID {process} not known."))?
     }
 }
 

@@ -1,5 +1,9 @@
 //! Loading, starting, resuming and ending the program.
 
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,7 +27,7 @@ impl Serve<LoadProgram> for Debugger {
     fn serve(&mut self, LoadProgram { path }: LoadProgram) -> Result<ProgramInfo> {
         ensure!(self.process.is_none(), "A program is being debugged already; \"kill\" it first.");
         let path = find_program(path);
-        let module = self.shared.files.open(&path)?;
+        let module = self.open_program(&path)?;
         self.adopt_program(std::path::absolute(path)?, module)
     }
 }
@@ -38,6 +42,17 @@ fn find_program(path: PathBuf) -> PathBuf {
         .map(|directory| directory.join(&path))
         .find(|found| found.is_file())
         .unwrap_or(path)
+}
+
+/// What a script's first line names.
+fn interpreter_of(path: &Path) -> Option<PathBuf> {
+    /// The kernel reads no further.
+    const LONGEST_LINE: u64 = 256;
+
+    let mut start = Vec::new();
+    File::open(path.is_file().then_some(path)?).ok()?.take(LONGEST_LINE).read_to_end(&mut start).ok()?;
+    let name = start.strip_prefix(b"#!")?.trim_ascii_start().split(u8::is_ascii_whitespace).next()?;
+    Some(OsStr::from_bytes(name).into())
 }
 
 impl Debugger {
@@ -64,6 +79,17 @@ impl Debugger {
         })
     }
 
+    /// For a script, that is its interpreter.
+    fn open_program(&mut self, path: &Path) -> Result<Arc<Module>> {
+        let Some(interpreter) = interpreter_of(path) else { return self.shared.files.open(path) };
+        ensure!(
+            self.shared.settings.follow_children,
+            "{} is a script; to debug the programs that it starts, use --follow-children.",
+            path.display()
+        );
+        self.shared.files.open(&interpreter)
+    }
+
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {
         self.program = Some(path.into());
         self.shared.files.background.index(&module);
@@ -73,6 +99,7 @@ impl Debugger {
     }
 
     pub(super) fn start(&mut self, run: Run) {
+        self.family.may_run = run.frees_host();
         self.run = Some(run);
         self.process.iter().for_each(|process| self.shared.emit(Event::Running { process: process.id }));
     }
@@ -84,7 +111,7 @@ impl Serve<Launch> for Debugger {
             .program
             .clone()
             .context("No executable file specified.\nUse the \"file\" or \"exec-file\" command.")?;
-        let module = self.shared.files.open(&path)?;
+        let module = self.open_program(&path)?;
         ensure!(
             module.gpu_architecture().is_none(),
             "{} is a GPU code object; run the program that loads it.",
@@ -156,7 +183,7 @@ impl Serve<SetSettings> for Debugger {
         if earlier.debug_files != self.shared.settings.debug_files {
             self.shared.files.search_in(&self.shared.settings.debug_files);
             if let Some(path) = self.program.clone().filter(|_| self.process.is_none()) {
-                let module = self.shared.files.open(&path)?;
+                let module = self.open_program(&path)?;
                 self.take_program(&path, module);
             }
         }
