@@ -138,9 +138,7 @@ impl Debugger {
         self.family.stops.extend(own);
         self.replace_current_if_ended();
         for id in self.family.processes().map(|process| process.id).collect::<Vec<_>>() {
-            self.visit(id, |debugger| {
-                debugger.advance_relative().unwrap_or_else(|error| debugger.recover(&error))
-            });
+            self.visit(id, Debugger::advance_relative);
         }
         self.family.relatives.retain(|relative| relative.process.is_some());
         if self.family.stops.is_empty() {
@@ -152,7 +150,11 @@ impl Debugger {
         if still_running == 0 { self.choose_stop() } else { None }
     }
 
-    fn advance_relative(&mut self) -> Result<()> {
+    fn advance_relative(&mut self) {
+        self.try_to_advance_relative().unwrap_or_else(|error| self.recover(&error));
+    }
+
+    fn try_to_advance_relative(&mut self) -> Result<()> {
         let Some(process) = &mut self.process else { return Ok(()) };
         if process.is_new() {
             process.activate(&mut self.shared)?;
@@ -170,17 +172,18 @@ impl Debugger {
     }
 
     fn replace_current_if_ended(&mut self) {
-        let heir = self.family.processes().map(|process| process.id).min();
-        let Some(heir) = heir.filter(|_| self.process.is_none()) else { return };
-        self.turn_to(heir);
-        let Some(process) = self.process.as_mut().filter(|_| self.run.is_none()) else { return };
-        if process.is_new() {
-            process.activate(&mut self.shared).unwrap_or_else(|error| self.shared.warn(format!("{error:#}")));
-        }
-        let run = self.run.insert(Run::alongside(process, &mut self.shared));
-        if !self.family.may_run {
-            // The front end needs a focus in place of the one that it has lost.
-            run.interrupt();
+        while self.process.is_none()
+            && let Some(heir) = { self.family.processes().map(|process| process.id).min() }
+        {
+            self.turn_to(heir);
+            // What it has done lately has been reported to nobody.
+            self.advance_relative();
+            if let Some(process) =
+                self.process.as_mut().filter(|_| !self.family.may_run && self.run.is_none())
+            {
+                // The front end needs a focus in place of the one that it has lost.
+                self.run.insert(Run::alongside(process, &mut self.shared)).interrupt();
+            }
         }
     }
 
