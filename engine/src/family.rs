@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nix::unistd::Pid;
-use wavebreak_api::{Event, Exit, ProcessId, Stop, StopReason};
+use wavebreak_api::{Event, Exit, Origin, ProcessId, Stop, StopReason};
 
 use crate::breakpoint::Bindings;
 use crate::debugger::Debugger;
@@ -110,16 +110,19 @@ impl Debugger {
     /// Takes in the children that the current process has started.
     pub fn adopt_children(&mut self) {
         let Some(parent) = &mut self.process else { return };
-        let (children, shares_terminal) = (take(&mut parent.threads.children.ready), parent.shares_terminal);
-        children.into_iter().for_each(|child| self.adopt(child, shares_terminal));
+        let (origin, shares_terminal) = (parent.origin, parent.shares_terminal);
+        for child in take(&mut parent.threads.children.ready) {
+            self.adopt(child, origin, shares_terminal);
+        }
     }
 
-    fn adopt(&mut self, child: Pid, shares_terminal: bool) {
+    fn adopt(&mut self, child: Pid, origin: Origin, shares_terminal: bool) {
         let mut taken = self.family.shown.clone();
         taken.extend(self.family_processes().chain(&self.shared.held).map(|process| process.id));
         let id = (FIRST_PROCESS.0 + 1..).map(ProcessId).find(|id| !taken.contains(id)).unwrap_or_default();
         match Process::new(id, child, shares_terminal, &self.shared) {
-            Ok(process) => {
+            Ok(mut process) => {
+                process.origin = origin;
                 let relative = Relative { process: Some(process), run: None, bindings: Bindings::default() };
                 self.family.relatives.push(relative);
             }

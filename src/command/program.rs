@@ -193,11 +193,7 @@ fn show_process(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     };
     let kind = if interpreter.selection.get().origin == Origin::Launched { "child" } else { "attached" };
     interpreter.say(format!("\tUsing the running image of {kind} {}.", stop.task.target_id()));
-    interpreter.say(format!(
-        "Program stopped at {}.\nIt stopped {}.",
-        stop.frame.pc,
-        stop.reason.cause()
-    ));
+    interpreter.say(format!("Program stopped at {}.\nIt stopped {}.", stop.frame.pc, stop.reason.cause()));
     Ok(())
 }
 
