@@ -3,6 +3,7 @@
 mod args;
 mod command;
 mod demo;
+mod grid;
 mod guardian;
 mod history;
 mod plain;

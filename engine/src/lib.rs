@@ -11,6 +11,7 @@ mod event_loop;
 mod explain;
 mod family;
 mod gpu;
+mod grid;
 mod handle;
 mod host;
 mod instruction;

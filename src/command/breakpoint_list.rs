@@ -21,6 +21,7 @@ pub fn announcement(breakpoint: &Breakpoint) -> Text {
     };
     let kind = match &breakpoint.spec {
         spec if spec.message.is_some() => "Dprintf",
+        spec if spec.capture.is_some() => "Capture",
         spec if spec.temporary => "Temporary breakpoint",
         _ => "Breakpoint",
     };
@@ -85,6 +86,7 @@ fn list_chosen(
 fn add_rows(table: &mut Table, breakpoint: &Breakpoint) {
     let Breakpoint { id, spec, locations, awaits_device_code, .. } = breakpoint;
     let (kind, arguments) = match &spec.trigger {
+        Trigger::At(place) if spec.capture.is_some() => ("capture", place.to_string()),
         Trigger::At(place) => {
             (if spec.message.is_some() { "dprintf" } else { "breakpoint" }, place.to_string())
         }
@@ -132,6 +134,7 @@ fn remarks(Breakpoint { spec, hits, .. }: &Breakpoint) -> Vec<String> {
         (*hits > 0).then(|| format!("\tbreakpoint already hit {}", describe::counted(*hits, "time"))),
         (spec.ignore_count > 0).then(|| format!("\tignore next {} hits", spec.ignore_count)),
         spec.message.as_ref().map(|message| format!("        printf {message}")),
+        spec.capture.as_ref().map(|expression| format!("        capture {expression}")),
     ];
     remarks.into_iter().flatten().chain(script::indented(&spec.commands, 8)).collect()
 }
@@ -177,6 +180,10 @@ fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<Stri
     let once = if spec.temporary { "t" } else { "" };
     let command = match (&spec.trigger, &spec.message) {
         (Trigger::At(place), Some(message)) => format!("dprintf {place},{message}"),
+        (Trigger::At(place), _) if let Some(expression) = &spec.capture => {
+            let quote = if place.to_string().contains(' ') { "'" } else { "" };
+            format!("capture {quote}{place}{quote} {expression}")
+        }
         (Trigger::At(place), None) => format!("{once}break {place}"),
         (Trigger::Watch(watch), _) => {
             format!("{} {}", watchpoints::watch_names(watch).0, watchpoints::watch_arguments(watch))

@@ -57,6 +57,7 @@ pub struct Interpreter {
     pub(super) scripts: script::Scripts,
     /// The breakpoints of the last `rbreak`.
     pub(super) set_together: Vec<BreakpointId>,
+    pub(super) views: super::grids::Views,
 }
 
 impl Interpreter {
@@ -82,6 +83,7 @@ impl Interpreter {
             preferences: Default::default(),
             scripts: Default::default(),
             set_together: Default::default(),
+            views: Default::default(),
         }
     }
 

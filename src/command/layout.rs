@@ -3,7 +3,7 @@
 use super::entry::{Area, Command, Completion};
 
 /// A command for the full-screen interface, with its arguments as typed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum UiCommand {
     Layout(String),
     NewLayout(String),
@@ -17,6 +17,13 @@ pub enum UiCommand {
     Watch(String),
     Copy(String),
     Theme(String),
+    /// Shows a multi-watch, an array or a difference in the grid pane, with `cell` selected.
+    OpenView {
+        number: u32,
+        source: wavebreak_api::grid::Source,
+        cell: Option<usize>,
+    },
+    CloseView(u32),
     Refresh,
     Enable,
     Disable,

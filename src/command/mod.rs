@@ -21,6 +21,7 @@ pub mod explain;
 mod formatting;
 mod gdb_only;
 mod gpu;
+mod grids;
 mod help;
 mod interpreter;
 mod layout;
@@ -73,6 +74,7 @@ const AREAS: &[entry::Area] = &[
     symbols::AREA,
     threads::AREA,
     work_items::AREA,
+    grids::AREA,
     gpu::AREA,
     explain::AREA,
     layout::AREA,

@@ -165,6 +165,13 @@ impl Interpreter {
         }
     }
 
+    /// For what a command reports that is no reply of the engine's.
+    pub(super) fn record(&mut self, name: &str, result: &impl Serialize) {
+        if let Some(record) = self.output.records.last_mut() {
+            record.replies.push(json!({ name: result }));
+        }
+    }
+
     pub(super) fn record_event(&mut self, event: &Event) {
         if let Some(record) = self.output.records.last_mut().filter(|_| !matches!(event, Event::Progress(_)))
         {

@@ -58,6 +58,7 @@ impl App {
                 }
             }
             UiCommand::Refresh => self.screen.forget(),
+            UiCommand::OpenView { .. } | UiCommand::CloseView(_) => {}
             UiCommand::Enable | UiCommand::Disable => {}
         }
         Ok(())

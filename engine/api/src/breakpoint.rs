@@ -24,6 +24,9 @@ pub struct BreakpointSpec {
     pub commands: Vec<String>,
     /// The arguments of a `printf` that is carried out in place of stopping.
     pub message: Option<String>,
+    /// An expression that is recorded for each work-item in place of stopping.
+    #[serde(default)]
+    pub capture: Option<String>,
 }
 
 impl BreakpointSpec {
@@ -40,6 +43,7 @@ impl BreakpointSpec {
             commands: Vec::new(),
             stops_left: None,
             message: None,
+            capture: None,
         }
     }
 }

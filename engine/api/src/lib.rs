@@ -11,6 +11,7 @@ mod explanation;
 mod failure;
 mod focus;
 mod gpu;
+pub mod grid;
 mod hang;
 mod job;
 mod members;

@@ -159,6 +159,10 @@ requests! {
     ReadMemory { focus: Option<Focus>, address: Address, length: usize } -> Vec<u8>;
     WriteMemory { focus: Focus, address: Address, bytes: Vec<u8> } -> ();
 
+    // Grids of values.
+    /// Fails at once if it would have more than [`grid::MOST_CELLS`].
+    ReadView { focus: Option<Focus>, source: grid::Source } -> grid::View;
+
     // Code and symbols.
     Disassemble { focus: Option<Focus>, range: CodeRange } -> Vec<Instruction>;
     /// Where a function is declared, or a line or address is. It need not have code.

@@ -31,6 +31,7 @@ pub struct Entry {
     /// Absent for what is not at a place in the code.
     pub locator: Option<Locator>,
     pub watch: Option<Watch>,
+    pub capture: crate::grid::Capture,
     pub locations: Vec<Location>,
     /// In a code object that is not loaded yet, with that object alone as the modules.
     awaited: Option<(Spot, ModuleMap)>,
@@ -93,7 +94,15 @@ impl Entry {
             }
             Trigger::Watch(_) | Trigger::Catch(_) => None,
         };
-        Entry { locator, spec, watch: None, locations: Vec::new(), awaited: None, hits: 0 }
+        Entry {
+            locator,
+            spec,
+            watch: None,
+            capture: Default::default(),
+            locations: Vec::new(),
+            awaited: None,
+            hits: 0,
+        }
     }
 
     pub fn is_pending(&self) -> bool {
@@ -144,6 +153,18 @@ impl Entry {
             }
         }
         first_error.map_or(Ok(()), Err)
+    }
+
+    pub fn check_capture(&self, modules: &ModuleMap) -> Result<()> {
+        let Some(expression) = &self.spec.capture else { return Ok(()) };
+        let is_on_gpu = |location: &Location| {
+            modules.at(location.spot.address).is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
+        };
+        anyhow::ensure!(
+            self.locations.is_empty() || self.awaited.is_some() || self.locations.iter().any(is_on_gpu),
+            "That is host code, which no work-item passes; \"dprintf\" prints a value there."
+        );
+        self.check_condition(expression, modules)
     }
 
     pub fn change(&mut self, change: BreakpointChange, modules: &ModuleMap) -> Result<()> {

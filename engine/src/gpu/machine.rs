@@ -52,7 +52,9 @@ impl Gpu {
             facts: WaveFacts {
                 info: WaveInfo { active: self.active_lanes(number)?, ..wave.info.clone() },
                 architecture: wave.architecture.name().into(),
-                dispatch: wave.launch.as_ref().map(|launch| describe_dispatch(&launch.dispatch, modules)),
+                dispatch: wave.launch.as_ref().map(|launch| {
+                    launch.description.get_or_init(|| describe_dispatch(&launch.dispatch, modules)).clone()
+                }),
             },
             registers,
             contents: RefCell::default(),

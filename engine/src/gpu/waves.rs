@@ -19,6 +19,7 @@ use crate::task::TaskState;
 pub struct Launch {
     pub dispatch: dbgapi::Dispatch,
     pub registers: OnceCell<Rc<RegisterSet>>,
+    pub description: OnceCell<wavebreak_api::DispatchInfo>,
 }
 
 pub struct Wave {
@@ -176,7 +177,11 @@ impl Gpu {
 
     fn launch(&mut self, id: dbgapi::DispatchId) -> Result<Rc<Launch>> {
         if !self.launches.contains_key(&id) {
-            let launch = Launch { dispatch: self.process.dispatch(id)?, registers: OnceCell::new() };
+            let launch = Launch {
+                dispatch: self.process.dispatch(id)?,
+                registers: OnceCell::new(),
+                description: OnceCell::new(),
+            };
             self.launches.insert(id, Rc::new(launch));
         }
         Ok(Rc::clone(&self.launches[&id]))

@@ -52,20 +52,22 @@ impl Runner<'_> {
                 .and_then(|condition| self.lanes_where(&condition, task, lanes));
             lanes = passing.unwrap_or_else(|error| self.untestable(id, &error, lanes));
         }
-        if !self.heeds(id, task, lanes)? || self.is_ignored(id)? || self.print_message(id, task, lanes)? {
+        if !self.heeds(id, task, lanes)?
+            || self.is_ignored(id)?
+            || self.print_message(id, task, lanes)?
+            || self.capture(id, task, lanes)?
+        {
             return Ok(None);
         }
         Ok(Some(Hit { id, location, lanes: task.is_wave().then_some(lanes), detail }))
     }
 
     fn lanes_where(&mut self, condition: &Condition, task: Task, lanes: LaneMask) -> Result<LaneMask> {
-        let test = |lane| {
-            let focus = self.process.focus_on(task, lanes, Some(lane));
-            let holds =
-                self.process.inspect(focus, &mut self.shared.session, |context| condition.holds(context));
-            holds.map(|holds| holds.then_some(lane)).transpose()
-        };
-        lanes.lanes().filter_map(test).collect()
+        let focus = self.process.focus_on(task, lanes, None);
+        self.process.inspect(focus, &mut self.shared.session, |context| match lanes.count() {
+            1 => Ok(if condition.holds(context)? { lanes } else { LaneMask::default() }),
+            _ => condition.lanes_where(context, lanes),
+        })
     }
 
     /// As in gdb, a condition that cannot be tested stops the program. Of many waves, the first says why.

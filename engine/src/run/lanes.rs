@@ -52,9 +52,10 @@ impl Runner<'_> {
         }))
     }
 
-    /// A message is printed for any lane, since that stops nothing.
+    /// A message is printed, or a value captured, for any lane, since that stops nothing.
     pub(super) fn heeds(&mut self, id: BreakpointId, task: Task, lanes: LaneMask) -> Result<bool> {
-        let prints = self.shared.breakpoints.get(id)?.spec.message.is_some();
+        let spec = &self.shared.breakpoints.get(id)?.spec;
+        let prints = spec.message.is_some() || spec.capture.is_some();
         Ok(!lanes.is_empty() && (prints || lanes.0 & self.run.heeded_lanes(task).0 != 0))
     }
 }

@@ -5,6 +5,7 @@
 //! resumes all that may run or stops everything and makes one report.
 
 mod barrier;
+mod capture;
 mod dispatch;
 mod errand;
 mod hits;

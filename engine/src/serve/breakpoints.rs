@@ -53,6 +53,7 @@ impl Serve<SetBreakpoint> for Debugger {
                 Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))
             );
         }
+        entry.check_capture(modules)?;
         if let Some(condition) = &entry.spec.condition {
             entry.check_condition(condition, modules)?;
         }

@@ -3,6 +3,7 @@
 mod attach;
 mod breakpoints;
 mod code;
+mod grids;
 mod overview;
 mod processes;
 mod program;

@@ -64,13 +64,15 @@ impl Serve<EvaluateAcrossWave> for Debugger {
         let (process, shared) = self.stopped()?;
         let active = process.gpu()?.active_lanes(focus.task.number())?;
         let mut numbers = vec![None; process.gpu()?.wave(focus.task.number())?.info.size as usize];
-        for lane in active.lanes() {
-            shared.check_cancelled()?;
-            let value =
-                process.inspect(Focus { lane: Some(lane), ..focus }, &mut shared.session, |context| {
-                    context.evaluate(&expression, &PrintOptions::default(), Purpose::Observe)
-                });
-            numbers[usize::from(lane.0)] = value.ok().and_then(|value| value.number);
+        let Ok(mut expression) = process.bind(&expression, focus, &mut shared.session) else {
+            return Ok(numbers);
+        };
+        let element = expression.element;
+        let column = process.evaluate_in_wave(&mut expression, focus.task, active, &mut shared.session)?;
+        if let Some(column) = column.filter(|_| element != grid::Element::Pointer) {
+            for lane in column.known.lanes().map(|lane| usize::from(lane.0)) {
+                numbers[lane] = Some(element.decode(&column.bytes[lane * element.size()..]).real());
+            }
         }
         Ok(numbers)
     }

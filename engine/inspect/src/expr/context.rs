@@ -29,6 +29,7 @@ pub struct Context<'a> {
 /// A breakpoint's condition, parsed and bound once.
 pub struct Condition {
     expression: Expression,
+    plans: std::cell::RefCell<super::wave::Plans>,
 }
 
 impl Condition {
@@ -42,7 +43,12 @@ impl Condition {
         };
         let expression =
             parse(0).or_else(|error| (1..=inlined_calls).find_map(|level| parse(level).ok()).ok_or(error))?;
-        Ok(Condition { expression })
+        Ok(Condition { expression, plans: Default::default() })
+    }
+
+    /// Those of a wave's `lanes` in which it holds.
+    pub fn lanes_where(&self, context: &mut Context, lanes: api::LaneMask) -> Result<api::LaneMask> {
+        self.plans.borrow_mut().lanes_where(&self.expression, context, lanes).map_err(explain)
     }
 
     pub fn holds(&self, context: &mut Context) -> Result<bool> {
@@ -67,7 +73,7 @@ fn is_hidden_length(variable: &Variable) -> bool {
 }
 
 /// gdb's words for an operation on a value that is not known.
-fn explain(error: Error) -> Error {
+pub(super) fn explain(error: Error) -> Error {
     match error.downcast_ref() {
         Some(Unavailable::OptimizedOut | Unavailable::NotSaved) => anyhow!("value has been optimized out"),
         Some(reason) => anyhow!("value is not available: {reason}"),

@@ -13,6 +13,7 @@ mod evaluate;
 mod fortran;
 mod functions;
 mod gpu;
+mod grid;
 mod kernel_arguments;
 mod names;
 mod opencl;
@@ -21,7 +22,9 @@ mod scope;
 mod session;
 mod tree;
 mod watch;
+mod wave;
 
 pub use context::{Condition, Context};
 pub use session::Session;
 pub use watch::{Sample, Watched};
+pub use wave::{Column, WaveExpression};

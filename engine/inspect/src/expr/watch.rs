@@ -13,7 +13,7 @@ use crate::value::types::Scalar;
 use crate::value::{Home, Shape, Value};
 
 pub struct Watched {
-    expression: Expression,
+    pub(super) expression: Expression,
 }
 
 /// A watched expression at one moment.

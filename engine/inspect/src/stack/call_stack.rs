@@ -30,6 +30,12 @@ impl CallStack {
         CallStack { lane, hidden_inline_frames, frames: Vec::new(), end: None, code: FxHashMap::default() }
     }
 
+    /// Starts afresh as another lane of the wave, with what has been learnt of the code.
+    pub fn turn_to(&mut self, lane: Lane) {
+        (self.lane, self.end) = (Some(lane), None);
+        self.frames.clear();
+    }
+
     pub fn frame(
         &mut self,
         machine: &dyn Machine,

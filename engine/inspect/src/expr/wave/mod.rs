@@ -1,0 +1,173 @@
+//! One expression in every lane of many waves.
+//!
+//! Unwinding and locating variables cost far more than reading them, and come out the same in nearly
+//! all waves at one pc. So they are done once, as a [`Plan`], which serves every wave that holds the
+//! same in the few registers that it was worked out from.
+
+mod gather;
+mod plan;
+mod premises;
+
+use anyhow::{Error, Result};
+use rustc_hash::FxHashMap;
+use wavebreak_api::grid::Element;
+use wavebreak_api::{CodeAddress, DispatchId, FrameIndex, LaneMask, Purpose, SourceLine};
+
+use super::context::{Context, explain};
+use super::grid::CellType;
+use super::tree::Expression;
+use super::watch::Watched;
+use crate::{CallStack, StackFrame};
+use plan::Plan;
+
+const MOST_LANES: usize = 64;
+/// How far up a wave's stack the expression's function is looked for.
+const MOST_FRAMES: u32 = 256;
+/// Plans at one pc differ by the calls that led there.
+const MOST_PLANS_AT_PC: usize = 8;
+const MOST_PCS: usize = 1024;
+
+/// An expression that gives a number, as it is meant in one frame.
+pub struct WaveExpression {
+    pub element: Element,
+    pub type_name: String,
+    meaning: Meaning,
+    plans: Plans,
+}
+
+/// What tells the frame of another wave in which the text means the same.
+struct Meaning {
+    text: String,
+    function: Option<String>,
+    /// Where each local that it names is declared.
+    locals: Vec<Option<SourceLine>>,
+    /// How many recursive calls lie within the frame.
+    inner_calls: usize,
+}
+
+/// An expression's values in one wave.
+pub struct Column {
+    /// Lane after lane, each as long as the element.
+    pub bytes: [u8; MOST_LANES * size_of::<u64>()],
+    pub known: LaneMask,
+    /// Why the first lane that was asked for, and is not known, is not.
+    pub error: Option<Error>,
+}
+
+impl WaveExpression {
+    pub fn bind(text: &str, context: &mut Context) -> Result<WaveExpression> {
+        let watched = Watched::compile(text, context)?;
+        let mut evaluator = context.evaluator(Purpose::Observe, false);
+        let ty = match evaluator.operand(&watched.expression) {
+            Ok(value) => value.ty,
+            Err(error) => evaluator.type_of(&watched.expression).map_err(|_| explain(error))?,
+        };
+        let (function, locals) = (context.frame.and_then(StackFrame::name), watched.locals(context));
+        let mut meaning = Meaning { text: text.into(), function, locals, inner_calls: 0 };
+        let own = context.frame.map_or(FrameIndex(0), |frame| frame.index);
+        meaning.inner_calls = meaning.frames(context).take_while(|(index, _)| *index < own).count();
+        Ok(WaveExpression {
+            element: CellType::of(&ty)?.element,
+            type_name: context.target().type_name(&ty),
+            meaning,
+            plans: Plans::default(),
+        })
+    }
+
+    /// `None` if the wave is in no frame that has its variables. `wave` needs a focus, but no frame.
+    pub fn evaluate(&mut self, wave: &mut Context, lanes: LaneMask) -> Result<Option<Column>> {
+        let (meaning, element) = (&self.meaning, self.element);
+        let plan = self.plans.for_wave(wave, |wave| meaning.find(wave))?;
+        let mut column = Column { bytes: [0; _], known: LaneMask::default(), error: None };
+        if !plan.is_in_scope() {
+            return Ok(None);
+        }
+        let is_located = plan.locations_hold(wave.machine);
+        if is_located && plan.gather(wave.machine, element, &mut column.bytes) {
+            return Ok(Some(Column { known: lanes, ..column }));
+        }
+        for lane in lanes.lanes() {
+            match plan.in_lane(wave, lane, is_located, Purpose::Observe, |evaluator, expression| {
+                let value = evaluator.operand(expression)?;
+                CellType::read(&evaluator.target, &value, element)
+            }) {
+                Ok(bytes) => {
+                    let size = element.size();
+                    column.bytes[usize::from(lane.0) * size..][..size].copy_from_slice(&bytes[..size]);
+                    column.known.0 |= 1 << lane.0;
+                }
+                Err(error) => drop(column.error.get_or_insert_with(|| explain(error))),
+            }
+        }
+        Ok(Some(column))
+    }
+}
+
+impl Meaning {
+    fn find(&self, wave: &mut Context) -> Option<(FrameIndex, Expression)> {
+        self.frames(wave).take(self.inner_calls + 1).last()
+    }
+
+    /// The wave's frames in which the text names the same locals, innermost first.
+    fn frames(&self, wave: &mut Context) -> impl Iterator<Item = (FrameIndex, Expression)> {
+        let (machine, modules, focus) = (wave.machine, wave.modules, wave.focus);
+        let mut stack = CallStack::new(focus.and_then(|focus| focus.lane), 0);
+        let frames =
+            (0..MOST_FRAMES).map_while(move |index| stack.frame(machine, modules, FrameIndex(index)));
+        frames.filter(|frame| self.locals.is_empty() || frame.name() == self.function).filter_map(
+            move |frame| {
+                let mut context =
+                    Context { machine, modules, frame: Some(&frame), focus, session: wave.session };
+                let watched = Watched::compile(&self.text, &mut context).ok()?;
+                (watched.locals(&context) == self.locals).then_some((frame.index, watched.expression))
+            },
+        )
+    }
+}
+
+/// The plans of one expression, for the waves of one dispatch at a time.
+#[derive(Default)]
+pub(super) struct Plans {
+    dispatch: Option<DispatchId>,
+    at: FxHashMap<CodeAddress, Vec<Plan>>,
+}
+
+impl Plans {
+    /// `find` gives the expression and its frame, in a stack that hides no inlined call.
+    fn for_wave(
+        &mut self,
+        wave: &mut Context,
+        find: impl FnOnce(&mut Context) -> Option<(FrameIndex, Expression)>,
+    ) -> Result<&Plan> {
+        let dispatch = wave.machine.wave().and_then(|wave| Some(wave.info.position?.dispatch));
+        if std::mem::replace(&mut self.dispatch, dispatch) != dispatch || self.at.len() > MOST_PCS {
+            self.at.clear();
+        }
+        let plans = self.at.entry(wave.machine.pc()?).or_default();
+        let index = plans.iter().position(|plan| plan.serves(wave.machine)).unwrap_or_else(|| {
+            plans.truncate(MOST_PLANS_AT_PC - 1);
+            plans.insert(0, Plan::new(wave, find));
+            0
+        });
+        Ok(&plans[index])
+    }
+
+    /// Those of `lanes` in which `expression` is true, in the frame of `context`.
+    pub(super) fn lanes_where(
+        &mut self,
+        expression: &Expression,
+        context: &mut Context,
+        lanes: LaneMask,
+    ) -> Result<LaneMask> {
+        let level = context.frame.map_or(0, |frame| frame.inline_level);
+        let plan = self.for_wave(context, |_| Some((FrameIndex(level as u32), expression.clone())))?;
+        let is_located = plan.locations_hold(context.machine);
+        let test = |lane| {
+            let holds = plan.in_lane(context, lane, is_located, Purpose::Execute, |evaluator, expression| {
+                evaluator.holds(expression)
+            });
+            holds.map(|holds| holds.then_some(lane)).transpose()
+        };
+        lanes.lanes().filter_map(test).collect()
+    }
+}

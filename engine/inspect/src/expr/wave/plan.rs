@@ -1,0 +1,155 @@
+//! An expression's frame in each lane of a wave, and where its variables are there.
+
+use std::rc::Rc;
+
+use anyhow::{Context as _, Result};
+use wavebreak_api::grid::Element;
+use wavebreak_api::{Focus, FrameIndex, Lane, Purpose};
+
+use super::gather::Gather;
+use super::premises::{Premises, Recorder};
+use crate::expr::context::Context;
+use crate::expr::evaluate::Evaluator;
+use crate::expr::scope::Symbol;
+use crate::expr::tree::Expression;
+use crate::value::Value;
+use crate::{CallStack, Machine, StackFrame};
+
+pub struct Plan {
+    /// What the frames rest on.
+    unwinding: Premises,
+    /// `None` if it is out of scope.
+    expression: Option<Expression>,
+    frames: Vec<Rc<StackFrame>>,
+    /// What the next two rest on.
+    locating: Premises,
+    /// For each lane, the expression with places instead of its variables.
+    located: Vec<Expression>,
+    gather: Option<Gather>,
+}
+
+impl Plan {
+    pub fn new(
+        wave: &mut Context,
+        find: impl FnOnce(&mut Context) -> Option<(FrameIndex, Expression)>,
+    ) -> Plan {
+        let recorder = Recorder::new(wave.machine);
+        let (modules, focus) = (wave.modules, wave.focus);
+        let mut wave = Context { machine: &recorder, modules, frame: None, focus, session: wave.session };
+        let found = find(&mut wave);
+        let frames = found.as_ref().and_then(|(index, _)| frames_of_lanes(&wave, *index)).unwrap_or_default();
+        let expression = found.map(|(_, expression)| expression).filter(|_| !frames.is_empty());
+        let unwinding = recorder.take();
+
+        let in_lanes = frames.iter().zip(expression.iter().cycle());
+        let locate = |(frame, expression): (&Rc<StackFrame>, &Expression)| {
+            in_frame(&mut wave, frame, Purpose::Observe, |evaluator| with_places(expression, evaluator))
+        };
+        let located: Vec<_> = in_lanes.map(locate).collect();
+        let place = |(frame, expression): (&Rc<StackFrame>, &Expression)| {
+            let evaluate = |evaluator: &mut Evaluator| evaluator.operand(expression).ok();
+            is_place(expression).then(|| in_frame(&mut wave, frame, Purpose::Observe, evaluate))?
+        };
+        let locating = recorder.take();
+        let places: Option<Vec<Value>> = frames.iter().zip(&located).map(place).collect();
+        // A pointer that was followed on the way may lead elsewhere in the next wave.
+        let gather = places.filter(|_| recorder.take().is_empty()).and_then(|places| Gather::of(&places));
+        Plan { unwinding, expression, frames, locating, located, gather }
+    }
+
+    pub fn is_in_scope(&self) -> bool {
+        self.expression.is_some()
+    }
+
+    /// A caller's frame remembers where its registers were found, so it is no use without its locations.
+    pub fn serves(&self, machine: &dyn Machine) -> bool {
+        let is_caller = self.frames.first().is_some_and(|frame| frame.lookup_pc() != frame.pc);
+        self.unwinding.hold(machine) && (!is_caller || self.locations_hold(machine))
+    }
+
+    /// They do not where the compiler describes a variable by a computation.
+    pub fn locations_hold(&self, machine: &dyn Machine) -> bool {
+        self.locating.hold(machine)
+    }
+
+    /// Reads all lanes at once, if that can be done. The locations must hold.
+    pub fn gather(&self, machine: &dyn Machine, element: Element, bytes: &mut [u8]) -> bool {
+        self.gather
+            .as_ref()
+            .is_some_and(|gather| gather.element == element && gather.read(machine, bytes).is_ok())
+    }
+
+    pub fn in_lane<T>(
+        &self,
+        wave: &mut Context,
+        lane: Lane,
+        locations_hold: bool,
+        purpose: Purpose,
+        work: impl FnOnce(&mut Evaluator, &Expression) -> Result<T>,
+    ) -> Result<T> {
+        let lane = usize::from(lane.0);
+        let expression = if locations_hold { self.located.get(lane) } else { self.expression.as_ref() };
+        let (frame, expression) = self.frames.get(lane).zip(expression).context("No frame selected.")?;
+        in_frame(wave, frame, purpose, |evaluator| work(evaluator, expression))
+    }
+}
+
+fn frames_of_lanes(wave: &Context, index: FrameIndex) -> Option<Vec<Rc<StackFrame>>> {
+    let mut stack = CallStack::new(None, 0);
+    let frame = |lane| {
+        stack.turn_to(Lane(lane as u8));
+        stack.frame(wave.machine, wave.modules, index)
+    };
+    (0..wave.machine.wave()?.info.size).map(frame).collect()
+}
+
+fn in_frame<T>(
+    wave: &mut Context,
+    frame: &StackFrame,
+    purpose: Purpose,
+    work: impl FnOnce(&mut Evaluator) -> T,
+) -> T {
+    let focus = wave.focus.map(|focus| Focus { lane: frame.lane, ..focus });
+    let Context { machine, modules, .. } = *wave;
+    let mut context = Context { machine, modules, frame: Some(frame), focus, session: wave.session };
+    work(&mut context.evaluator(purpose, false))
+}
+
+fn with_places(expression: &Expression, evaluator: &mut Evaluator) -> Expression {
+    use Expression::*;
+    let mut root = expression.clone();
+    let mut pending = vec![&mut root];
+    while let Some(node) = pending.pop() {
+        if let Symbol(symbol @ self::Symbol::Variable(..)) = node
+            && let Ok(place) = evaluator.place_of(symbol)
+        {
+            *node = Constant(place);
+        }
+        match node {
+            Unary(_, one)
+            | Member(one, _)
+            | Component(one, _)
+            | Section(one, _)
+            | Cast(_, _, one)
+            | At(_, one)
+            | InSpace(_, one) => pending.push(one),
+            Binary(_, one, other) | And(one, other) | Or(one, other) | Index(one, other) => {
+                pending.extend([&mut **one, other])
+            }
+            Conditional { condition, then, otherwise } => pending.extend([&mut **condition, then, otherwise]),
+            Call(_, arguments) | Intrinsic(_, arguments) => pending.extend(arguments),
+            _ => {}
+        }
+    }
+    root
+}
+
+/// Whether it is a located variable, or a part of one.
+fn is_place(expression: &Expression) -> bool {
+    match expression {
+        Expression::Constant(_) => true,
+        Expression::Member(whole, _) | Expression::Component(whole, _) => is_place(whole),
+        Expression::Index(whole, index) => is_place(whole) && is_place(index),
+        _ => false,
+    }
+}

@@ -1,0 +1,84 @@
+//! Multi-watches, captures, arrays and their differences.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use wavebreak_api::grid::{Axes, Grid, Source, View};
+use wavebreak_api::request::{ReadView, Serve};
+use wavebreak_api::{BreakpointId, Failure, Focus};
+
+use crate::debugger::Debugger;
+use crate::grid::{multi_watch, npy};
+
+impl Serve<ReadView> for Debugger {
+    fn serve(&mut self, ReadView { focus, source }: ReadView) -> Result<View> {
+        let Source::Difference { left, right, tolerance } = &source else {
+            return self.grid(focus, &source).map(View::of);
+        };
+        let (left, right) = if self.needs_shape(focus, left)
+            || matches!(**left, Source::File(_)) && !self.needs_shape(focus, right)
+        {
+            self.pair(focus, right, left).map(|(right, left)| (left, right))?
+        } else {
+            self.pair(focus, left, right)?
+        };
+        View::of_difference(left, right, *tolerance)
+    }
+}
+
+impl Debugger {
+    fn grid(&mut self, focus: Option<Focus>, source: &Source) -> Result<Arc<Grid>> {
+        let grid = match source {
+            Source::MultiWatch { expression } => {
+                let (process, shared) = self.stopped()?;
+                multi_watch(process, shared, focus.ok_or(Failure::NoProcess)?, expression)?
+            }
+            Source::Capture(id) => return self.captured(*id),
+            Source::Array { expression, shape } => {
+                self.inspect(focus, |context| context.grid(expression, shape))?
+            }
+            Source::File(path) => npy::read(path)?,
+            Source::Difference { .. } => bail!("A difference cannot be compared with anything."),
+        };
+        Ok(Arc::new(grid))
+    }
+
+    fn captured(&mut self, id: BreakpointId) -> Result<Arc<Grid>> {
+        let entry = self.shared.breakpoints.get(id).ok().filter(|entry| entry.spec.capture.is_some());
+        let entry =
+            entry.with_context(|| format!("No capture number {id}; \"info breakpoints\" lists them."))?;
+        if let Some(failure) = &entry.capture.failure {
+            bail!("Capture {id} has failed: {failure}");
+        }
+        entry.capture.grid.clone().with_context(|| format!("No wave has passed capture {id} yet."))
+    }
+
+    fn needs_shape(&mut self, focus: Option<Focus>, source: &Source) -> bool {
+        matches!(source, Source::Array { expression, shape }
+            if shape.is_empty() && self.inspect(focus, |context| context.lacks_shape(expression)).unwrap_or(false))
+    }
+
+    /// `other` takes after `model`: a bare pointer in its shape, and a file in the order of its subscripts.
+    fn pair(
+        &mut self,
+        focus: Option<Focus>,
+        model: &Source,
+        other: &Source,
+    ) -> Result<(Arc<Grid>, Arc<Grid>)> {
+        let is_column_major = |grid: &Grid| matches!(grid.axes, Axes::ColumnMajor { .. });
+        let mut first = self.grid(focus, model)?;
+        let second = match other {
+            Source::Array { expression, .. } if self.needs_shape(focus, other) => {
+                if matches!(model, Source::File(_)) && is_column_major(&first) {
+                    first = Arc::new(first.transposed());
+                }
+                let shape = first.shape[..first.rank()].iter().map(|&extent| extent.into()).collect();
+                self.grid(focus, &Source::Array { expression: expression.clone(), shape })?
+            }
+            _ => self.grid(focus, other)?,
+        };
+        let is_crosswise =
+            matches!(other, Source::File(_)) && is_column_major(&first) != is_column_major(&second);
+        Ok((first, if is_crosswise { Arc::new(second.transposed()) } else { second }))
+    }
+}
