@@ -1,7 +1,9 @@
 //! The command line: gdb's flags, and our sub-commands.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
@@ -16,9 +18,13 @@ pub struct Args {
     /// The program to debug
     pub program: Option<PathBuf>,
 
-    /// The id of a process to attach to
-    #[arg(value_name = "PID")]
-    job: Vec<OsString>,
+    /// The id of a process to attach to, or core files: the host's, the GPU's, or both
+    #[arg(value_name = "PID|CORE")]
+    job: Vec<PathBuf>,
+
+    /// Look at a core file; give it twice for the host's and the GPU's
+    #[arg(short, long, value_name = "CORE", conflicts_with_all = ["job", "pid"])]
+    core: Vec<PathBuf>,
 
     /// Attach to a running process
     #[arg(short, long, conflicts_with = "job")]
@@ -130,17 +136,23 @@ impl Args {
 
     fn pid(&self) -> Option<u32> {
         let [word] = &self.job[..] else { return self.pid };
-        word.to_str()?.parse().ok()
+        word.to_str()?.parse().ok().filter(|_| !is_core_file(word))
     }
 
-    /// A word after the program that is not a process.
-    fn stray(&self) -> Option<&OsString> {
-        self.job.first().filter(|_| self.pid().is_none())
+    /// A word after the program that is neither a process nor meant as a core file.
+    fn stray(&self) -> Option<&PathBuf> {
+        let is_core = |word: &Path| is_core_file(word) || word.to_string_lossy().contains("core");
+        self.job.iter().find(|word| self.pid().is_none() && !is_core(word))
     }
 
     /// The command that takes up the process.
     fn opening_command(&self) -> Option<String> {
-        self.pid().map(|pid| format!("attach {pid}"))
+        if let Some(pid) = self.pid() {
+            return Some(format!("attach {pid}"));
+        }
+        let cores = self.program.iter().filter(|path| is_core_file(path)).chain(&self.job).chain(&self.core);
+        let cores = shell_words::join(cores.map(|path| path.to_string_lossy()));
+        (!cores.is_empty()).then(|| format!("core-file {cores}"))
     }
 
     fn startup(&self, matches: &ArgMatches) -> Startup {
@@ -155,7 +167,11 @@ impl Args {
                 .chain(following)
                 .chain(in_given_order(matches, "iex", "ix"))
                 .collect(),
-            program: self.program.clone().or(self.args.first().map(PathBuf::from)),
+            program: self
+                .program
+                .clone()
+                .filter(|path| !is_core_file(path))
+                .or(self.args.first().map(PathBuf::from)),
             arguments: self.args.iter().skip(1).cloned().collect(),
             commands: self
                 .opening_command()
@@ -164,6 +180,13 @@ impl Args {
                 .collect(),
         }
     }
+}
+
+fn is_core_file(path: &Path) -> bool {
+    const ET_CORE: u8 = 4;
+    let mut start = [0; 18];
+    let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    is_read && matches!(start, [0x7f, b'E', b'L', b'F', .., ET_CORE, 0])
 }
 
 /// The commands of one option and the files of another, interleaved as they were given.

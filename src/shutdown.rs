@@ -10,7 +10,7 @@ use std::{panic, process, thread};
 
 use anyhow::Result;
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use wavebreak_engine::{Config, Engine};
 
@@ -21,6 +21,7 @@ use crate::guardian;
 const PATIENCE: Duration = Duration::from_secs(3);
 /// To leave before the engine has released a job would kill that.
 const PATIENCE_FOR_RELEASE: Duration = Duration::from_secs(600);
+const FATAL_SIGNALS: [i32; 7] = [SIGHUP, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 const PANIC_STATUS: i32 = 101;
 
 type Restore = Box<dyn FnOnce() + Send>;
@@ -75,8 +76,10 @@ pub fn guard(engine: &Engine) -> Result<()> {
         aside(move || end(&engine, PANIC_STATUS));
     }));
 
+    // A file that outgrows its limit is then one more error.
+    signal_hook::flag::register(SIGXFSZ, Default::default())?;
     // signal-hook installs its handlers with SA_RESTART, so no other thread's system call fails.
-    let (mut signals, engine) = (Signals::new([SIGHUP, SIGQUIT, SIGTERM])?, engine.clone());
+    let (mut signals, engine) = (Signals::new(FATAL_SIGNALS)?, engine.clone());
     thread::Builder::new().name("shutdown".into()).spawn(move || {
         if let Some(signal) = signals.forever().next() {
             end(&engine, 128 + signal);

@@ -6,6 +6,7 @@
 mod background;
 mod breakpoint;
 mod code;
+mod core_file;
 mod debugger;
 mod event_loop;
 mod explain;
@@ -25,6 +26,7 @@ mod run_time_builds;
 mod serve;
 mod shared;
 mod skip;
+mod target;
 mod task;
 mod taskless;
 

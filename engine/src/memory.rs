@@ -11,6 +11,7 @@ use wavebreak_api::{BreakpointId, CodeAddress};
 
 use crate::host::live::Live;
 use crate::line_cache::LineCache;
+use crate::target::Target;
 
 /// The longest breakpoint instruction of any architecture.
 const LONGEST_TRAP: u64 = 4;
@@ -61,7 +62,7 @@ struct Site {
 }
 
 pub struct Memory {
-    pub target: Live,
+    pub target: Target,
     sites: RefCell<BTreeMap<u64, Site>>,
     cache: LineCache<()>,
     changed: Cell<bool>,
@@ -69,13 +70,11 @@ pub struct Memory {
 
 impl Memory {
     pub fn open(pid: Pid) -> Result<Memory> {
-        let target = Live::open(pid)?;
-        Ok(Memory {
-            target,
-            sites: RefCell::default(),
-            cache: LineCache::default(),
-            changed: Cell::new(false),
-        })
+        Ok(Memory::of(Target::Live(Live::open(pid)?)))
+    }
+
+    pub fn of(target: Target) -> Memory {
+        Memory { target, sites: RefCell::default(), cache: LineCache::default(), changed: Cell::new(false) }
     }
 
     /// Call whenever anything may have run.
@@ -117,6 +116,7 @@ impl Memory {
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.target.live()?;
         self.note_change();
         let mut patched = bytes.to_vec();
         let mut sites = self.sites.borrow_mut();
@@ -129,7 +129,11 @@ impl Memory {
         self.write_raw(address, &patched)
     }
 
+    /// Does nothing in a core file, where nothing can come to a site.
     pub fn plant(&self, address: CodeAddress, trap: &Trap, owner: Owner) -> Result<()> {
+        if self.target.core().is_some() {
+            return Ok(());
+        }
         if let Some(site) = self.sites.borrow_mut().get_mut(&address.0) {
             if !site.owners.contains(&owner) {
                 site.owners.push(owner);
@@ -245,7 +249,7 @@ impl Memory {
     }
 
     fn write_raw(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.target.write(address, bytes).map_err(|_| inaccessible(address))
+        self.target.live()?.write(address, bytes).map_err(|_| inaccessible(address))
     }
 }
 

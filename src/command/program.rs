@@ -86,14 +86,17 @@ impl Interpreter {
     /// One that we did not start is let go instead.
     pub(super) fn discard_process(&mut self, question: &str) -> Result<()> {
         let Some((process, _)) = self.selection.get().process else { return Ok(()) };
-        if self.selection.get().origin != Origin::Launched {
-            self.confirm(&format!("Inferior {process} will be detached. Go on?"))?;
-            self.engine.call(Detach { process })?;
-            self.take_events();
-            return Ok(());
+        match self.selection.get().origin {
+            Origin::Launched => {
+                self.confirm(question)?;
+                self.engine.call(Kill { process })?;
+            }
+            Origin::Attached => {
+                self.confirm(&format!("Inferior {process} will be detached. Go on?"))?;
+                self.engine.call(Detach { process })?;
+            }
+            Origin::Core => self.engine.call(Detach { process })?,
         }
-        self.confirm(question)?;
-        self.engine.call(Kill { process })?;
         while self.events.try_recv().is_ok_and(|event| !matches!(event, Event::Exited { .. })) {}
         self.forget_process();
         Ok(())
@@ -191,8 +194,12 @@ fn show_process(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         interpreter.say("The program being debugged is not being run.");
         return Ok(());
     };
-    let kind = if interpreter.selection.get().origin == Origin::Launched { "child" } else { "attached" };
-    interpreter.say(format!("\tUsing the running image of {kind} {}.", stop.task.target_id()));
+    let image = match interpreter.selection.get().origin {
+        Origin::Launched => "running image of child",
+        Origin::Attached => "running image of attached",
+        Origin::Core => "core file of",
+    };
+    interpreter.say(format!("\tUsing the {image} {}.", stop.task.target_id()));
     interpreter.say(format!("Program stopped at {}.\nIt stopped {}.", stop.frame.pc, stop.reason.cause()));
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result};
 use wavebreak_api::request::Interrupt;
 use wavebreak_api::{
-    Event, Exit, Focus, HitDetail, ProcessId, Signal, Stop, StopReason, Task, TaskDetail, TaskNumber,
+    Event, Exit, Focus, HitDetail, Origin, ProcessId, Signal, Stop, StopReason, Task, TaskDetail, TaskNumber,
 };
 
 use super::{Interpreter, describe, disassembly, watchpoints};
@@ -126,7 +126,11 @@ impl Interpreter {
             true => format!("Thread {} \"{}\"", naming.id(stop.focus), stop.task.name),
             false => "Program".into(),
         };
-        let received = |signal: Signal| format!("\n{who} received signal {}.\n{switch}", signal.full_text());
+        let is_core = self.selection.get().origin == Origin::Core;
+        let received = |signal: Signal| match is_core {
+            true => format!("Program terminated with signal {}.\n{switch}", signal.full_text()),
+            false => format!("\n{who} received signal {}.\n{switch}", signal.full_text()),
+        };
         let hit = if several_tasks { format!("{who} hit ") } else { String::new() };
         let opening = match &stop.reason {
             StopReason::Breakpoint { id, temporary, detail: Some(detail), .. } => {
@@ -183,6 +187,10 @@ impl Interpreter {
     }
 
     fn exited(&mut self, process: ProcessId, pid: u32, exit: Exit) {
+        if self.selection.get().origin == Origin::Core {
+            self.forget_process();
+            return self.say("No core file now.");
+        }
         self.selection.update(|selected| selected.exit = Some(exit));
         self.forget_process();
         if let Exit::Signal(signal) = exit {

@@ -9,7 +9,7 @@ use wavebreak_api::Origin;
 
 use super::arguments::{on_off, parse_switch, required, split_first, unquote};
 use super::entry::{Area, Command, Completion, Setting};
-use super::{Interpreter, help};
+use super::{Interpreter, Selected, help};
 use crate::history;
 use crate::text::clean;
 
@@ -109,8 +109,9 @@ fn complete(interpreter: &mut Interpreter, line: &str) -> Result<()> {
 
 fn quit(interpreter: &mut Interpreter, status: &str) -> Result<()> {
     let status: i64 = interpreter.integer_or(status, 0)?;
-    if let Some((process, pid)) = interpreter.selection.get().process {
-        let fate = if interpreter.selection.get().origin == Origin::Launched { "killed" } else { "detached" };
+    let Selected { process, origin, .. } = interpreter.selection.get();
+    if let Some((process, pid)) = process.filter(|_| origin != Origin::Core) {
+        let fate = if origin == Origin::Launched { "killed" } else { "detached" };
         interpreter.confirm(&format!("Inferior {process} [process {pid}] will be {fate}. Quit anyway?"))?;
     }
     interpreter.quit = Some(status as u8);

@@ -11,6 +11,7 @@ mod macros;
 mod abi;
 mod architecture;
 mod client;
+mod core_state;
 mod decodable;
 mod device;
 mod error;
@@ -28,6 +29,7 @@ mod wave;
 
 pub use architecture::Architecture;
 pub use client::{Client, Refused};
+pub use core_state::CoreState;
 pub use device::{
     Agent, AgentState, CodeObject, Dispatch, FenceScope, Queue, QueueState, QueueType, WorkGroup,
 };

@@ -1,4 +1,6 @@
-//! Jobs that were started elsewhere.
+//! Jobs that were started elsewhere, and their core files.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,8 @@ pub enum Origin {
     Launched,
     /// It runs on when the debugger ends.
     Attached,
+    /// It is a core file, and can be neither run nor changed.
+    Core,
 }
 
 /// A process that has been taken up, and its program, which is the one to debug from now on.
@@ -19,4 +23,14 @@ pub enum Origin {
 pub struct Opened {
     pub process: ProcessId,
     pub program: ProgramInfo,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WrittenCore {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Less than `size`, since pages of zeros are holes.
+    pub size_on_disk: u64,
+    /// Memory within the core's segments that could not be read, and is zeros there.
+    pub unreadable_bytes: u64,
 }

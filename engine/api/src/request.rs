@@ -81,6 +81,9 @@ requests! {
     Launch { spec: LaunchSpec } -> ProcessId;
     /// There must be no process. A `Stopped` or `Exited` follows the answer.
     Attach { pid: u32 } -> Opened;
+    /// Like `Attach`, for the host's core, the GPU's, or both. `Detach` closes them.
+    OpenCore { paths: Vec<PathBuf> } -> Opened;
+    WriteCore { focus: Focus, path: PathBuf } -> WrittenCore;
     /// The answer comes at once; a `Stopped` or `Exited` follows.
     Resume { focus: Focus, motion: Motion } -> ();
     /// Stops host and GPU. Does nothing if they are stopped already.

@@ -185,7 +185,7 @@ pub enum StopReason {
     Interrupted,
     /// Before the first instruction.
     Entry,
-    /// Wherever it was when we attached.
+    /// Wherever it was when we attached, or when its core was written without a signal.
     Attached,
 }
 

@@ -137,6 +137,7 @@ impl Machine for WaveMachine {
     }
 
     fn write_register(&self, register: RegisterId, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.memory.target.live()?;
         // Registers overlap, and some flags follow others.
         self.contents.borrow_mut().clear();
         self.memory.note_change();
@@ -154,6 +155,7 @@ impl Machine for WaveMachine {
     }
 
     fn write_memory(&self, address: Address, lane: Option<Lane>, bytes: &[u8]) -> Result<()> {
+        self.memory.target.live()?;
         self.own_memory.clear();
         let Address { space, offset } = self.narrow(address, lane);
         if space == Space::Global {

@@ -10,6 +10,7 @@ mod library;
 mod listing;
 mod machine;
 mod precision;
+mod recorded;
 mod register_set;
 mod watchpoints;
 mod waves;
@@ -69,7 +70,16 @@ impl Gpu {
         numbers: TaskNumbers,
     ) -> Result<Gpu> {
         let process = library.get()?.attach(pid.as_raw(), Rc::new(client::Client(Rc::clone(memory))))?;
-        Ok(Gpu {
+        Ok(Gpu::new(process, library, memory, numbers))
+    }
+
+    fn new(
+        process: dbgapi::Process,
+        library: &Rc<DebugLibrary>,
+        memory: &Rc<Memory>,
+        numbers: TaskNumbers,
+    ) -> Gpu {
+        Gpu {
             process: Rc::new(process),
             library: Rc::clone(library),
             memory: Rc::clone(memory),
@@ -86,7 +96,7 @@ impl Gpu {
             progress: Progress::Normal,
             creation: WaveCreation::Normal,
             stirred: false,
-        })
+        }
     }
 
     /// Readable when there may be events.

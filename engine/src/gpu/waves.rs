@@ -212,6 +212,10 @@ impl Gpu {
         }
         let leaving = wave.leaving.take();
         let mut reasons = self.process.wave_stop_reasons(id)?;
+        if self.memory.target.core().is_some() {
+            // What a debugger had stopped it for was dealt with before the core was written.
+            reasons -= StopReasons::SINGLE_STEP | StopReasons::BREAKPOINT | StopReasons::WATCHPOINT;
+        }
         if reasons.contains(StopReasons::SINGLE_STEP) {
             wave.state.seen_at = None;
             reasons.set(StopReasons::SINGLE_STEP, motion == Motion::Stepping);
@@ -247,6 +251,21 @@ impl Gpu {
         wave.exceptions = fault(reasons).map_or(wave.exceptions, |(_, exceptions)| exceptions);
         wave.halt = Some(reasons).filter(|reasons| !reasons.is_empty());
         Ok(())
+    }
+
+    /// A wave that was found stopped, and for no reason of its own, makes no event.
+    pub fn note_unannounced_stops(&mut self) -> Result<()> {
+        let silent: Vec<_> = self.waves().filter(|wave| wave.is_running()).map(|wave| wave.id).collect();
+        for id in silent {
+            if self.process.wave_state(id) == Ok(dbgapi::WaveState::Stop) {
+                self.note_stop(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.waves().any(|wave| wave.halt.and_then(signal_for).is_some())
     }
 
     /// Asks the chosen waves to stop, and keeps new ones from starting. Their events follow at once.

@@ -2,14 +2,16 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
-use wavebreak_api::{Mapping, ProcessDetails};
+use wavebreak_api::Mapping;
 
-use super::mappings;
+use super::mappings::{self, Usage};
+use crate::core_file::PAGE;
 
 /// What the kernel adds to the name of a file that has been removed, or replaced by another.
 pub const DELETED: &str = " (deleted)";
@@ -50,14 +52,27 @@ impl Live {
         path.to_str().and_then(|name| name.strip_suffix(DELETED)).map(PathBuf::from).unwrap_or(path)
     }
 
-    pub fn details(&self) -> ProcessDetails {
+    pub fn command_line(&self) -> String {
         let words = fs::read(self.entry("cmdline")).unwrap_or_default();
-        ProcessDetails {
-            command_line: String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " "),
-            directory: fs::read_link(self.entry("cwd")).unwrap_or_default(),
-            program: self.program(),
-            mappings: self.mappings(),
-        }
+        String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " ")
+    }
+
+    pub fn directory(&self) -> PathBuf {
+        fs::read_link(self.entry("cwd")).unwrap_or_default()
+    }
+
+    pub fn usages(&self) -> Vec<Usage> {
+        mappings::usages(self.pid)
+    }
+
+    /// Whether any page of `range` is in memory or swapped out, as far as can be told.
+    pub fn has_pages_in(&self, range: Range<u64>) -> bool {
+        const PRESENT_OR_SWAPPED: u64 = 0b11 << 62;
+        let mut entries = vec![0u64; ((range.end - range.start) / PAGE) as usize];
+        let at = range.start / PAGE * size_of::<u64>() as u64;
+        let read = |map: File| map.read_exact_at(bytemuck::cast_slice_mut(&mut entries), at);
+        File::open(self.entry("pagemap")).and_then(read).is_err()
+            || entries.iter().any(|entry| entry & PRESENT_OR_SWAPPED != 0)
     }
 
     /// A long job outlives rebuilds and upgrades, and may be in a container: the name alone is not enough.

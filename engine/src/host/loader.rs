@@ -16,6 +16,7 @@ pub const VDSO_NAME: &str = "system-supplied DSO";
 // Offsets in <link.h>'s `r_debug` and `link_map`.
 const R_MAP: u64 = 8;
 const R_STATE: u64 = 24;
+pub const R_DEBUG_BYTES: u64 = 40;
 const RT_CONSISTENT: u32 = 0;
 const L_NAME: u64 = 8;
 const L_LD: u64 = 16;
@@ -55,12 +56,8 @@ impl Library {
 
 impl Image {
     pub fn read(memory: &Memory, files: &mut ModuleCache) -> Result<Image> {
-        let vector = memory.target.auxiliary_vector()?;
-        let words: Vec<u64> = vector.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
-        let entry = |key| {
-            words.as_chunks().0.iter().find_map(|&[k, value]| (k == key && value != 0).then_some(value))
-        };
-
+        let vector = memory.target.live()?.auxiliary_vector()?;
+        let entry = |key| auxiliary_value(&vector, key);
         let (path, start) = (memory.target.program(), entry(libc::AT_ENTRY));
         let program = files.open(&memory.target.locate(&path, start)?)?;
         let bias = start.context("The program has no entry point")?.wrapping_sub(program.entry().0);
@@ -76,8 +73,13 @@ impl Image {
     }
 }
 
-fn read_vdso(memory: &Memory, start: u64) -> Option<LoadedModule> {
-    let mapping = memory.target.mappings().into_iter().find(|mapping| mapping.range.contains(&start))?;
+pub fn auxiliary_value(vector: &[u8], key: u64) -> Option<u64> {
+    let words: Vec<u64> = vector.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    words.as_chunks().0.iter().find_map(|&[name, value]| (name == key && value != 0).then_some(value))
+}
+
+pub fn read_vdso(memory: &Memory, start: u64) -> Option<LoadedModule> {
+    let mapping = memory.target.mapping_at(start)?;
     let mut bytes = vec![0; (mapping.range.end - start).min(LARGEST_VDSO) as usize];
     memory.read_some(start, &mut bytes);
     Some(LoadedModule {

@@ -15,6 +15,7 @@ use super::call::Caller;
 use super::disassemble::{Syntax, decode};
 use super::ptrace;
 use super::registers::{Home, REGISTERS, XSAVE_PARTS_IN_USE};
+use super::threads::Thread;
 use crate::handle::Cancellation;
 use crate::instruction::LONGEST_INSTRUCTION;
 use crate::memory::Memory;
@@ -35,25 +36,25 @@ pub struct ThreadMachine {
 
 impl ThreadMachine {
     pub fn new(
-        tid: Pid,
+        thread: &Thread,
         memory: Rc<Memory>,
         landing: CodeAddress,
         cancellation: Cancellation,
     ) -> Result<ThreadMachine> {
-        let general =
-            ptrace::general_state(tid).with_context(|| format!("Cannot read the registers of LWP {tid}"))?;
+        let (tid, general) = (thread.tid, thread.general_state()?);
+        let extended = thread.recorded.as_ref().map(|recorded| recorded.extended.clone());
         Ok(ThreadMachine {
             tid,
             memory,
             landing,
             cancellation,
             general: RefCell::new(general),
-            extended: RefCell::default(),
+            extended: RefCell::new(extended.unwrap_or_default()),
         })
     }
 
     fn load_extended(&self) -> Result<()> {
-        if self.extended.borrow().is_empty() {
+        if self.extended.borrow().is_empty() && self.memory.target.core().is_none() {
             self.extended.replace(ptrace::extended_state(self.tid)?);
         }
         Ok(())
@@ -96,7 +97,7 @@ impl Machine for ThreadMachine {
                 self.load_extended()?;
                 let state = self.extended.borrow();
                 for (byte, at) in bytes.iter_mut().zip(parts.iter().cloned().flatten().skip(offset)) {
-                    *byte = state[at];
+                    *byte = *state.get(at).context("That register is not in the core file.")?;
                 }
             }
         }
@@ -104,6 +105,7 @@ impl Machine for ThreadMachine {
     }
 
     fn write_register(&self, register: RegisterId, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.memory.target.live()?;
         self.memory.note_change();
         let refused =
             || format!("The processor refuses that value for ${}", self.registers()[register.0].name);
@@ -150,6 +152,7 @@ impl Machine for ThreadMachine {
     }
 
     fn call(&self, call: &FunctionCall) -> Result<CallResult> {
+        self.memory.target.live()?;
         Caller {
             tid: self.tid,
             memory: &self.memory,
@@ -178,6 +181,6 @@ pub fn as_global(address: Address) -> Result<u64> {
     Ok(address.offset)
 }
 
-fn word_at(state: &[u8], offset: usize) -> u64 {
+pub(super) fn word_at(state: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(*state[offset..].first_chunk().expect("the offset is that of a field"))
 }

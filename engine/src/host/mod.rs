@@ -14,6 +14,7 @@ pub mod machine;
 pub mod mailbox;
 pub mod mappings;
 pub mod ptrace;
+mod recorded;
 mod registers;
 mod single_step;
 pub mod threads;

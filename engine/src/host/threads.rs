@@ -3,6 +3,7 @@
 //! This only keeps the books. What a stop means is decided in `run`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -16,6 +17,7 @@ use super::debug_registers::{self, Slot};
 use super::mailbox;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::single_step::is_entering_syscall;
+use crate::core_file::RecordedThread;
 use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
 
@@ -66,6 +68,8 @@ pub struct Thread {
     pub state: TaskState,
     /// The watched memory that it has touched, to be judged with its halt.
     pub watch_hits: Vec<Slot>,
+    /// Its state, if it is from a core file. Its id may then be another process's by now.
+    pub recorded: Option<Rc<RecordedThread>>,
     /// What its debug registers hold.
     slots: Vec<Slot>,
     /// As last seen: it cannot be read while the thread runs.
@@ -92,7 +96,7 @@ impl Thread {
     }
 
     pub fn pc(&self) -> Result<CodeAddress> {
-        Ok(CodeAddress(trace::getregs(self.tid)?.rip))
+        Ok(CodeAddress(self.general_register(std::mem::offset_of!(libc::user_regs_struct, rip))?))
     }
 
     pub fn set_pc(&self, pc: CodeAddress) -> Result<()> {
@@ -102,8 +106,8 @@ impl Thread {
 
     pub fn info(&mut self) -> ThreadInfo {
         if self.pointer.is_none() && !self.is_running() {
-            self.pointer =
-                trace::getregs(self.tid).ok().map(|registers| registers.fs_base).filter(|&base| base != 0);
+            let base = self.general_register(std::mem::offset_of!(libc::user_regs_struct, fs_base));
+            self.pointer = base.ok().filter(|&base| base != 0);
         }
         ThreadInfo { tid: self.tid.as_raw() as u32, pointer: self.pointer }
     }
@@ -111,6 +115,9 @@ impl Thread {
     pub fn name(&self) -> String {
         if let Some(name) = &self.given_name {
             return name.clone();
+        }
+        if self.recorded.is_some() {
+            return String::new();
         }
         let name = std::fs::read(format!("/proc/{0}/task/{0}/comm", self.tid)).unwrap_or_default();
         String::from_utf8_lossy(name.trim_ascii_end()).into_owned()
@@ -155,12 +162,20 @@ pub struct Threads {
     pub children: Children,
     /// Set once the whole process has ended.
     pub exit: Option<Exit>,
+    /// They are from a core file, so there is nothing to wait for or to kill.
+    pub(super) is_recorded: bool,
 }
 
 impl Threads {
     /// `pid` is traced and stopped.
     pub fn new(pid: Pid, numbers: TaskNumbers) -> Threads {
-        let mut threads = Threads {
+        let mut threads = Threads::none(pid, numbers);
+        threads.add(pid);
+        threads
+    }
+
+    pub(super) fn none(pid: Pid, numbers: TaskNumbers) -> Threads {
+        Threads {
             pid,
             table: BTreeMap::new(),
             numbers,
@@ -171,9 +186,8 @@ impl Threads {
             changes: Vec::new(),
             children: Children::default(),
             exit: None,
-        };
-        threads.add(pid);
-        threads
+            is_recorded: false,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Thread> {
@@ -208,7 +222,7 @@ impl Threads {
 
     /// Takes note of everything that has happened, without waiting.
     pub fn collect(&mut self) -> Result<()> {
-        while self.exit.is_none() && self.note_next(Wait::Poll)? {}
+        while !self.is_recorded && self.exit.is_none() && self.note_next(Wait::Poll)? {}
         Ok(())
     }
 
@@ -238,13 +252,13 @@ impl Threads {
 
     /// For a process that is known to be ending.
     pub fn await_exit(&mut self) {
-        while self.exit.is_none() && self.note_next(Wait::Block).is_ok() {}
+        while !self.is_recorded && self.exit.is_none() && self.note_next(Wait::Block).is_ok() {}
         self.exit.get_or_insert(Exit::Killed);
     }
 
     pub fn kill(&mut self) {
         let unreleased: Vec<_> = self.unjudged_forks().map(|fork| fork.child).collect();
-        if self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
+        if !self.is_recorded && self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
             self.await_exit();
         }
         // Children that were forked but not yet let go would stay stopped for ever.
@@ -369,6 +383,7 @@ impl Threads {
             number,
             tid,
             given_name: None,
+            recorded: None,
             pace: None,
             halt: None,
             state: TaskState::default(),

@@ -3,6 +3,7 @@
 mod modules;
 mod parting;
 mod read_ahead;
+mod recorded;
 mod runtime;
 mod snapshot;
 mod watchpoints;
@@ -49,15 +50,20 @@ impl Process {
     /// `pid` is traced and stopped, and has one thread. Call `activate` next.
     pub fn new(id: ProcessId, pid: Pid, shares_terminal: bool, shared: &Shared) -> Result<Process> {
         let numbers = TaskNumbers::default();
-        Ok(Process {
+        let (threads, memory) = (Threads::new(pid, numbers.clone()), Memory::open(pid)?);
+        Ok(Process { shares_terminal, ..Process::of(id, threads, memory, numbers, shared) })
+    }
+
+    fn of(id: ProcessId, threads: Threads, memory: Memory, numbers: TaskNumbers, shared: &Shared) -> Process {
+        Process {
             id,
             origin: Origin::Launched,
             gpu: None,
-            threads: Threads::new(pid, numbers.clone()),
-            memory: Rc::new(Memory::open(pid)?),
+            threads,
+            memory: Rc::new(memory),
             modules: ModuleMap::default(),
             numbers,
-            shares_terminal,
+            shares_terminal: false,
             vfork_parent: None,
             escapes: None,
             cancellation: shared.cancellation(),
@@ -65,7 +71,7 @@ impl Process {
             libraries: Vec::new(),
             tried_gpu: false,
             snapshot: snapshot::Snapshot::default(),
-        })
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -107,8 +113,8 @@ impl Process {
     }
 
     pub fn apply_precision(&mut self, shared: &mut Shared) -> Result<()> {
-        let warnings =
-            self.gpu.as_mut().map(|gpu| gpu.set_precision(shared.settings.precision)).transpose()?;
+        let gpu = self.gpu.as_mut().filter(|_| self.origin != Origin::Core);
+        let warnings = gpu.map(|gpu| gpu.set_precision(shared.settings.precision)).transpose()?;
         warnings.into_iter().flatten().for_each(|warning| shared.warn_once(warning));
         Ok(())
     }

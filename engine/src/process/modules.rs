@@ -11,14 +11,13 @@ use super::Process;
 use crate::breakpoint::Entry;
 use crate::gpu::{DebugLibrary, Gpu, kernels_reaching};
 use crate::host::loader::Image;
-use crate::host::mappings;
 use crate::memory::{Memory, Owner, Trap};
 use crate::shared::Shared;
 use crate::taskless::Taskless;
 
 /// What ROCm's runtime, and no other library, defines.
 pub(super) const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
-const RUNTIME_NAME: &str = "libhsa-runtime64";
+pub(super) const RUNTIME_NAME: &str = "libhsa-runtime64";
 const UNKNOWN_COORDINATES: &str = "Waves that began with no debugger have unknown coordinates; \
                                    to have them next time, start the job with HSA_ENABLE_DEBUG=1.";
 
@@ -96,6 +95,7 @@ impl Process {
         let Some(gpu) = &mut self.gpu else { return Ok(()) };
         gpu.request_stop(|_| true)?;
         self.collect_gpu_news(shared)?;
+        self.gpu()?.note_unannounced_stops()?;
         self.update_code_objects(shared)?;
         if self.gpu()?.waves().any(|wave| wave.info.position.is_none()) {
             shared.emit(Event::Notice(UNKNOWN_COORDINATES.into()));
@@ -184,7 +184,7 @@ impl Process {
             return Ok(gpu.trap.clone());
         }
         if !in_text {
-            let mapping = mappings::containing(self.threads.pid, address.0);
+            let mapping = self.memory.target.mapping_at(address.0);
             ensure!(mapping.is_some(), "Cannot access memory at address {address}");
             ensure!(
                 mapping.is_some_and(|mapping| mapping.is_executable()),

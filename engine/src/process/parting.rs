@@ -62,6 +62,10 @@ impl Process {
 
     /// Leaves it running, with nothing of ours in it. A step that fails does not keep the rest from being done.
     pub fn detach(mut self, shared: &mut Shared) -> Result<()> {
+        if self.origin == Origin::Core {
+            self.drop_scoped_watchpoints(shared);
+            return Ok(());
+        }
         let held = self.hold(shared, None);
         self.drop_scoped_watchpoints(shared);
         self.forget();
@@ -77,7 +81,7 @@ impl Process {
         match self.origin {
             Origin::Launched => self.threads.kill(),
             // All that can be done for it has been, even after a failure.
-            Origin::Attached => drop(self.detach(shared)),
+            Origin::Attached | Origin::Core => drop(self.detach(shared)),
         }
     }
 }

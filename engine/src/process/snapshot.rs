@@ -37,11 +37,11 @@ impl Process {
         let machine: Rc<dyn Machine> = match (task, &self.gpu) {
             (Task::Wave(number), Some(gpu)) => Rc::new(gpu.machine(number, &self.modules)?),
             _ => {
-                let tid = self.threads.numbered(task.number())?.tid;
+                let thread = self.threads.numbered(task.number())?;
                 let entry =
                     self.modules.iter().next().map(|program| program.to_run_time(program.module.entry()));
                 Rc::new(ThreadMachine::new(
-                    tid,
+                    thread,
                     Rc::clone(&self.memory),
                     entry.unwrap_or_default(),
                     self.cancellation.clone(),

@@ -1,7 +1,7 @@
 //! Keeps the hardware of host and GPU in step with the watchpoints and catchpoints.
 
 use anyhow::{Context as _, Result};
-use wavebreak_api::{Access, Catch, Event, Focus, FrameIndex, Trigger};
+use wavebreak_api::{Access, Catch, Event, Focus, FrameIndex, Origin, Trigger};
 use wavebreak_inspect::{Context, Session};
 
 use super::Process;
@@ -14,6 +14,9 @@ use crate::taskless::Taskless;
 impl Process {
     /// Threads that run are stopped if anything changes; the run resumes them.
     pub fn arm_hardware(&mut self, breakpoints: &Breakpoints) -> Result<()> {
+        if self.origin == Origin::Core {
+            return Ok(());
+        }
         let watches = || breakpoints.enabled().filter_map(|(_, entry)| entry.watch.as_ref());
         let on_host = watches().filter(|watch| watch.is_on_host());
         let slots = debug_registers::allocate(

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::{
-    CodeAddress, DispatchId, Event, Focus, FrameIndex, FrameKind, LaneMask, Motion, PlaceSpec, StepUnit,
-    StepWidth, Task, TaskNumber,
+    CodeAddress, DispatchId, Event, Focus, FrameIndex, FrameKind, LaneMask, Motion, PlaceSpec, Signal,
+    StepUnit, StepWidth, Task, TaskNumber,
 };
 
 use super::errand::Errand;
@@ -34,6 +34,13 @@ impl Run {
         run
     }
 
+    /// The same for a core file, whose process may have ended by a signal.
+    pub fn from_core(focus: Focus, signal: Option<Signal>) -> Run {
+        let mut run = Run::new(focus);
+        run.findings.insert(focus.task, signal.map_or(Cause::Attached, Cause::Signal));
+        run
+    }
+
     /// For a process that runs because a relative does.
     pub fn alongside(process: &mut Process, shared: &mut Shared) -> Run {
         withhold_signals(process, shared);
@@ -48,6 +55,7 @@ impl Run {
     }
 
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
+        process.memory.target.live()?;
         let mut run = Run::new(focus);
         withhold_signals(process, shared);
         let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use wavebreak_api::{Event, Focus, HitDetail, Lane, Stop, StopReason, Task};
+use wavebreak_api::{Event, Focus, HitDetail, Lane, Origin, Stop, StopReason, Task};
 use wavebreak_dbgapi::StopReasons;
 
 use super::stepper::Ending;
@@ -58,7 +58,7 @@ impl Runner<'_> {
         self.judge_threads()?;
         self.process.report_thread_changes(self.shared);
         // A process that is on its way out has no thread left to show.
-        if self.process.threads.iter().next().is_none() {
+        if self.process.threads.iter().next().is_none() && self.process.origin != Origin::Core {
             return Ok(None);
         }
         if self.is_gathering()? {

@@ -4,6 +4,7 @@ mod attach;
 mod breakpoints;
 mod code;
 mod grids;
+mod cores;
 mod overview;
 mod processes;
 mod program;

@@ -163,6 +163,7 @@ impl Serve<Interrupt> for Debugger {
 impl Serve<Kill> for Debugger {
     fn serve(&mut self, Kill { process }: Kill) -> Result<()> {
         ensure!(self.process.as_ref().is_some_and(|own| own.id == process), Failure::NoProcess);
+        self.process.iter().try_for_each(|own| own.memory.target.live().map(drop))?;
         self.kill();
         Ok(())
     }

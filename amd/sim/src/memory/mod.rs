@@ -10,7 +10,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use bytemuck::Pod;
 
 pub use host::HostMemory;
-pub use pages::{PageFile, Pages, View};
+pub use pages::{FILE_NAME, PageFile, Pages, View};
 
 pub enum Storage {
     /// Pages that the process and the simulator both map.

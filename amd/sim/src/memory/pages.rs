@@ -15,6 +15,7 @@ use wavebreak_isa::{Device, Region};
 
 use super::{AddressSpace, Allocation, Storage};
 
+pub const FILE_NAME: &str = "simulated-gpu";
 /// The file is sparse and offsets are never used twice, so it is simply made too long to run out.
 const FILE_BYTES: u64 = 1 << 60;
 /// The runtime finds the page of doorbells by masking an offset, and needs this alignment.
@@ -28,7 +29,7 @@ pub struct PageFile {
 
 impl PageFile {
     pub fn create() -> io::Result<PageFile> {
-        let file = File::from(memfd_create("simulated-gpu", MFdFlags::MFD_CLOEXEC)?);
+        let file = File::from(memfd_create(FILE_NAME, MFdFlags::MFD_CLOEXEC)?);
         file.set_len(FILE_BYTES)?;
         Ok(PageFile { file: Arc::new(file), next_offset: ALIGNMENT })
     }

@@ -5,20 +5,25 @@ use std::fs::{self, File};
 use std::io::{self, IoSliceMut};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 
 use super::seccomp::{Caught, Listener};
 use super::system;
 use crate::driver::{Call, Driver, FileId, Unfinished};
+use crate::hardware::FIRST_RENDER_MINOR;
+use crate::memory::FILE_NAME;
 use crate::topology::Topology;
 
 /// Longer than any of the driver's paths.
 const PATH_BYTES: usize = 128;
+const OWN_MAPS: &str = "/proc/self/maps";
 
 /// A thread in a held call can neither stop nor take a signal, so the call is interrupted now and then and
 /// the runtime repeats it. That is done soon after a debugger has begun to stop threads, and otherwise seldom.
@@ -79,6 +84,10 @@ impl<'a> Interceptor<'a> {
             driver.open(caught.thread)
         } else if let Some(stand_in) = self.topology.stand_in(&path) {
             File::open(stand_in).map(Into::into)
+        } else if let Some(maps) =
+            (path == Path::new(OWN_MAPS)).then(|| maps_with_device(caught.thread)).flatten()
+        {
+            maps.map(Into::into)
         } else {
             return self.listener.pass(caught);
         };
@@ -127,6 +136,18 @@ impl<'a> Interceptor<'a> {
             (held.retry_at, held.interrupt_at) = (now, now);
         }
     }
+}
+
+/// The runtime knows what belongs in a GPU core file by the name that it is mapped under. `None` if the
+/// process maps nothing of ours.
+fn maps_with_device(thread: Pid) -> Option<io::Result<File>> {
+    let maps = fs::read_to_string(format!("/proc/{thread}/maps")).ok()?;
+    let (ours, device) =
+        (format!("/memfd:{FILE_NAME} (deleted)"), format!("/dev/dri/renderD{FIRST_RENDER_MINOR}"));
+    maps.contains(&ours).then(|| {
+        let file = File::from(memfd_create("maps", MFdFlags::MFD_CLOEXEC)?);
+        file.write_all_at(maps.replace(&ours, &device).as_bytes(), 0).map(|()| file)
+    })
 }
 
 fn errno_of(error: &io::Error) -> Errno {
