@@ -157,7 +157,7 @@ pub enum ModuleChoice {
     Libraries(Vec<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProgramInfo {
     pub path: PathBuf,
     pub has_debug_info: bool,

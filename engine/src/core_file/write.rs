@@ -54,8 +54,11 @@ pub fn write(
             let (address, offset) = (segment.p_vaddr(LE) + within, segment.p_offset(LE) + within);
             let length = CHUNK.min(segment.p_filesz(LE) - within);
             on_progress(offset, size)?;
-            if !usage.is_anonymous() || memory.target.live()?.has_pages_in(address..address + length) {
+            if !usage.is_anonymous() {
                 unreadable_bytes += copy(memory, address, length, file, offset)?;
+            } else if memory.target.live()?.has_pages_in(address..address + length) {
+                // What cannot be read here is a stack's guard, which holds nothing.
+                copy(memory, address, length, file, offset)?;
             }
         }
     }
@@ -73,7 +76,8 @@ fn bytes_to_keep(usage: &Usage, memory: &Memory) -> u64 {
     let is_wanted = is_gpus || !usage.is_excluded;
     let is_idle =
         usage.is_anonymous() && !usage.is_changed && (size > LARGEST_UNTOUCHED || permissions == "---p");
-    if !is_wanted || is_idle || memory.read_fresh(range.start, &mut start) == 0 {
+    let is_readable = memory.read_fresh(range.start, &mut start) > 0 || usage.is_anonymous();
+    if !is_wanted || is_idle || !is_readable {
         0
     } else if is_gpus || usage.is_changed || !file.starts_with('/') || file.ends_with(DELETED) {
         size

@@ -90,7 +90,7 @@ pub fn read_vdso(memory: &Memory, start: u64) -> Option<LoadedModule> {
 }
 
 impl Loader {
-    fn find(loader: &LoadedModule) -> Option<Loader> {
+    pub fn find(loader: &LoadedModule) -> Option<Loader> {
         let address_of = |name| Some(loader.to_run_time(loader.module.symbol_named(name)?.address));
         Some(Loader { hook: address_of("_dl_debug_state")?, r_debug: address_of("_r_debug")?.0 })
     }

@@ -15,7 +15,7 @@ use super::modules::RUNTIME_NAME;
 use crate::core_file::{self, Core, Notes, PAGE};
 use crate::gpu::Gpu;
 use crate::host::live::DELETED;
-use crate::host::loader::{auxiliary_value, read_vdso};
+use crate::host::loader::{Library, Loader, auxiliary_value, read_vdso};
 use crate::host::threads::Threads;
 use crate::memory::Memory;
 use crate::shared::Shared;
@@ -83,20 +83,20 @@ impl Process {
         let entry = auxiliary_value(&core.notes.auxiliary_vector, libc::AT_ENTRY);
         let program = entry.and_then(|entry| core.file_at(entry)).map(|mapping| &mapping.file);
         starts.sort_by_key(|start| Some(&start.file) != program);
-        for start in starts {
-            let name = start.file.trim_end_matches(DELETED);
-            if self.modules.at(CodeAddress(start.range.start)).is_some() || !core.may_be_elf(start) {
-                continue;
+        let mut loaded: Vec<LoadedModule> = Vec::new();
+        for start in starts.into_iter().filter(|start| core.may_be_elf(start)) {
+            if !loaded.iter().any(|known| known.contains(CodeAddress(start.range.start))) {
+                loaded.extend(open_mapped(core, start, shared));
             }
-            match core.locate(name.as_ref()).and_then(|path| shared.files.open_library(&path)) {
-                Ok(module) => {
-                    let bias = start.range.start.wrapping_sub(module.extent().start.0 / PAGE * PAGE);
-                    if start.range.end - start.range.start < module.extent().end.0 {
-                        self.modules.insert(LoadedModule { module, bias, name: name.into() });
-                    }
-                }
-                Err(error) => shared.warn(format!("No symbols for {name}: {error:#}.")),
+        }
+        // The loader's own list, if it has survived, has the names that the user knows.
+        let listed = loaded.iter().find_map(|loaded| Loader::find(loaded)?.libraries(&self.memory).ok()?);
+        for mut module in loaded {
+            let is_its = |library: &&Library| module.contains(library.dynamic) && library.name.is_absolute();
+            if let Some(library) = listed.iter().flatten().find(is_its) {
+                module.name = library.name.display().to_string();
             }
+            self.modules.insert(module);
         }
         let vdso = auxiliary_value(&core.notes.auxiliary_vector, libc::AT_SYSINFO_EHDR);
         vdso.and_then(|start| read_vdso(&self.memory, start))
@@ -197,4 +197,14 @@ impl Process {
         shared.emit(Event::Progress(None));
         written
     }
+}
+
+/// The module whose first piece `start` maps, unless that is all of the file.
+fn open_mapped(core: &Core, start: &Mapping, shared: &mut Shared) -> Option<LoadedModule> {
+    let name = start.file.trim_end_matches(DELETED);
+    let opened = core.locate(name.as_ref()).and_then(|path| shared.files.open_library(&path));
+    let module = opened.map_err(|error| shared.warn(format!("No symbols for {name}: {error:#}."))).ok()?;
+    let bias = start.range.start.wrapping_sub(module.extent().start.0 / PAGE * PAGE);
+    let is_loaded = start.range.end.wrapping_sub(bias) < module.extent().end.0;
+    is_loaded.then(|| LoadedModule { module, bias, name: name.into() })
 }

@@ -51,12 +51,7 @@ impl Debugger {
             ));
         }
         let Some(path) = located.or(self.program.clone()) else {
-            return Ok(ProgramInfo {
-                path: target.program(),
-                has_debug_info: false,
-                main: None,
-                gpu_architectures: Vec::new(),
-            });
+            return Ok(ProgramInfo { path: target.program(), ..Default::default() });
         };
         let module = self.shared.files.open(&path)?;
         self.adopt_program(path, module)

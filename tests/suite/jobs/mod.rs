@@ -1,6 +1,7 @@
 //! Jobs that were started elsewhere: attaching, core files and unattended reports.
 
 mod attach;
+mod cores;
 
 use std::fs;
 
