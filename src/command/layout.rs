@@ -38,6 +38,7 @@ const PANES: Completion = Completion::Words(&[
     "asm",
     "breakpoints",
     "cmd",
+    "grid",
     "locals",
     "memory",
     "program",

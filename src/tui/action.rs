@@ -44,6 +44,12 @@ pub enum Action {
     Group,
     ShowMemory,
     Current,
+    MultiWatch,
+    ViewArray,
+    PreviousOutlier,
+    RangeLow(Direction),
+    RangeHigh(Direction),
+    RangeReset,
 }
 
 impl Action {
@@ -52,6 +58,7 @@ impl Action {
         use Action::*;
         let uses_the_row = matches!(self, Open | Edit | Delete | Toggle | Format | Group | ShowMemory | Copy);
         uses_the_row
+            || matches!(self, MultiWatch | ViewArray | PreviousOutlier)
             || matches!(self, Continue | ToggleBreakpoint | RunToCursor | Lane(_) | Wave(_) | WorkItemDialog)
     }
 }
@@ -135,10 +142,10 @@ pub const CHAPTERS: &[(&str, &[Definition])] = {
             define("previous-pane", Pane(Previous), &["Shift+Tab"], "previous pane"),
             define("next-layout", NextLayout, &["Ctrl+X 2", "L"], "next layout"),
             define("zoom", Zoom, &["Ctrl+X 1", "z"], "zoom the pane"),
-            define("taller", Taller(1), &["+"], "taller"),
-            define("shorter", Taller(-1), &["-"], "shorter"),
-            define("wider", Wider(2), &[">"], "wider"),
-            define("narrower", Wider(-2), &["<"], "narrower"),
+            define("taller", Taller(1), &["+"], "taller; grid: zoom in"),
+            define("shorter", Taller(-1), &["-"], "shorter; grid: zoom out"),
+            define("wider", Wider(2), &[">"], "wider; grid: next z"),
+            define("narrower", Wider(-2), &["<"], "narrower; grid: last z"),
             define("copy", Copy, &["Ctrl+X y", "y"], "copy the pane"),
             define("input", TypeToProgram, &["Ctrl+X i"], "type to the program"),
             define("plain", TogglePanes, &["Ctrl+X a"], "panes off or on"),
@@ -156,7 +163,7 @@ pub const CHAPTERS: &[(&str, &[Definition])] = {
             define("right", Sideways(Next), &["Right"], "scroll right, or open"),
             define("current", Current, &["."], "back to the current"),
             define("search", Search, &["/"], "search, or filter"),
-            define("search-again", SearchAgain, &["N"], "next match"),
+            define("search-again", SearchAgain, &["N"], "next match or outlier"),
             define("open", Open, &["Enter"], "open, or select"),
             define("edit", Edit, &["e"], "edit"),
             define("add", Add, &["a"], "add, or go to"),
@@ -165,6 +172,16 @@ pub const CHAPTERS: &[(&str, &[Definition])] = {
             define("format", Format, &["x"], "read in another way"),
             define("group", Group, &["t"], "next group or space"),
             define("memory", ShowMemory, &["M"], "show its memory"),
+            define("multi-watch", MultiWatch, &["m"], "in every work-item"),
+            define("view", ViewArray, &["V"], "view as an array"),
+        ]),
+        ("In the grid", &[
+            define("previous-outlier", PreviousOutlier, &["P"], "previous outlier"),
+            define("low-down", RangeLow(Previous), &["1"], "range's low end down"),
+            define("low-up", RangeLow(Next), &["2"], "its low end up"),
+            define("high-down", RangeHigh(Previous), &["3"], "its high end down"),
+            define("high-up", RangeHigh(Next), &["4"], "its high end up"),
+            define("usual-range", RangeReset, &["0"], "the usual range"),
         ]),
     ]
 };

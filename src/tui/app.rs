@@ -103,11 +103,13 @@ impl App {
         let mut context = Context {
             data: Data::start(engine, outbox.clone())?,
             theme: config.theme,
+            is_ascii: config.ascii,
             keymap: config.keymap,
             selected: Selected::default(),
             stops: 0,
             breakpoints: Default::default(),
             watches: Vec::new(),
+            views: Default::default(),
             transcript: Default::default(),
             program,
         };

@@ -11,6 +11,7 @@ use wavebreak_api::{
 
 use super::data::{Data, Missing};
 use super::highlight::Listing;
+use super::panes::OpenView;
 use super::program_screen::ProgramScreen;
 use super::settings::{Keymap, Theme};
 use super::transcript::Transcript;
@@ -19,12 +20,14 @@ use crate::command::Selected;
 pub struct Context {
     pub data: Data,
     pub theme: Theme,
+    pub is_ascii: bool,
     pub keymap: Keymap,
     pub selected: Selected,
     /// How many stops there have been.
     pub stops: u64,
     pub breakpoints: BTreeMap<BreakpointId, Breakpoint>,
     pub watches: Vec<String>,
+    pub views: BTreeMap<u32, OpenView>,
     pub transcript: Transcript,
     pub program: ProgramScreen,
 }

@@ -11,7 +11,7 @@ use super::action::Action;
 use super::app::{App, Mode, Question};
 use super::dialogs;
 use super::effect::Effect;
-use super::panes::{CONSOLE, PROGRAM};
+use super::panes::{CONSOLE, GRID, PROGRAM};
 use super::row::Row;
 use super::screen::{Frame, Screen};
 use super::wording::counted;
@@ -69,7 +69,7 @@ impl App {
         let area = Screen::area();
         let mut buffer = Buffer::empty(area);
         if self.plain_view.is_some() {
-            return Frame { buffer, cursor: None };
+            return Frame { buffer, cursor: None, wants_hover: false };
         }
         buffer.set_style(area, self.context.theme.text);
         let bar = u16::from(area.height >= HEIGHT_FOR_BARS);
@@ -90,7 +90,7 @@ impl App {
             None => column.map(|column| Position::new(column, line.y)).filter(|&at| area.contains(at)),
         };
         self.context.data.fetch_next();
-        Frame { buffer, cursor }
+        Frame { buffer, cursor, wants_hover: self.workspace.area_of(GRID).is_some() }
     }
 
     /// The command line or a question, with the cursor's column if it takes keys.

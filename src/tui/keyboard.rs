@@ -118,6 +118,7 @@ impl App {
             self.workspace.reply_start = None;
         }
         match action {
+            _ if self.workspace.focused().kind.claims.contains(&action) => self.act_in_pane(action)?,
             Action::Run(command) => self.submit(Job::Command(command.into())),
             Action::Continue => {
                 let command = if self.context.selected.process.is_some() { "continue" } else { "run" };
@@ -151,13 +152,15 @@ impl App {
             Action::NextLayout | Action::Zoom | Action::Taller(_) | Action::Wider(_) => {
                 self.notice = self.arrange(action).unwrap_or_else(|error| Some(error.to_string()));
             }
-            _ => {
-                let pane = self.pane_for(action);
-                let effect = self.workspace.window(pane).act(action, &self.context);
-                self.apply(effect, pane, action)?;
-            }
+            _ => self.act_in_pane(action)?,
         }
         Ok(())
+    }
+
+    fn act_in_pane(&mut self, action: Action) -> Result<()> {
+        let pane = self.pane_for(action);
+        let effect = self.workspace.window(pane).act(action, &self.context);
+        self.apply(effect, pane, action)
     }
 
     pub fn takes_commands(&self) -> bool {

@@ -211,6 +211,7 @@ impl Layouts {
         let top = match BUILT_IN.iter().find(|&&(known, _)| known == name) {
             Some((_, top)) => top.to_string(),
             None if matches!(name, panes::CONSOLE | panes::PROGRAM) => "src 6".into(),
+            None if name == panes::GRID => "grid 22 {-horizontal src 11 locals 9} 8".into(),
             None if name == panes::MEMORY => "{-horizontal src 1 locals 1} 8 memory 8".into(),
             None => format!("{{-horizontal src 1 {name} 1}} 16"),
         };

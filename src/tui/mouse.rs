@@ -7,7 +7,7 @@ use ratatui::layout::Position;
 use super::action::Action;
 use super::app::{App, Mode};
 use super::layout::{Axis, Border};
-use super::panes::{CONSOLE, PROGRAM};
+use super::panes::{CONSOLE, GRID, Gesture, PROGRAM};
 
 const WHEEL_ROWS: isize = 3;
 
@@ -27,7 +27,9 @@ impl App {
             MouseEventKind::ScrollUp => self.turn_wheel(at, -WHEEL_ROWS),
             MouseEventKind::ScrollDown => self.turn_wheel(at, WHEEL_ROWS),
             MouseEventKind::Down(MouseButton::Left) => self.click(at)?,
-            MouseEventKind::Drag(MouseButton::Left) => self.drag_to(at),
+            MouseEventKind::Drag(MouseButton::Left) if self.drag.is_some() => self.drag_to(at),
+            MouseEventKind::Drag(MouseButton::Left) => self.workspace.focused().point(Gesture::Drag, at),
+            MouseEventKind::Moved => self.workspace.window(GRID).point(Gesture::Hover, at),
             MouseEventKind::Up(_) => self.drag = None,
             _ => {}
         }
@@ -36,7 +38,7 @@ impl App {
 
     fn turn_wheel(&mut self, at: Position, rows: isize) {
         if let Some((pane, _)) = self.workspace.pane_at(at) {
-            self.workspace.window(pane).turn_wheel(rows);
+            self.workspace.window(pane).point(Gesture::Wheel(rows), at);
         }
     }
 

@@ -20,7 +20,10 @@ use crate::shutdown;
 const ENTER_PANES: &str = "\x1b[?1049h\x1b[?7l";
 /// Clicks, drags and the wheel, but not mere movement, which would flood a slow link.
 const ENABLE_MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
-const LEAVE_PANES: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[0m\x1b[?7h\x1b[?1049l\x1b[?25h";
+/// Mere movement too, which is asked for only while a pane shows what is under the pointer.
+const ENABLE_HOVER: &str = "\x1b[?1003h";
+const DISABLE_HOVER: &str = "\x1b[?1003l\x1b[?1000h\x1b[?1002h";
+const LEAVE_PANES: &str = "\x1b[?1003l\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[0m\x1b[?7h\x1b[?1049l\x1b[?25h";
 const ENABLE_PASTE: &str = "\x1b[?2004h";
 const DISABLE_PASTE: &str = "\x1b[?2004l";
 const CLEAR: &str = "\x1b[0m\x1b[2J";
@@ -32,8 +35,8 @@ const DEFAULT_SIZE: (u16, u16) = (80, 24);
 /// GNU screen drops a longer string.
 const SCREEN_CHUNK: usize = 256;
 
-const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌◂▸▾▪■◆◇·…→↑↓›▁▂▃▄▅▆▇█░";
-const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo<+-+#@o.~>^v>_.,-=+*#.";
+const UNICODE_GLYPHS: &str = "─━│┃┬┴├┤┼╭╮╰╯▶▷●○◌◂▸▾▪■◆◇·…→↑↓›▁▂▃▄▅▆▇█░▒▓▀";
+const ASCII_GLYPHS: &str = "-=|#+++++++++>>*oo<+-+#@o.~>^v>_.,-=+*#.:%#";
 
 /// The panes are on the terminal.
 static SHOWS_PANES: AtomicBool = AtomicBool::new(false);
@@ -43,11 +46,13 @@ static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 pub struct Frame {
     pub buffer: Buffer,
     pub cursor: Option<Position>,
+    pub wants_hover: bool,
 }
 
 pub struct Screen {
     shown: Option<Frame>,
     mouse: bool,
+    hovers: bool,
     ascii: bool,
     true_colour: bool,
     italics: bool,
@@ -62,7 +67,7 @@ impl Screen {
         // The theme decides what NO_COLOR means.
         crossterm::style::force_color_output(true);
         let (true_colour, italics) = (has_true_colour(), has_italics());
-        let mut screen = Screen { shown: None, mouse, ascii, true_colour, italics };
+        let mut screen = Screen { shown: None, mouse, hovers: false, ascii, true_colour, italics };
         screen.reclaim()?;
         Ok(screen)
     }
@@ -100,12 +105,15 @@ impl Screen {
         let mut bytes = Vec::new();
         if !SHOWS_PANES.swap(true, Ordering::SeqCst) {
             write!(bytes, "{ENTER_PANES}{}", if self.mouse { ENABLE_MOUSE } else { "" })?;
-            self.shown = None;
+            (self.shown, self.hovers) = (None, false);
+        }
+        if self.mouse && std::mem::replace(&mut self.hovers, frame.wants_hover) != frame.wants_hover {
+            bytes.extend(if frame.wants_hover { ENABLE_HOVER } else { DISABLE_HOVER }.bytes());
         }
         let before =
             self.shown.take().filter(|shown| shown.buffer.area == frame.buffer.area).unwrap_or_else(|| {
                 bytes.extend(CLEAR.bytes());
-                Frame { buffer: Buffer::empty(frame.buffer.area), cursor: None }
+                Frame { buffer: Buffer::empty(frame.buffer.area), cursor: None, wants_hover: false }
             });
         let changes = before.buffer.diff(&frame.buffer);
         if !bytes.is_empty() || !changes.is_empty() || before.cursor != frame.cursor {

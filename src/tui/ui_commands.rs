@@ -1,12 +1,14 @@
 //! Carries out the commands that arrange the screen.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::action::{Action, Direction};
 use super::app::{App, Mode};
 use super::frame::Chore;
 use super::layout::Axis;
-use super::panes::{self, CONSOLE, LOCALS, MEMORY, PROGRAM, REGISTERS};
+use super::panes::{self, CONSOLE, GRID, LOCALS, MEMORY, OpenView, PROGRAM, REGISTERS};
 use super::settings::Theme;
 use crate::command::UiCommand;
 use crate::text::{Role, Text};
@@ -58,7 +60,19 @@ impl App {
                 }
             }
             UiCommand::Refresh => self.screen.forget(),
-            UiCommand::OpenView { .. } | UiCommand::CloseView(_) => {}
+            UiCommand::OpenView { number, source, cell } => {
+                self.context.views.insert(number, OpenView { source, asked: Instant::now(), cell });
+                self.workspace.visit(GRID);
+                if self.mode == Mode::SingleKeys {
+                    self.workspace.focus = GRID;
+                }
+            }
+            UiCommand::CloseView(number) => {
+                self.context.views.remove(&number);
+                if self.context.views.is_empty() {
+                    self.workspace.end_visit();
+                }
+            }
             UiCommand::Enable | UiCommand::Disable => {}
         }
         Ok(())

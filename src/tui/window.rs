@@ -7,7 +7,7 @@ use ratatui::style::{Modifier, Style};
 use super::action::{Action, Direction};
 use super::context::Context;
 use super::effect::Effect;
-use super::panes::{Kind, Outline, Pane};
+use super::panes::{Gesture, Kind, Outline, Pane};
 use super::row::{Row, shortened};
 use super::scroll::Scroll;
 
@@ -39,6 +39,7 @@ impl Window {
         let ((), is_fresh) = context.data.with_freshness(|| {
             self.lay_out(inner.as_size(), context);
             self.draw_rows(inner, is_focused, context, buffer);
+            self.pane.paint(self.body, context, buffer);
         });
         if self.kind.shows_values && (context.selected.running || !is_fresh) {
             buffer.set_style(inner, context.theme.faint.remove_modifier(Modifier::BOLD));
@@ -91,6 +92,8 @@ impl Window {
                     self.scroll.shift.saturating_add_signed(direction.sign() * SIDEWAYS_COLUMNS);
             }
             Action::Search => return Effect::ask("Search for", ""),
+            Action::MultiWatch => return Effect::Type("multi-watch ".into()),
+            Action::ViewArray => return Effect::Type("view ".into()),
             Action::Back if !self.search.is_empty() => self.search.clear(),
             Action::Back => return Effect::Perform(Action::CommandLine),
             _ => {}
@@ -108,12 +111,18 @@ impl Window {
         self.pane.answer(action, text, self.scroll.cursor, context)
     }
 
-    pub fn turn_wheel(&mut self, rows: isize) {
-        self.scroll.move_view(rows);
+    /// For all but a click.
+    pub fn point(&mut self, gesture: Gesture, at: Position) {
+        if let (false, Gesture::Wheel(rows)) = (self.pane.point(gesture, at), gesture) {
+            self.scroll.move_view(rows);
+        }
     }
 
     /// A click selects a row, and a second one opens it. One in the margin toggles a breakpoint.
     pub fn click(&mut self, at: Position, context: &Context) -> Effect {
+        if self.pane.point(Gesture::Press, at) {
+            return Effect::Nothing;
+        }
         let column = usize::from(at.x.saturating_sub(self.body.x));
         let Some(line) = at.y.checked_sub(self.body.y) else {
             let line = self.outline.header.len().checked_sub((self.body.y - at.y).into());
@@ -135,7 +144,10 @@ impl Window {
 
     /// Every row, in view or not.
     pub fn lines(&self, context: &Context) -> Vec<String> {
-        (0..self.outline.rows).map(|index| self.pane.row(index, context).text()).collect()
+        (0..self.outline.rows)
+            .map(|index| self.pane.row(index, context).text())
+            .chain(self.pane.text())
+            .collect()
     }
 
     pub fn header(&self) -> impl Iterator<Item = String> {

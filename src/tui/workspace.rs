@@ -26,6 +26,8 @@ pub struct Workspace {
     is_chosen: bool,
     /// Until a border has been moved, the layout follows the terminal's width.
     is_adjusted: bool,
+    /// The layout to come back to after a visit to a pane, by name and as it would be saved.
+    home: Option<(String, Option<SavedLayout>)>,
     area: Rect,
     placed: Vec<(&'static str, Rect)>,
 }
@@ -45,6 +47,7 @@ impl Workspace {
             name,
             is_chosen,
             is_adjusted: false,
+            home: None,
             area: Rect::ZERO,
             placed: Vec::new(),
         }
@@ -116,6 +119,21 @@ impl Workspace {
         self.is_zoomed &= self.focus == pane;
     }
 
+    /// Reveals a pane that will have nothing to show in the next session, so the layout is not kept.
+    pub fn visit(&mut self, pane: &'static str) {
+        let home = (!self.holds(pane)).then(|| (self.name.clone(), self.saved_layout()));
+        self.reveal(pane);
+        self.home = self.home.take().or(home);
+    }
+
+    pub fn end_visit(&mut self) {
+        if let Some((name, saved)) = self.home.take() {
+            self.set_layout(name);
+            self.is_chosen = false;
+            saved.iter().for_each(|saved| self.restore_layout(saved));
+        }
+    }
+
     pub fn move_focus(&mut self, direction: Direction, context: &Context) {
         let mut panes = self.layout.panes();
         panes.retain(|&pane| pane == self.focus || self.window(pane).is_wanted(context));
@@ -139,6 +157,9 @@ impl Workspace {
     }
 
     pub fn saved_layout(&self) -> Option<SavedLayout> {
+        if let Some((_, saved)) = &self.home {
+            return saved.clone();
+        }
         let is_own = self.is_adjusted || self.layouts.own(&self.name).is_some();
         self.is_chosen
             .then(|| SavedLayout { name: self.name.clone(), panes: is_own.then(|| self.layout.to_string()) })
@@ -181,7 +202,7 @@ impl Workspace {
 
     fn set_layout(&mut self, name: String) {
         self.layout = self.layouts.build(&name, self.area.width);
-        (self.name, self.is_adjusted, self.is_zoomed) = (name, false, false);
+        (self.name, self.is_adjusted, self.is_zoomed, self.home) = (name, false, false, None);
         if !self.holds(self.focus) {
             self.focus = CONSOLE;
         }

@@ -3,8 +3,8 @@
 mod attach;
 mod breakpoints;
 mod code;
-mod grids;
 mod cores;
+mod grids;
 mod overview;
 mod processes;
 mod program;

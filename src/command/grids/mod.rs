@@ -33,7 +33,7 @@ const COMMANDS: &[Command] = &[
          It is numbered, listed and deleted as a breakpoint is. It keeps the latest launch, and in a loop the last \
          turn; `launch` and `if` choose another. `view capture N` shows it, also after the program has ended.",
     ),
-    Command::new("view", "[-at X[,Y[,Z]]] [ARRAY [WIDTH[xHEIGHT[xDEPTH]]]|capture N|FILE.npy]", view)
+    Command::new("view", "[-at X[,Y[,Z]]] [ARRAY [WIDTH[xHEIGHT[xDEPTH]]]|capture N|FILE.npy|N]", view)
         .completes(Completion::Expression)
         .help(
             "Show an array of the host or a GPU as `multi-watch` shows a dispatch.\n\
@@ -114,7 +114,8 @@ impl Interpreter {
             Text::from(format!("{}{rest} {number}: ", initial.to_uppercase())).with(Role::Variable, &source);
         self.say(title.plain(format!(" ({})", wording::subject(&view))));
         if self.console.has_panes() {
-            self.console.ui(UiCommand::OpenView { number, source: source.clone(), cell: chosen })?;
+            self.console.ui(UiCommand::OpenView { number, source, cell: chosen })?;
+            return Ok(view);
         }
         let first_value = || view.grid.states().iter().position(|&state| state == State::Value);
         let centre = chosen

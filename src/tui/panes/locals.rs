@@ -23,6 +23,7 @@ pub const KIND: Kind = Kind {
     aliases: &["watches", "variables"],
     hints: &[
         (Action::Open, "open"),
+        (Action::MultiWatch, "multi-watch"),
         (Action::Edit, "edit"),
         (Action::Add, "watch"),
         (Action::Format, "hex"),
@@ -118,8 +119,11 @@ impl Pane for LocalsPane {
         if is_watch { row.with_trailer(Row::of(" watch", theme.faint)) } else { row }
     }
 
-    fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {
+    fn act(&mut self, action: Action, cursor: usize, context: &Context) -> Option<Effect> {
         match action {
+            Action::MultiWatch | Action::ViewArray => {
+                self.nodes.get(cursor).map(|node| open_in_grid(action, &node.value, context))
+            }
             Action::Add => Some(Effect::ask("Watch", "")),
             Action::Format => {
                 self.in_hex ^= true;
@@ -239,6 +243,17 @@ impl LocalsPane {
             max_elements: Some(MAX_ELEMENTS),
             ..PrintOptions::default()
         }
+    }
+}
+
+/// A pointer's shape is left for the user to type.
+fn open_in_grid(action: Action, value: &Value, context: &Context) -> Effect {
+    let (expression, is_pointer) = (&value.expression, value.type_name.contains('*'));
+    let is_on_gpu = context.selected.focus.is_some_and(|focus| focus.task.is_wave());
+    match action {
+        _ if value.children > 1 => Effect::Run(format!("view {expression}")),
+        Action::MultiWatch if is_on_gpu || !is_pointer => Effect::Run(format!("multi-watch {expression}")),
+        _ => Effect::Type(format!("view {expression} ")),
     }
 }
 

@@ -7,6 +7,7 @@ mod assembly;
 mod breakpoints;
 mod changes;
 mod console;
+mod grid;
 mod lanes;
 mod locals;
 mod memory;
@@ -18,7 +19,10 @@ mod threads;
 mod wavefronts;
 
 use anyhow::{Result, bail};
-use ratatui::layout::Size;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect, Size};
+
+pub use grid::OpenView;
 
 use super::action::Action;
 use super::context::Context;
@@ -32,6 +36,7 @@ pub const ASSEMBLY: &str = "asm";
 pub const REGISTERS: &str = "regs";
 pub const MEMORY: &str = "memory";
 pub const LOCALS: &str = "locals";
+pub const GRID: &str = "grid";
 pub const PROGRAM: &str = "program";
 pub const CONSOLE: &str = "cmd";
 
@@ -44,6 +49,7 @@ pub const KINDS: &[Kind] = &[
     stack::KIND,
     locals::KIND,
     memory::KIND,
+    grid::KIND,
     breakpoints::KIND,
     program::KIND,
     console::KIND,
@@ -58,6 +64,8 @@ pub struct Kind {
     pub create: fn() -> Box<dyn Pane>,
     /// For the hint bar, the most useful first.
     pub hints: &'static [(Action, &'static str)],
+    /// Actions of the screen whose keys mean something else while it has the focus.
+    pub claims: &'static [Action],
     /// It is dimmed while the program runs, and while what it shows is out of date.
     pub shows_values: bool,
     /// It has no cursor, and follows its last row.
@@ -75,6 +83,7 @@ impl Kind {
             aliases: &[],
             create,
             hints: &[],
+            claims: &[],
             shows_values: true,
             is_log: false,
             filters: false,
@@ -97,6 +106,16 @@ pub struct Outline {
     pub caret: Option<(u16, usize)>,
 }
 
+/// What the mouse does over a pane.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gesture {
+    Hover,
+    Press,
+    Drag,
+    /// By so many rows down.
+    Wheel(isize),
+}
+
 pub trait Pane {
     /// Called on every frame, before `row`. It may move the cursor.
     fn outline(&mut self, context: &Context, size: Size, scroll: &mut Scroll) -> Result<Outline, Missing>;
@@ -115,6 +134,19 @@ pub trait Pane {
 
     fn click_header(&self, _line: usize, _column: usize, _context: &Context) -> Option<Effect> {
         None
+    }
+
+    /// For a pane that is no list: it has no rows, and draws in the place of them.
+    fn paint(&mut self, _area: Rect, _context: &Context, _buffer: &mut Buffer) {}
+
+    /// What stands for its painting when it is copied.
+    fn text(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// `false` leaves the gesture to the window.
+    fn point(&mut self, _gesture: Gesture, _at: Position) -> bool {
+        false
     }
 
     /// Until then its neighbours have its room, unless it has the focus.

@@ -46,6 +46,7 @@ theme! {
     text faint border title focus heading bar key stopped running alarm simulated dialog prompt
     cursor_row current_row current breakpoint changed found lane_active lane_inactive lane_focus across_lanes
     warning error function file variable address keyword type_name string number comment directive
+    grid_low grid_high grid_below grid_above grid_nan grid_unknown grid_absent grid_group
 }
 
 impl Theme {
