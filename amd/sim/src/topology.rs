@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::Architecture;
 use crate::hardware::{self, Hardware};
 
 const ROOTS: [&str; 2] = ["/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"];
@@ -141,8 +142,8 @@ fn gpu_properties(hardware: &Hardware, gpu: usize) -> [(&'static str, u32); 27] 
         ("device_id", model.device_id),
         ("location_id", hardware::location_id(gpu)),
         ("drm_render_minor", hardware::FIRST_RENDER_MINOR + gpu as u32),
-        // Without copy engines the runtime copies and fills with kernels.
-        ("num_sdma_engines", 0),
+        // Without copy queues the runtime copies and fills with kernels. On gfx942 it divides by this.
+        ("num_sdma_engines", u32::from(hardware.architecture == Architecture::Gfx942)),
         ("num_sdma_queues_per_engine", 0),
         ("num_cp_queues", 24),
         ("max_engine_clk_fcompute", 1000),

@@ -22,11 +22,13 @@ int main(void) {
 
     static int out[HEIGHT][WIDTH];
     size_t grid[] = {WIDTH, HEIGHT}, group[] = {16, 8};
+    // The runtime tries a copy engine for a rectangle, though there is none.
+    size_t origin[3] = {0}, region[] = {sizeof out[0], HEIGHT, 1};
     cl_kernel kernel = clCreateKernel(program, "number", NULL);
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof out, out, NULL);
     if (clSetKernelArg(kernel, 0, sizeof buffer, &buffer) ||
         clEnqueueNDRangeKernel(queue, kernel, 2, NULL, grid, group, 0, NULL, NULL) ||
-        clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof out, out, 0, NULL, NULL))
+        clEnqueueReadBufferRect(queue, buffer, CL_TRUE, origin, origin, region, 0, 0, 0, 0, out, 0, NULL, NULL))
         return puts("cannot run");
 
     int wrong = 0;

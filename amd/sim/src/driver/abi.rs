@@ -92,6 +92,7 @@ pub mod memory_flag {
     pub const WRITABLE: u32 = 1 << 31;
 }
 
+pub const PM4_QUEUE: u32 = 0;
 pub const AQL_QUEUE: u32 = 2;
 
 structures! {

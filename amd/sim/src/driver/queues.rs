@@ -26,7 +26,10 @@ impl Process {
 
     pub fn create_queue(&mut self, request: CreateQueue) -> Outcome<CreateQueue> {
         if request.kind != abi::AQL_QUEUE {
-            system::tell(self.pid, "only AQL queues are simulated, not PM4 or SDMA queues");
+            // The runtime asks for a copy engine's queue before it falls back on a kernel.
+            if request.kind == abi::PM4_QUEUE {
+                system::tell(self.pid, "only AQL queues are simulated, not PM4 queues");
+            }
             return Err(Errno::EINVAL.into());
         }
         if !request.ring_size.is_power_of_two() || request.ring_size < SMALLEST_RING {
