@@ -2,7 +2,9 @@
 
 use expect_test::expect;
 
-use super::{check, check_everywhere, opencl_program};
+use super::{check, check_everywhere, opencl_program, session};
+use crate::support::debugger::assert_in_order;
+use crate::support::gpu::Gpu;
 
 #[test]
 fn step_enters_an_enqueued_kernel_and_finish_leaves_it() {
@@ -259,5 +261,14 @@ fn waves_are_stepped_in_place_across_a_barrier() {
             1063 1318
             [Inferior exited normally]
         "#]],
+    );
+}
+
+#[test]
+fn multi_watch_shows_every_work_item() {
+    let commands = "break program1.cl:11; run reverse; multi-watch tile[63 - place] + get_global_id(0)";
+    assert_in_order(
+        &session(&Gpu::any(), &opencl_program(), commands),
+        &["128 work-items of reverse", "min 63 at (0,0,0), max 191 at (64,0,0), mean 127,"],
     );
 }
