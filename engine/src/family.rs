@@ -54,6 +54,11 @@ impl Family {
         self.relatives.iter().filter_map(deadline).min()
     }
 
+    /// For a stop that came about within a request.
+    pub fn report_later(&mut self, stop: Stop) {
+        self.stops.push(stop);
+    }
+
     fn index_of(&self, id: ProcessId) -> Option<usize> {
         self.relatives.iter().position(|relative| relative.process.as_ref().is_some_and(|own| own.id == id))
     }

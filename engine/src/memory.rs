@@ -31,6 +31,8 @@ pub enum Owner {
     Escape,
     /// and where it does take it.
     Landing,
+    /// A function that launches a kernel, while launches are recorded.
+    LaunchRecord,
     /// Where a function that an expression calls returns to.
     Call,
     /// The dynamic loader's hook, which tells of libraries.

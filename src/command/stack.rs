@@ -15,8 +15,9 @@ use crate::text::{Role, Text};
 pub const AREA: Area = Area { name: "stack", title: "The stack", commands: COMMANDS, settings: SETTINGS };
 
 const COMMANDS: &[Command] = &[
-    Command::new("backtrace", "[full] [N|-N]", backtrace).aliases(&["bt", "where"]).repeats().help(
-        "Print the call stack.\nN keeps the innermost frames and -N the outermost. `full` adds each frame's locals.",
+    Command::new("backtrace", "[full] [N|-N] | launch", backtrace).aliases(&["bt", "where"]).completes(Completion::Words(&["full", "launch"])).repeats().help(
+        "Print the call stack.\nN keeps the innermost frames and -N the outermost. `full` adds each frame's locals. \
+         `launch` prints the host stack that launched the selected wave's dispatch; see `set record-launches`.",
     ),
     Command::new("info stack", "[full] [N|-N]", backtrace).aliases(&["s"]).help("The same as `backtrace`."),
     Command::new("frame", "[N]", frame).aliases(&["f"]).help("Select a frame, or print the selected one."),
@@ -116,6 +117,9 @@ impl Interpreter {
 
 fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let focus = interpreter.focus_or(NO_STACK)?;
+    if text == "launch" {
+        return super::explain::backtrace_launch(interpreter, focus);
+    }
     let is_full = |word: &&str| matches!(*word, "full" | "-full" | "ful" | "fu" | "f");
     let (full, count): (Vec<_>, Vec<_>) = text.split_whitespace().partition(is_full);
     let mut rest = interpreter.frame_window(&count.join(" "))?;

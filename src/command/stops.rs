@@ -172,6 +172,7 @@ impl Interpreter {
         if let Some(company) = other_waves(stop) {
             self.say(Text::styled(Role::Note, format!("[{company}]")));
         }
+        self.explain_stop(stop);
     }
 
     fn report_position(&mut self, stop: &Stop) {

@@ -114,6 +114,7 @@ pub fn catch_arguments(catch: &Catch) -> String {
         Catch::Fork => "fork".into(),
         Catch::Vfork => "vfork".into(),
         Catch::Exec => "exec".into(),
+        Catch::Nan(kernel) => listed("nan", kernel.iter().cloned().collect()),
         Catch::Launch(kernel) => listed("launch", kernel.iter().cloned().collect()),
     }
 }
@@ -187,6 +188,7 @@ fn caught_text(caught: &Caught) -> String {
         Caught::Fork { child } => format!("forked process {child}"),
         Caught::Vfork { child } => format!("vforked process {child}"),
         Caught::Exec { program } => format!("exec'd {program}"),
+        Caught::Nan(_) => "NaN".into(),
         Caught::Launch => "launch".into(),
     }
 }

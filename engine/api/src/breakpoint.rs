@@ -86,6 +86,8 @@ pub enum Catch {
     Exec,
     /// Of this kernel, or of any but the runtime's own.
     Launch(Option<String>),
+    /// Made of numbers, in this kernel or in any but the runtime's own.
+    Nan(Option<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,6 +142,7 @@ pub enum Caught {
     Vfork { child: u32 },
     Exec { program: String },
     Launch,
+    Nan(Box<crate::NanOrigin>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

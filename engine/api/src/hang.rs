@@ -17,12 +17,14 @@ pub struct HangReport {
     pub queued: Vec<QueuedKernel>,
     /// Without the runtime's own.
     pub threads: Vec<ThreadWait>,
+    /// The program is not as it was: a `Running` has been sent, and its `Stopped` or `Exited` is still to come.
+    pub stop_follows: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// Of a program: one of its dispatches is, or it has none and its threads stay in the same calls.
+    /// Of a program: all of its dispatches are, or it has none and its threads stay in the same calls.
     Stuck,
     /// With the reason.
     Unknown(String),

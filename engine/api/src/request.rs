@@ -123,6 +123,14 @@ requests! {
     SummariseWaves {} -> Vec<DispatchWaves>;
     /// Those of threads, then those of waves; among the callees of a frame, the rarest first.
     MergeStacks {} -> Vec<StackNode>;
+    /// The focused wave's memory fault, or else the first wave's that has one.
+    ExplainFault { focus: Option<Focus> } -> Option<FaultExplanation>;
+    /// Lets the program run for so long, and answers then. It is left running or stopped as it was.
+    ExplainHang { milliseconds: u64 } -> HangReport;
+    /// The process's last answer to `ExplainHang`.
+    RecallHang {} -> Option<HangReport>;
+    /// The launch of the focused wave's dispatch, which `Settings::record_launches` has kept.
+    FindLaunch { focus: Focus } -> Claim<RecordedLaunch>;
     /// Fails if it lies outside the dispatch's grid.
     FindWorkItem { dispatch: DispatchId, item: WorkItem } -> Whereabouts;
     /// What is in effect now, which is less than the settings ask for where a GPU cannot do it.

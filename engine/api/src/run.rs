@@ -127,6 +127,10 @@ impl Signal {
         matches!(self.standard(), Some(("SIGINT" | "SIGTRAP", _)))
     }
 
+    pub fn is_memory_fault(self) -> bool {
+        matches!(self.standard(), Some(("SIGSEGV" | "SIGBUS", _)))
+    }
+
     fn standard(self) -> Option<(&'static str, &'static str)> {
         SIGNALS.get(usize::try_from(self.0).ok()?.checked_sub(1)?).copied()
     }

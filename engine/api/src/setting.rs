@@ -25,6 +25,10 @@ pub struct Settings {
     /// Where it differs from gdb's defaults; see [`Settings::handling`].
     pub signals: BTreeMap<Signal, Handling>,
     pub skips: Vec<Skip>,
+    /// Keep the host stack of each launch,
+    pub record_launches: bool,
+    /// or only of this kernel's.
+    pub recorded_kernel: Option<String>,
     /// `set follow-fork-mode child`.
     pub follow_fork_child: bool,
     /// `set detach-on-fork off`: the process that is not followed stays stopped.

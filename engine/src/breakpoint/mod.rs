@@ -83,7 +83,9 @@ impl Entry {
     pub fn new(spec: BreakpointSpec) -> Entry {
         let locator = match &spec.trigger {
             Trigger::At(place) => Some(Locator::new(place.clone())),
-            Trigger::Catch(Catch::Launch(kernel)) => Some(Locator::of_kernels(kernel.as_deref())),
+            Trigger::Catch(Catch::Launch(kernel) | Catch::Nan(kernel)) => {
+                Some(Locator::of_kernels(kernel.as_deref()))
+            }
             Trigger::Catch(Catch::Exception(event)) => {
                 let name = match event {
                     ExceptionEvent::Throw => "__cxa_throw",

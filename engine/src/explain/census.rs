@@ -25,11 +25,14 @@ pub struct Census {
 pub struct Residents {
     pub outline: DispatchOutline,
     pub waves: Vec<Resident>,
+    /// How many work-groups of the grid come after the last of these.
+    pub later_work_groups: u64,
 }
 
 pub struct Resident {
     pub number: TaskNumber,
     pub position: Option<WavePosition>,
+    pub pc: CodeAddress,
     pub active: LaneMask,
     pub standing: Rc<Standing>,
 }
@@ -47,11 +50,14 @@ impl Census {
             // Where the dispatch is unknown, the outermost frame still tells the kernel.
             let kernel = position.is_none().then(|| standing.kernel());
             let key = (agent, queue, position.map(|position| position.dispatch), kernel);
-            let resident = Resident { number: wave.number, position, active, standing };
+            let resident = Resident { number: wave.number, position, pc, active, standing };
             dispatches.entry(key).or_insert((wave, Vec::new())).1.push(resident);
         }
         let residents = |(first, waves): (&Wave, Vec<Resident>)| Residents {
             outline: outline(process, gpu, first, &waves),
+            later_work_groups: gpu
+                .dispatch_of(first.number, &process.modules)
+                .map_or(0, |dispatch| later_work_groups(&dispatch, &waves)),
             waves,
         };
         Ok(Census { dispatches: dispatches.into_values().map(residents).collect() })
@@ -73,6 +79,16 @@ impl Residents {
         let mut groups: FxHashMap<_, Vec<_>> = FxHashMap::default();
         self.waves.iter().for_each(|wave| groups.entry(Rc::as_ptr(&wave.standing)).or_default().push(wave));
         groups.into_values().collect()
+    }
+}
+
+impl Resident {
+    pub fn work_group(&self) -> Option<Dim3> {
+        Some(self.position?.group)
+    }
+
+    pub fn is_at_barrier(&self) -> bool {
+        self.standing.state == WaveState::Barrier
     }
 }
 
@@ -108,9 +124,17 @@ pub fn wave_set(waves: &[&Resident]) -> WaveSet {
 }
 
 fn work_groups<'a>(waves: impl Iterator<Item = &'a Resident>) -> Vec<CoordinateRange> {
-    let mut groups: Vec<_> = waves.filter_map(|wave| Some(wave.position?.group)).collect();
+    let mut groups: Vec<_> = waves.filter_map(Resident::work_group).collect();
     groups.dedup();
     CoordinateRange::covering(groups)
+}
+
+fn later_work_groups(dispatch: &DispatchInfo, waves: &[Resident]) -> u64 {
+    let [width, height, depth] = dispatch.groups().map(u128::from);
+    let number =
+        |group: Dim3| (u128::from(group[2]) * height + u128::from(group[1])) * width + u128::from(group[0]);
+    let last = waves.iter().filter_map(Resident::work_group).map(number).max();
+    last.map_or(0, |last| (width * height * depth).saturating_sub(last + 1).try_into().unwrap_or(u64::MAX))
 }
 
 fn outline(process: &Process, gpu: &Gpu, first: &Wave, waves: &[Resident]) -> DispatchOutline {

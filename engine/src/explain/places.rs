@@ -1,9 +1,14 @@
 //! Places in the code by name, as the user would give them.
 
-use wavebreak_api::{CodeAddress, NamedPlace};
-use wavebreak_inspect::StackFrame;
+use anyhow::Result;
+use wavebreak_api::{CodeAddress, Lane, LaneIdentity, NamedPlace, PlacedInstruction, Task};
+use wavebreak_inspect::{Machine, StackFrame};
 use wavebreak_symbols::ModuleMap;
 
+use super::assembly::Step;
+use super::wave_stacks::unwind;
+use crate::process::Process;
+use crate::shared::Shared;
 use crate::skip::Skips;
 
 pub fn of_frame(frame: &StackFrame) -> NamedPlace {
@@ -21,6 +26,24 @@ pub fn of_frame(frame: &StackFrame) -> NamedPlace {
             .and_then(|loaded| loaded.name.rsplit('/').next())
             .map(Into::into),
     }
+}
+
+/// `step` is in the function that the wave is in.
+pub fn of_step(process: &mut Process, shared: &Shared, wave: Task, step: &Step) -> Result<PlacedInstruction> {
+    let machine = process.machine(wave)?;
+    let (mut stack, _) = unwind(process, &*machine, step.address, 0);
+    drop_skipped(&mut stack, &shared.skips);
+    Ok(PlacedInstruction { address: step.address, place: stack.swap_remove(0), text: step.text.clone() })
+}
+
+pub fn of_lane(machine: &dyn Machine, lane: Lane) -> LaneIdentity {
+    let in_group = machine.wave().and_then(|wave| wave.info.work_item(lane));
+    let global = || {
+        let wave = machine.wave()?;
+        let (group, size, item) = (wave.info.position?.group, wave.dispatch.as_ref()?.group_size, in_group?);
+        Some(std::array::from_fn(|axis| group[axis].wrapping_mul(size[axis]).wrapping_add(item[axis])))
+    };
+    LaneIdentity { lane, in_group, global: global() }
 }
 
 /// Drops the innermost frames that stepping would not stop in: `__syncthreads()` is where it is called.

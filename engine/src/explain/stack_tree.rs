@@ -25,6 +25,8 @@ pub fn merge_stacks(process: &mut Process, shared: &Shared) -> Result<Vec<StackN
         let frames = (0..MOST_FRAMES)
             .map_while(|index| process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
         let mut places: Vec<_> = frames.map(|frame| places::of_frame(&frame)).collect();
+        // Frames without names in one library tell no more than one of them does.
+        places.dedup_by(|caller, callee| caller == callee && caller.function.is_none());
         places.reverse();
         paths.push(Path { places, first: thread, count: 1 });
     }

@@ -7,9 +7,11 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
-use wavebreak_api::{Address, CodeAddress, FrameIndex, Lane, NamedPlace, Space, WaveState};
+use wavebreak_api::{
+    Address, CodeAddress, FrameIndex, Lane, NamedPlace, Signal, Space, TaskNumber, WaveState,
+};
 use wavebreak_inspect::{CallStack, Disassembled, Machine, RegisterDescription, RegisterId, WaveFacts};
 
 use super::places;
@@ -37,7 +39,7 @@ pub struct Standing {
 struct Situation {
     pc: CodeAddress,
     has_arrived: bool,
-    signal: Option<wavebreak_api::Signal>,
+    signal: Option<Signal>,
     hidden_calls: Option<usize>,
     /// Registers are numbered for each kernel.
     kernel: Option<CodeAddress>,
@@ -49,7 +51,7 @@ struct Precedent {
 }
 
 #[derive(PartialEq)]
-enum Read {
+pub enum Read {
     Register(RegisterId, usize, Vec<u8>),
     Memory(Address, Option<Lane>, Vec<u8>),
 }
@@ -62,6 +64,16 @@ pub struct Standings {
 }
 
 impl Standings {
+    pub fn of_number(
+        &mut self,
+        process: &Process,
+        shared: &Shared,
+        number: TaskNumber,
+    ) -> Result<Rc<Standing>> {
+        let gpu = process.gpu.as_ref().context("There are no waves.")?;
+        self.of(process, shared, gpu, gpu.wave(number)?, gpu.pc(number)?)
+    }
+
     pub fn of(
         &mut self,
         process: &Process,
@@ -130,7 +142,7 @@ fn state_of(process: &Process, wave: &Wave, situation: &Situation) -> (WaveState
 }
 
 /// The stack that the wave would have at `pc`, and the reads that it rests on.
-fn unwind(
+pub fn unwind(
     process: &Process,
     machine: &dyn Machine,
     pc: CodeAddress,

@@ -34,8 +34,7 @@ pub struct WaveMachine {
 }
 
 impl Gpu {
-    pub fn machine(&self, number: TaskNumber, modules: &ModuleMap) -> Result<WaveMachine> {
-        let wave = self.wave(number)?;
+    pub(super) fn register_set(&self, wave: &super::Wave) -> Result<Rc<RegisterSet>> {
         let shared = wave.launch.as_ref().map(|launch| &launch.registers);
         let registers = match shared.and_then(|cell| cell.get()) {
             Some(registers) => Rc::clone(registers),
@@ -44,6 +43,12 @@ impl Gpu {
         if let Some(cell) = shared {
             cell.get_or_init(|| Rc::clone(&registers));
         }
+        Ok(registers)
+    }
+
+    pub fn machine(&self, number: TaskNumber, modules: &ModuleMap) -> Result<WaveMachine> {
+        let wave = self.wave(number)?;
+        let registers = self.register_set(wave)?;
         Ok(WaveMachine {
             process: Rc::clone(&self.process),
             id: wave.id,

@@ -9,6 +9,7 @@ mod launches;
 mod library;
 mod listing;
 mod machine;
+mod nan_trap;
 mod precision;
 mod recorded;
 mod register_set;
@@ -18,8 +19,10 @@ mod waves;
 use std::collections::BTreeMap;
 use std::os::fd::BorrowedFd;
 use std::rc::Rc;
+use std::time::Instant;
 
 use anyhow::Result;
+use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{BreakpointId, Precision, TaskNumber};
@@ -102,6 +105,14 @@ impl Gpu {
     /// Readable when there may be events.
     pub fn notifier(&self) -> BorrowedFd<'_> {
         self.process.notifier()
+    }
+
+    /// Returns whether there may be events before the deadline.
+    pub fn await_news(&self, deadline: Instant) -> bool {
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        // A wait that a signal cuts short is tried again by the caller.
+        let _ = ppoll(&mut [PollFd::new(self.notifier(), PollFlags::POLLIN)], Some(timeout.into()), None);
+        !timeout.is_zero()
     }
 
     /// Takes in the library's events, up to one that needs the caller. Our own calls make events

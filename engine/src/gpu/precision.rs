@@ -1,7 +1,7 @@
 //! Whether a wave stops at the instruction that faults, or some way after it.
 
 use anyhow::Result;
-use wavebreak_api::Precision;
+use wavebreak_api::{PreciseMemory, Precision};
 use wavebreak_dbgapi::{self as dbgapi, Error, StopReasons};
 
 use super::Gpu;
@@ -13,6 +13,14 @@ const OF_MEMORY: StopReasons =
 impl Gpu {
     pub fn precision(&self) -> Precision {
         self.precision
+    }
+
+    pub fn precise_memory(&self) -> PreciseMemory {
+        match self.process.supports_precise_memory() {
+            _ if self.precision.memory => PreciseMemory::On,
+            Ok(true) => PreciseMemory::Off,
+            Ok(false) | Err(_) => PreciseMemory::Unsupported,
+        }
     }
 
     /// Returns a warning for each wish that cannot be met. Until the runtime has started, none can.

@@ -30,6 +30,7 @@ pub struct Wave {
     /// Not yet dealt with. A wave is never resumed with one.
     pub halt: Option<StopReasons>,
     pub state: TaskState,
+    pub nan_trap: Option<super::nan_trap::NanTrap>,
     pub(super) id: dbgapi::WaveId,
     pub(super) launch: Option<Rc<Launch>>,
     motion: Motion,
@@ -163,6 +164,7 @@ impl Gpu {
             },
             halt: None,
             state: TaskState::default(),
+            nan_trap: None,
             id: found.id,
             launch,
             motion: Motion::Running,

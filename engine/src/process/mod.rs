@@ -39,6 +39,7 @@ pub struct Process {
     pub vfork_parent: Option<Box<Process>>,
     /// Found when a thread is first stepped.
     pub escapes: Option<Vec<(CodeAddress, crate::run::Escape)>>,
+    pub notes: crate::explain::Notes,
     cancellation: crate::handle::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
@@ -66,6 +67,7 @@ impl Process {
             shares_terminal: false,
             vfork_parent: None,
             escapes: None,
+            notes: Default::default(),
             cancellation: shared.cancellation(),
             loader: None,
             libraries: Vec::new(),
@@ -110,6 +112,13 @@ impl Process {
             }
         }
         Ok(())
+    }
+
+    /// Stops every wave, without judging why any had stopped already.
+    pub fn stop_waves(&mut self, shared: &mut Shared) -> Result<()> {
+        self.gpu.iter_mut().try_for_each(|gpu| gpu.request_stop(|_| true))?;
+        self.forget();
+        self.collect_gpu_news(shared)
     }
 
     pub fn apply_precision(&mut self, shared: &mut Shared) -> Result<()> {

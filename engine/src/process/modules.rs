@@ -148,6 +148,7 @@ impl Process {
         // An address may be that of code which is loaded later.
         self.arm_all(shared);
         self.rebind_watchpoints(shared);
+        self.watch_launches(shared);
         shared.emit(Event::ModulesChanged);
     }
 

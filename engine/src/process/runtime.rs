@@ -40,7 +40,7 @@ impl Process {
         threads.into_iter().filter_map(|thread| self.own_frame(thread)).min_by_key(|own| !own.calls_runtime)
     }
 
-    fn own_frame(&mut self, thread: Task) -> Option<OwnFrame> {
+    pub fn own_frame(&mut self, thread: Task) -> Option<OwnFrame> {
         let frames = self.frames_of(thread);
         let (index, own) = frames.iter().enumerate().find(|(_, frame)| is_own(frame))?;
         Some(OwnFrame {

@@ -30,6 +30,9 @@ impl Runner<'_> {
         if let Some(scope) = entry.watch.as_ref().and_then(|watch| watch.scope) {
             return self.test_scope_end(id, scope, task);
         }
+        if let Trigger::Catch(Catch::Nan(_)) = entry.spec.trigger {
+            return self.meet_nan_catchpoint(id, task).map(|()| None);
+        }
         let mut lanes = self.candidate_lanes(id, task)?;
         let entry = self.shared.breakpoints.get(id)?;
         let Some(location) = entry.locations.iter().position(|location| location.spot.address == pc) else {

@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::{CodeAddress, Lane, QueueId, Task};
+use wavebreak_symbols::ModuleMap;
 
 use super::dispatch::kernel_body;
 use super::probe::Probe;
@@ -34,6 +35,18 @@ const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 2] = [
     ("libOpenCL.", &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
 ];
 
+/// Those that are loaded, by name and entry.
+pub fn launching_functions(modules: &ModuleMap) -> Vec<(&'static str, CodeAddress)> {
+    let mut found = Vec::new();
+    for (library, names) in LAUNCHING_FUNCTIONS {
+        for loaded in modules.iter().filter(|loaded| loaded.name.contains(library)) {
+            let entry = |&name| Some((name, loaded.to_run_time(loaded.module.symbol_named(name)?.address)));
+            found.extend(names.iter().filter_map(entry));
+        }
+    }
+    found
+}
+
 pub struct IntoKernel {
     /// The number of each queue's next packet at the launch, once that has come.
     first_packets: Option<FxHashMap<QueueId, u64>>,
@@ -45,12 +58,8 @@ pub struct IntoKernel {
 
 impl IntoKernel {
     pub fn begin(process: &Process) -> Result<IntoKernel> {
-        for (library, names) in LAUNCHING_FUNCTIONS {
-            for loaded in process.modules.iter().filter(|loaded| loaded.name.contains(library)) {
-                for symbol in names.iter().filter_map(|name| loaded.module.symbol_named(name)) {
-                    process.memory.plant(loaded.to_run_time(symbol.address), &Trap::Host, Owner::Errand)?;
-                }
-            }
+        for (_, entry) in launching_functions(&process.modules) {
+            process.memory.plant(entry, &Trap::Host, Owner::Errand)?;
         }
         Ok(IntoKernel { first_packets: None, kernels: FxHashSet::default(), arrival: None })
     }

@@ -121,6 +121,7 @@ impl Runner<'_> {
             if !self.run.scope.includes(task) {
                 continue;
             }
+            let reasons = self.judge_nan(number, reasons)?;
             if let Some(signal) = signal_for(reasons) {
                 self.run.findings.insert(task, Cause::Signal(signal));
                 continue;
@@ -157,6 +158,7 @@ impl Runner<'_> {
             match owner {
                 Owner::User(id) => hits.extend(self.test_breakpoint(id, task, pc)?),
                 Owner::Loader | Owner::DebugLibrary(_) => self.follow_loading(task, owner)?,
+                Owner::LaunchRecord => self.process.record_launch(self.shared, task)?,
                 Owner::Errand => self.meet_errand(task, pc)?,
                 Owner::Escape if is_stepped => self.await_landing(task, pc)?,
                 Owner::Landing if is_stepped => self.note_landing()?,

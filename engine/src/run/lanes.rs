@@ -40,7 +40,7 @@ impl Runner<'_> {
     }
 
     /// `catch launch` stops each launch once, in the wave that comes first.
-    fn is_in_chosen_launch(&mut self, id: BreakpointId, wave: TaskNumber) -> Result<bool> {
+    pub(super) fn is_in_chosen_launch(&mut self, id: BreakpointId, wave: TaskNumber) -> Result<bool> {
         let spec = &self.shared.breakpoints.get(id)?.spec;
         let stops_once = matches!(spec.trigger, Trigger::Catch(Catch::Launch(_))) && spec.work_item.is_none();
         let Some(gpu) = self.process.gpu.as_mut().filter(|_| stops_once || spec.launch.is_some()) else {

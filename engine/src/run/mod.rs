@@ -15,6 +15,7 @@ mod judge;
 mod lanes;
 mod loading;
 mod lockstep;
+mod nan;
 mod offspring;
 mod probe;
 mod release;
@@ -36,6 +37,7 @@ use crate::plan::Arrival;
 use crate::process::Process;
 use crate::shared::Shared;
 use errand::Errand;
+pub use into_kernel::launching_functions;
 use scope::Scope;
 use stepper::Stepper;
 pub use stepper::{physical_frame, return_of};
@@ -110,6 +112,10 @@ impl Run {
 
     pub fn interrupt(&mut self) {
         (self.interrupted, self.busy) = (true, true);
+    }
+
+    pub fn steps_a_wave(&self) -> bool {
+        self.stepper.is_some() && self.origin.task.is_wave()
     }
 
     /// The breakpoint was deleted while waves were being gathered at it.

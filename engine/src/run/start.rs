@@ -58,6 +58,7 @@ impl Run {
         process.memory.target.live()?;
         let mut run = Run::new(focus);
         withhold_signals(process, shared);
+        super::nan::update_traps(process, shared)?;
         let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });
         let (plan, ending) = match motion {
             Motion::Jump(place) => {

@@ -136,6 +136,7 @@ impl Runner<'_> {
         self.process.forget();
         self.process.memory.take_changed();
         let focus = self.focus_for(task, &cause)?;
+        let focus = self.blame(focus, &cause);
         let also = also
             .into_iter()
             .map(|(cause, count)| Ok((self.reason(cause, focus)?, count)))
@@ -213,6 +214,15 @@ impl Runner<'_> {
         };
         let own_lane: Option<Lane> = origin.lane.filter(|_| task == origin.task);
         Ok(self.process.focus_on(task, lanes.unwrap_or_default(), own_lane))
+    }
+
+    /// After a memory fault, the focus goes to a work-item that is guilty of it.
+    fn blame(&mut self, focus: Focus, cause: &Cause) -> Focus {
+        let is_fault =
+            focus.task.is_wave() && matches!(cause, Cause::Signal(signal) if signal.is_memory_fault());
+        let explanation =
+            is_fault.then(|| crate::explain::explain_fault(self.process, self.shared, Some(focus)));
+        explanation.and_then(Result::ok).flatten().map_or(focus, |explanation| explanation.focus)
     }
 
     /// For when the focused task is gone.

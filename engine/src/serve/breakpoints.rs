@@ -47,7 +47,7 @@ impl Serve<SetBreakpoint> for Debugger {
                 unknown_place(place, modules)
             );
         }
-        if let Trigger::Catch(Catch::Launch(Some(kernel))) = &entry.spec.trigger {
+        if let Trigger::Catch(Catch::Launch(Some(kernel)) | Catch::Nan(Some(kernel))) = &entry.spec.trigger {
             ensure!(
                 allow_pending || !entry.is_pending() || builds_kernels(modules),
                 Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))

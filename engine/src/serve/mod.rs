@@ -4,6 +4,7 @@ mod attach;
 mod breakpoints;
 mod code;
 mod cores;
+mod explanations;
 mod grids;
 mod overview;
 mod processes;

@@ -188,6 +188,7 @@ impl Serve<SetSettings> for Debugger {
                 self.take_program(&path, module);
             }
         }
+        self.process.iter().for_each(|process| process.watch_launches(&mut self.shared));
         match &mut self.process {
             Some(process) if earlier.precision != self.shared.settings.precision => {
                 process.apply_precision(&mut self.shared)

@@ -2,33 +2,98 @@
 //!
 //! Each view has a function from its reply to lines of text, for panes and reports as well as commands.
 
+mod fault;
+mod hang;
+mod launch;
+mod nan;
 mod overview;
 pub mod wording;
 
-use anyhow::Result;
-use wavebreak_api::request::{MergeStacks, SummariseWaves};
+use anyhow::{Context, Result, bail, ensure};
+use wavebreak_api::request::{
+    ExplainFault, ExplainHang, FindLaunch, GetSettings, MergeStacks, SummariseWaves,
+};
+use wavebreak_api::{
+    Catch, Caught, Claim, Focus, HitDetail, NanOrigin, PreciseMemory, Stop, StopReason, Verdict,
+};
 
+pub use fault::fault_lines;
+pub use hang::hang_lines;
+pub use launch::launch_lines;
+pub use nan::nan_lines;
 pub use overview::{stack_lines, wave_lines};
 
 use super::Interpreter;
-use super::entry::{Area, Command};
+use super::arguments::{parse_switch, split_first};
+use super::entry::{Area, Command, Completion, Setting};
+use super::watchpoints::catch;
 use crate::text::Text;
 
 pub const AREA: Area =
-    Area { name: "explaining", title: "Overviews, faults and hangs", commands: COMMANDS, settings: &[] };
+    Area { name: "explaining", title: "Overviews, faults and hangs", commands: COMMANDS, settings: SETTINGS };
+
+/// How long `hang` lets a program run unless it is told otherwise.
+pub const SAMPLING_MILLISECONDS: u64 = 1500;
+pub const NO_FAULT: &str = "No wave has stopped for a memory fault.";
 
 const COMMANDS: &[Command] = &[
     Command::new("waves", "", waves).help(
         "Group the waves by kernel, stack and state, the rarest group first.\n\
          `(0-23,0,0)/1-3` is waves 1 to 3 of those work-groups. Each group names a thread to select.",
     ),
-    Command::new("stacks", "", stacks)
-        .help("Merge the stacks of all host threads and waves into one tree, with counts."),
+    Command::new("stacks", "", stacks).help("Merge the stacks of all host threads and waves into one tree, with counts."),
+    Command::new("fault", "[-rerun]", fault).completes(Completion::Words(&["-rerun"])).help(
+        "Explain a wave's memory fault again: the selected wave's, or else the first.\n\
+         `-rerun` turns precise memory on and runs the program from its beginning.",
+    ),
+    Command::new("hang", "[SECONDS]", hang).help(
+        "Let the program run a little, and say whether it makes progress or who waits for what.\n\
+         It runs for 1.5 seconds unless told otherwise. `$_stuck` is then 1 if it is stuck, and else 0.",
+    ),
+    Command::new("catch nan", "[KERNEL] [launch N] [if CONDITION]", catch_nan)
+        .completes(Completion::Place)
+        .help("Stop when a kernel, or any, makes a NaN out of numbers.\nEvery wave is stopped once as it begins, which slows large grids down."),
 ];
+
+const SETTINGS: &[Setting] = &[Setting {
+    name: "record-launches",
+    usage: "on|off [KERNEL]",
+    help: "Keep the host stack of each launch, or of one kernel's, for `backtrace launch`.",
+    set: record_launches,
+    show: |interpreter| {
+        let settings = interpreter.engine.call(GetSettings {})?;
+        Ok(match settings.recorded_kernel {
+            _ if !settings.record_launches => "Recording launches is off.".into(),
+            Some(kernel) => format!("Recording launches is on, for {kernel}."),
+            None => "Recording launches is on.".into(),
+        })
+    },
+}];
 
 impl Interpreter {
     fn say_lines(&mut self, lines: Vec<Text>) {
         lines.into_iter().for_each(|line| self.say(line));
+    }
+
+    /// Adds to the report of a stop what has been worked out about its cause.
+    pub(super) fn explain_stop(&mut self, stop: &Stop) {
+        if let Some(lines) = caught_nan(stop).map(nan_lines) {
+            self.say_lines(lines);
+        } else if stop.focus.task.is_wave()
+            && matches!(stop.reason, StopReason::Signal(signal) if signal.is_memory_fault())
+        {
+            match self.call(ExplainFault { focus: Some(stop.focus) }) {
+                Ok(explanation) => self.say_lines(explanation.iter().flat_map(fault_lines).collect()),
+                Err(error) => self.warn(format!("Cannot explain the fault: {error:#}")),
+            }
+        }
+    }
+}
+
+pub fn caught_nan(stop: &Stop) -> Option<&NanOrigin> {
+    match &stop.reason {
+        StopReason::Breakpoint { detail: Some(HitDetail::Caught(Caught::Nan(origin))), .. } => Some(origin),
+        _ => None,
     }
 }
 
@@ -41,5 +106,55 @@ fn waves(interpreter: &mut Interpreter, _: &str) -> Result<()> {
 fn stacks(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     let nodes = interpreter.call(MergeStacks {})?;
     interpreter.say_lines(stack_lines(&nodes));
+    Ok(())
+}
+
+fn fault(interpreter: &mut Interpreter, flag: &str) -> Result<()> {
+    let explanation =
+        interpreter.call(ExplainFault { focus: interpreter.selection.focus() })?.context(NO_FAULT)?;
+    match flag {
+        "" => interpreter.say_lines(fault_lines(&explanation)),
+        "-rerun" if explanation.precise_memory == PreciseMemory::Unsupported => {
+            bail!("A GPU here has no precise memory, so another run would tell no more.")
+        }
+        "-rerun" => {
+            interpreter.change_settings(|settings| settings.precision.memory = true)?;
+            interpreter.run("run")?;
+        }
+        _ => bail!("\"fault\" takes only -rerun."),
+    }
+    Ok(())
+}
+
+fn hang(interpreter: &mut Interpreter, seconds: &str) -> Result<()> {
+    let milliseconds = match seconds.parse::<f64>() {
+        _ if seconds.is_empty() => SAMPLING_MILLISECONDS,
+        Ok(seconds) if seconds > 0.0 => (1000.0 * seconds).ceil() as u64,
+        _ => bail!("\"hang\" takes a number of seconds above 0."),
+    };
+    let report = interpreter.call(ExplainHang { milliseconds })?;
+    interpreter.say_lines(hang_lines(&report));
+    interpreter.set_convenience("_stuck", i32::from(report.verdict == Verdict::Stuck));
+    if report.stop_follows { interpreter.await_stop() } else { Ok(()) }
+}
+
+fn catch_nan(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    catch(interpreter, text, |kernel| Ok(Catch::Nan(Some(kernel.into()).filter(|_| !kernel.is_empty()))))
+}
+
+fn record_launches(interpreter: &mut Interpreter, text: &str) -> Result<()> {
+    let (switch, kernel) = split_first(text);
+    let (on, kernel) = (parse_switch(switch)?, Some(kernel.to_string()).filter(|kernel| !kernel.is_empty()));
+    ensure!(on || kernel.is_none(), "Only \"on\" takes a kernel.");
+    interpreter
+        .change_settings(|settings| (settings.record_launches, settings.recorded_kernel) = (on, kernel))
+}
+
+pub(super) fn backtrace_launch(interpreter: &mut Interpreter, focus: Focus) -> Result<()> {
+    let claim = interpreter.call(FindLaunch { focus })?;
+    if let Claim::Unknown(reason) = claim {
+        bail!("The launch is unknown: {reason}.");
+    }
+    interpreter.say_lines(launch_lines(&claim));
     Ok(())
 }

@@ -23,12 +23,9 @@ pub fn wave_lines(dispatches: &[DispatchWaves]) -> Vec<Text> {
 fn group_lines(group: &AlikeWaves, width: usize) -> Vec<Text> {
     let Some((innermost, callers)) = group.stack.split_first() else { return Vec::new() };
     let (count, state) = (counted(group.waves.count, "wave"), wording::state(group.state));
-    let coordinates = Some(wording::coordinates(&group.waves)).filter(|text| !text.is_empty());
-    let first = group.waves.waves().next().map(|wave| format!("  [thread {wave}]"));
     let heading = Text::from(format!("  {count:<width$}  {state} in "))
         .then(wording::place(innermost))
-        .plain(coordinates.map(|text| format!("  {text}")).unwrap_or_default())
-        .with(Role::Note, first.unwrap_or_default());
+        .then(wording::whereabouts(&group.waves));
     let indented = || Text::from(" ".repeat(width + 6));
     let shown = callers
         .iter()

@@ -1,6 +1,8 @@
 //! How places, dispatches and sets of waves are written in every explanation.
 
-use wavebreak_api::{DispatchOutline, NamedPlace, WaveSet, WaveState};
+use wavebreak_api::{
+    Claim, CoordinateRange, DispatchOutline, LaneIdentity, NamedPlace, PlacedInstruction, WaveSet, WaveState,
+};
 
 use crate::command::describe;
 use crate::text::{Role, Text};
@@ -57,6 +59,14 @@ pub fn coordinates(waves: &WaveSet) -> String {
     }
 }
 
+/// Their coordinates, and a thread to select, for the end of a line.
+pub fn whereabouts(waves: &WaveSet) -> Text {
+    let coordinates =
+        Some(coordinates(waves)).filter(|text| !text.is_empty()).map(|text| format!("  {text}"));
+    let first = waves.waves().next().map(|wave| format!("  [thread {wave}]"));
+    Text::from(coordinates.unwrap_or_default()).with(Role::Note, first.unwrap_or_default())
+}
+
 /// `0-2,5` of numbers that are in order.
 pub fn runs(numbers: impl IntoIterator<Item = u32>) -> String {
     let numbers: Vec<_> = numbers.into_iter().collect();
@@ -65,4 +75,61 @@ pub fn runs(numbers: impl IntoIterator<Item = u32>) -> String {
         _ => run[0].to_string(),
     };
     numbers.chunk_by(|number, next| number + 1 == *next).map(run).collect::<Vec<_>>().join(",")
+}
+
+pub fn certainty<T>(claim: &Claim<T>) -> &'static str {
+    match claim {
+        Claim::Exact(_) => "exact",
+        Claim::Inferred(_) => "inferred",
+        Claim::Unknown(_) => "unknown",
+    }
+}
+
+/// The lines of one claim, under its subject and its certainty.
+pub fn claim<T>(subject: &str, claim: &Claim<T>, lines: impl FnOnce(&T) -> Vec<Text>) -> Vec<Text> {
+    let lines = match claim {
+        Claim::Exact(value) | Claim::Inferred(value) => lines(value),
+        Claim::Unknown(reason) => vec![Text::styled(Role::Note, reason)],
+    };
+    let headings = [(subject, certainty(claim))].into_iter().chain(std::iter::repeat(("", "")));
+    let row = |((subject, certainty), line)| {
+        Text::from("  ")
+            .with(Role::Heading, format!("{subject:<12}"))
+            .with(Role::Note, format!("{certainty:<10}"))
+            .then(line)
+    };
+    headings.zip(lines).map(row).collect()
+}
+
+/// `work-item 300`, or `work-items 0-63,2,0`, by global ids; lanes where those are unknown.
+pub fn work_items(lanes: impl Iterator<Item = LaneIdentity> + Clone) -> String {
+    let plural = if lanes.clone().count() == 1 { "" } else { "s" };
+    let Some(ids) = lanes.clone().map(|id| id.global).collect::<Option<Vec<_>>>() else {
+        return format!("lane{plural} {}", runs(lanes.map(|id| id.lane.0.into())));
+    };
+    if ids.iter().all(|id| id[1..] == [0, 0]) {
+        return format!("work-item{plural} {}", runs(ids.iter().map(|id| id[0])));
+    }
+    let ranges: Vec<_> = CoordinateRange::covering(ids).iter().map(ToString::to_string).collect();
+    format!("work-item{plural} {}", ranges.join(" "))
+}
+
+/// `12 bytes`, `4 GiB` or `about 4.5 GiB`.
+pub fn bytes(count: u64) -> String {
+    let units = [("EiB", 60), ("PiB", 50), ("TiB", 40), ("GiB", 30), ("MiB", 20)];
+    match units.into_iter().find(|(_, bits)| count >> bits > 0) {
+        Some((unit, bits)) if count.trailing_zeros() >= bits => format!("{} {unit}", count >> bits),
+        Some((unit, bits)) => format!("about {:.1} {unit}", count as f64 / (1u64 << bits) as f64),
+        None => counted(count as usize, "byte"),
+    }
+}
+
+/// A place whose line is asked for.
+pub fn placed(named: &NamedPlace) -> Text {
+    place(named)
+        .with(Role::Note, if named.source.is_none() { " (line unknown: no debug information)" } else { "" })
+}
+
+pub fn instruction(instruction: &PlacedInstruction) -> Text {
+    Text::styled(Role::Address, instruction.address).plain(format!(": {}", instruction.text))
 }

@@ -1,0 +1,238 @@
+//! Finds the instruction that made a NaN, after a wave has trapped on an invalid operation.
+//!
+//! The GPU also traps where a NaN is only compared or converted, and within a division that ends well.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+use wavebreak_api::{Claim, CodeAddress, Lane, NanLane, NanOrigin, Task};
+use wavebreak_inspect::Machine;
+use wavebreak_symbols::LoadedModule;
+
+use super::assembly::{Cell, Lanes, Listing, Operand, OperandKind, Operation, Past, Registers, Step, Trail};
+use super::places;
+use crate::process::Process;
+use crate::shared::Shared;
+
+/// These begin an iteration whose special cases are set right by one of the next.
+const ITERATION_STARTS: [&str; 2] = ["v_div_scale", "v_rsq_f64"];
+const ITERATION_ENDS: [&str; 2] = ["v_div_fixup", "v_cndmask"];
+
+/// What an instruction did, as far as NaNs go; the most telling first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Finding {
+    MadeOfNumbers,
+    /// An operand is lost, and may have been a NaN already.
+    Made,
+    /// It may have trapped without making one.
+    Harmless,
+}
+
+/// `None` if the trap was harmless. Nothing before `earlier_trap` is looked at again.
+pub fn find_nan(
+    process: &mut Process,
+    shared: &Shared,
+    wave: Task,
+    earlier_trap: Option<CodeAddress>,
+) -> Result<Option<NanOrigin>> {
+    let (machine, pc) = (process.machine(wave)?, process.pc(wave)?);
+    let mut findings = Vec::new();
+    for trail in process.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default() {
+        let (past, within_iteration) = (Past::new(&*machine, &trail), within_iteration(&trail));
+        for index in Past::recent(&trail).rev().skip(1) {
+            for operation in &trail[index].operations {
+                let found = match within_iteration.contains(&index) {
+                    true => Some((Finding::Harmless, Vec::new())),
+                    false => judge(&*machine, &past, index, operation),
+                };
+                findings.extend(found.map(|(finding, lanes)| (finding, trail[index].clone(), lanes)));
+            }
+            if earlier_trap == Some(trail[index].address)
+                || findings.iter().any(|found| found.0 == Finding::MadeOfNumbers)
+            {
+                break;
+            }
+        }
+    }
+    // What comes straight before the pc is trusted over a guess at something further back.
+    let is_adjacent = |step: &Step| step.address.plus(step.size) == pc;
+    Ok(
+        match findings.into_iter().min_by_key(|(finding, step, _)| {
+            (!is_adjacent(step) && *finding != Finding::MadeOfNumbers, *finding)
+        }) {
+            Some((Finding::Harmless, ..)) => None,
+            Some((finding, step, lanes)) => {
+                let instruction = places::of_step(process, shared, wave, &step)?;
+                Some(NanOrigin {
+                    instruction: Claim::new(instruction, finding == Finding::MadeOfNumbers),
+                    lanes,
+                })
+            }
+            None => {
+                let reason = "the wave has run on since, and the NaN has left its register";
+                Some(NanOrigin { instruction: Claim::Unknown(reason.into()), lanes: Vec::new() })
+            }
+        },
+    )
+}
+
+/// The indices of the steps that work on an unfinished quotient or root.
+fn within_iteration(trail: &Trail) -> FxHashSet<usize> {
+    let (mut unfinished, mut indices) = (FxHashSet::<Cell>::default(), FxHashSet::default());
+    for (index, step) in trail.iter().enumerate() {
+        for operation in &step.operations {
+            let is = |names: &[&str]| names.iter().any(|name| operation.name.starts_with(name));
+            let continues = !is(&ITERATION_ENDS) && operation.read().any(|cell| unfinished.contains(&cell));
+            if continues || is(&ITERATION_STARTS[..1]) {
+                indices.insert(index);
+            }
+            for cell in operation.results.iter().take(1).flat_map(Operand::cells) {
+                match continues || is(&ITERATION_STARTS) {
+                    true => unfinished.insert(cell),
+                    false => unfinished.remove(&cell),
+                };
+            }
+        }
+    }
+    indices
+}
+
+fn judge(
+    machine: &dyn Machine,
+    past: &Past,
+    index: usize,
+    operation: &Operation,
+) -> Option<(Finding, Vec<NanLane>)> {
+    let format = Format::of(operation)?;
+    let Some(result) =
+        operation.results.first().filter(|_| !operation.is_comparison() && !operation.name.contains("cvt"))
+    else {
+        return Some((Finding::Harmless, Vec::new()));
+    };
+    let results = format.numbers(&past.before(index + 1, [result].into_iter()), result);
+    let has_nan = |numbers: &Option<Vec<f64>>| numbers.iter().flatten().any(|number| number.is_nan());
+    if !results.iter().any(has_nan) {
+        return None;
+    }
+    // A division's last step has the unfinished quotient, then the denominator and the numerator.
+    let sources: Vec<_> = match operation.name.starts_with("v_div_fixup") {
+        true => operation.sources.iter().skip(1).rev().collect(),
+        false => operation.sources.iter().collect(),
+    };
+    let registers = past.before(index, sources.iter().copied());
+    let inputs: Vec<_> = sources.iter().map(|source| format.numbers(&registers, source)).collect();
+    let inputs_of = |lane: Lane| inputs.iter().map(move |input| &input[usize::from(lane.0)]);
+    let lanes: Vec<_> = registers
+        .lanes()
+        .filter(|&lane| has_nan(&results[usize::from(lane.0)]) && !inputs_of(lane).any(has_nan))
+        .collect();
+    let finding = match () {
+        () if lanes.is_empty() => Finding::Harmless,
+        () if lanes.iter().all(|&lane| inputs_of(lane).all(Option::is_some)) => Finding::MadeOfNumbers,
+        () => Finding::Made,
+    };
+    let operand = |(source, numbers): (&&Operand, &Option<Vec<f64>>)| {
+        let value =
+            numbers.as_ref().map(|numbers| Claim::new(format.text(numbers), registers.is_intact(source)));
+        (source.text.clone(), value.unwrap_or_else(|| Claim::Unknown("overwritten".into())))
+    };
+    let describe = |lane| NanLane {
+        id: places::of_lane(machine, lane),
+        operands: sources.iter().zip(inputs_of(lane)).map(operand).collect(),
+    };
+    Some((finding, lanes.into_iter().map(describe).collect()))
+}
+
+/// How an instruction's operands hold numbers.
+#[derive(Clone, Copy)]
+struct Format {
+    bits: u32,
+    /// Two in a packed instruction.
+    count: u32,
+}
+
+impl Format {
+    fn of(operation: &Operation) -> Option<Format> {
+        let name = operation.name.strip_prefix("v_")?;
+        let bits = [16, 32, 64].into_iter().find(|bits| name.contains(&format!("_f{bits}")))?;
+        Some(Format { bits, count: if name.starts_with("pk_") && bits < 64 { 2 } else { 1 } })
+    }
+
+    /// For each lane, with the operand's sign modifiers applied.
+    fn numbers(self, registers: &Registers, operand: &Operand) -> Vec<Option<Vec<f64>>> {
+        let is_register = matches!(operand.kind, OperandKind::Cells(_));
+        let values: Lanes = match operand.kind {
+            OperandKind::Float(number) => return vec![Some(vec![number]); 64],
+            // A literal is the upper half of a double.
+            OperandKind::Integer(bits) if self.bits == 64 => [Some((bits as u64) << 32); 64],
+            _ => registers.values(operand),
+        };
+        let modified = |number: f64| {
+            let number = if operand.text.ends_with('|') { number.abs() } else { number };
+            if is_register && operand.text.starts_with('-') { -number } else { number }
+        };
+        let unpack = |bits: u64| {
+            (0..self.count).map(|part| modified(self.number(bits >> (part * self.bits)))).collect()
+        };
+        values.iter().map(|bits| bits.map(unpack)).collect()
+    }
+
+    fn number(self, bits: u64) -> f64 {
+        match self.bits {
+            16 => half(bits as u16),
+            32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    fn text(self, numbers: &[f64]) -> String {
+        let text = |&number: &f64| {
+            if self.bits == 64 { format!("{number:?}") } else { format!("{:?}", number as f32) }
+        };
+        numbers.iter().map(text).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+fn half(bits: u16) -> f64 {
+    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1f), f64::from(bits & 0x3ff) / 1024.0);
+    let magnitude = match exponent {
+        0 => fraction * 2f64.powi(-14),
+        31 if fraction == 0.0 => f64::INFINITY,
+        31 => f64::NAN,
+        _ => (1.0 + fraction) * 2f64.powi(exponent - 15),
+    };
+    if bits >> 15 == 1 { -magnitude } else { magnitude }
+}
+
+/// A GPU traps only with `DX10_CLAMP` off, and then an instruction that clamps keeps a NaN rather than making it 0.
+/// So this gives such an instruction, if the kernel or anything that it may call has one.
+pub fn clamping_instruction(process: &Process, wave: Task, kernel: CodeAddress) -> Option<String> {
+    let own = process.listing_at(wave, kernel)?;
+    own.clamping.get_or_init(|| find_clamping(process, wave, &own, process.modules.at(kernel)?)).clone()
+}
+
+fn find_clamping(process: &Process, wave: Task, own: &Rc<Listing>, loaded: &LoadedModule) -> Option<String> {
+    const ALIGNMENT: u64 = 4;
+
+    let (kernels, text): (Vec<_>, _) =
+        (crate::gpu::kernel_entries(loaded).collect(), loaded.module.text_range());
+    let mut address = loaded.to_run_time(text.start);
+    let mut listings = vec![own.clone()];
+    while own.has_calls() && address < loaded.to_run_time(text.end) {
+        let symbol = loaded
+            .module
+            .symbol_at(loaded.to_file(address))
+            .filter(|symbol| loaded.to_run_time(symbol.address) == address);
+        listings.extend(
+            symbol
+                .as_ref()
+                .filter(|_| !kernels.contains(&address))
+                .and_then(|_| process.listing_at(wave, address)),
+        );
+        address = address.plus(symbol.map_or(0, |symbol| symbol.size).max(ALIGNMENT));
+    }
+    let clamps = |operation: &Operation| operation.has("clamp") && Format::of(operation).is_some();
+    let mut steps = listings.iter().flat_map(|listing| listing.steps());
+    steps.find(|step| step.operations.iter().any(clamps)).map(|step| step.text.clone())
+}

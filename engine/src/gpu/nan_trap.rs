@@ -1,0 +1,66 @@
+//! Makes a wave trap on an invalid floating-point operation, by its MODE register.
+
+use anyhow::{Context, Result};
+use wavebreak_api::{CodeAddress, TaskNumber};
+use wavebreak_dbgapi::RegisterId;
+
+use super::Gpu;
+use super::waves::Wave;
+
+/// While it is set, no arithmetic traps.
+const DX10_CLAMP: u32 = 1 << 8;
+const TRAPS_ON_INVALID: u32 = 1 << 12;
+const CHANGED_BITS: u32 = DX10_CLAMP | TRAPS_ON_INVALID;
+
+#[derive(Clone, Copy)]
+pub struct NanTrap {
+    /// Where the wave last was when it trapped.
+    pub last_pc: Option<CodeAddress>,
+    own_mode: u32,
+}
+
+impl Gpu {
+    /// Does nothing to a wave that traps by its program's own wish. It must be stopped.
+    pub fn trap_nans(&mut self, number: TaskNumber) -> Result<()> {
+        let own_mode = self.mode(number)?;
+        if own_mode & CHANGED_BITS != TRAPS_ON_INVALID {
+            self.change_mode(number, TRAPS_ON_INVALID)?;
+            self.wave_mut(number)?.nan_trap = Some(NanTrap { last_pc: None, own_mode });
+        }
+        Ok(())
+    }
+
+    /// Gives its own mode back to each stopped wave that is not to go on trapping.
+    pub fn trap_nans_in(&mut self, goes_on: impl Fn(&Wave) -> bool) -> Result<()> {
+        let ending = self.waves().filter(|wave| !wave.is_running() && !goes_on(wave));
+        for (number, trap) in
+            ending.filter_map(|wave| Some((wave.number, wave.nan_trap?))).collect::<Vec<_>>()
+        {
+            self.change_mode(number, trap.own_mode)?;
+            self.wave_mut(number)?.nan_trap = None;
+        }
+        Ok(())
+    }
+
+    fn mode(&self, number: TaskNumber) -> Result<u32> {
+        let mut bytes = [0; 4];
+        self.process.read_register(self.wave(number)?.id, self.mode_register(number)?, 0, &mut bytes)?;
+        Ok(u32::from_le_bytes(bytes))
+    }
+
+    fn change_mode(&self, number: TaskNumber, bits: u32) -> Result<()> {
+        let mode = self.mode(number)? & !CHANGED_BITS | bits & CHANGED_BITS;
+        Ok(self.process.write_register(
+            self.wave(number)?.id,
+            self.mode_register(number)?,
+            0,
+            &mode.to_le_bytes(),
+        )?)
+    }
+
+    fn mode_register(&self, number: TaskNumber) -> Result<RegisterId> {
+        let registers = self.register_set(self.wave(number)?)?;
+        let index = registers.descriptions.iter().rposition(|register| register.name == "mode");
+        Ok(registers.ids[index.context("This GPU's waves have no $mode.")?])
+    }
+}
