@@ -171,6 +171,10 @@ impl App {
                 result.send(self.obey(command)).ok();
             }
             Message::Finished { outcome, prompt } => self.command_finished(outcome, prompt),
+            Message::Sampled(lines) => {
+                lines.into_iter().for_each(|line| self.context.transcript.say(line));
+                self.context.data.invalidate();
+            }
             Message::Restored(saved) => self.restore(saved),
             Message::Completed { line, completions } => {
                 let candidates = self.command_line.complete(&line, completions);
@@ -246,7 +250,15 @@ impl App {
 
     pub fn submit(&mut self, job: Job) {
         let is_typed = matches!(job, Job::Typed(_));
-        if !is_typed && self.context.selected.running && self.is_slow {
+        if let Job::Typed(line) | Job::Command(line) = &job
+            && let ("hang", seconds) = line.trim().split_once(' ').unwrap_or((line.trim(), ""))
+            && self.context.selected.running
+        {
+            self.context
+                .transcript
+                .say(Text::styled(Role::Note, &self.commands.prompt).with(Role::Heading, line));
+            self.commands.sample_at_once(seconds.trim().into());
+        } else if !is_typed && self.context.selected.running && self.is_slow {
             self.notice = Some(format!(
                 "The program is running; {} halts it.",
                 self.context.keymap.key_for(Action::Halt)

@@ -15,7 +15,8 @@ use super::message::{Message, Outbox};
 use super::settings::{SavedState, StateFile};
 use super::wording::counted;
 use crate::command::{
-    Completer, Console, Interpreter, Interrupter, Outcome, Selection, Startup, UiCommand, parse_place,
+    Completer, Console, Interpreter, Interrupter, Outcome, Selection, Startup, UiCommand, explain,
+    parse_place,
 };
 use crate::program_terminal::ProgramTerminal;
 use crate::text::{Role, Text};
@@ -102,6 +103,17 @@ impl Commands {
         thread::spawn(move || {
             let said = toggle(&engine, &existing, &place).map(Text::from);
             outbox.say(said.unwrap_or_else(|error| Text::styled(Role::Error, error)));
+        });
+    }
+
+    /// `hang`, likewise.
+    pub fn sample_at_once(&self, seconds: String) {
+        let (engine, outbox) = (self.engine.clone(), self.outbox.clone());
+        thread::spawn(move || {
+            let report = explain::hang_request(&seconds).and_then(|request| Ok(engine.call(request)?));
+            let lines = report.map(|report| explain::hang_lines(&report));
+            outbox
+                .send(Message::Sampled(lines.unwrap_or_else(|error| vec![Text::styled(Role::Error, error)])));
         });
     }
 

@@ -27,6 +27,8 @@ pub enum Message {
         result: Sender<anyhow::Result<()>>,
     },
     /// The interpreter is ready for the next command.
+    /// The lines of a `hang` that was given while the program ran.
+    Sampled(Vec<Text>),
     Finished {
         outcome: Outcome,
         prompt: String,

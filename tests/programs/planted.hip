@@ -13,7 +13,7 @@ constexpr int ITEMS = 4 * GROUP;
 
 __global__ void scale(const float* x, float* y, const int* rows, int step) {
     int i = blockIdx.x * GROUP + threadIdx.x;
-    long row = rows[i] + (step == 137 && i == 300 ? 1L << 34 : 0);
+    long row = rows[i] + (step == 137 && i == 300 ? -(1L << 36) : 0);
     y[i] = 2 * x[row];  // @bad_read
 }
 
@@ -122,10 +122,12 @@ void make_nans() {
     printf("%g %g %g %d %g\n", out[5], out[6], out[7], out[333] != out[333], a[9]);
 }
 
+int* words;
+
 int main(int, char** arguments) {
     std::string mode = arguments[1];
     volatile int* begun = zeroed<int>(1);
-    int* words = zeroed<int>(ITEMS);
+    words = zeroed<int>(ITEMS);
     if (mode == "read") {
         float *x = on_device<float>(1 << 20), *y = zeroed<float>(ITEMS);
         for (int step = 0; step < 200; step++) solve(x, y, words, step);  // @solve

@@ -5,6 +5,7 @@ mod command;
 mod dbgapi;
 mod demo;
 mod dialect;
+mod explain;
 mod expressions;
 mod family;
 mod fortran;

@@ -10,7 +10,7 @@ use wavebreak_api::{Claim, CodeAddress, Lane, NanLane, NanOrigin, Task};
 use wavebreak_inspect::Machine;
 use wavebreak_symbols::LoadedModule;
 
-use super::assembly::{Cell, Lanes, Listing, Operand, OperandKind, Operation, Past, Registers, Step, Trail};
+use super::assembly::{Cell, Format, Listing, Operand, Operation, Past, Step, Trail};
 use super::places;
 use crate::process::Process;
 use crate::shared::Shared;
@@ -142,67 +142,6 @@ fn judge(
         operands: sources.iter().zip(inputs_of(lane)).map(operand).collect(),
     };
     Some((finding, lanes.into_iter().map(describe).collect()))
-}
-
-/// How an instruction's operands hold numbers.
-#[derive(Clone, Copy)]
-struct Format {
-    bits: u32,
-    /// Two in a packed instruction.
-    count: u32,
-}
-
-impl Format {
-    fn of(operation: &Operation) -> Option<Format> {
-        let name = operation.name.strip_prefix("v_")?;
-        let bits = [16, 32, 64].into_iter().find(|bits| name.contains(&format!("_f{bits}")))?;
-        Some(Format { bits, count: if name.starts_with("pk_") && bits < 64 { 2 } else { 1 } })
-    }
-
-    /// For each lane, with the operand's sign modifiers applied.
-    fn numbers(self, registers: &Registers, operand: &Operand) -> Vec<Option<Vec<f64>>> {
-        let is_register = matches!(operand.kind, OperandKind::Cells(_));
-        let values: Lanes = match operand.kind {
-            OperandKind::Float(number) => return vec![Some(vec![number]); 64],
-            // A literal is the upper half of a double.
-            OperandKind::Integer(bits) if self.bits == 64 => [Some((bits as u64) << 32); 64],
-            _ => registers.values(operand),
-        };
-        let modified = |number: f64| {
-            let number = if operand.text.ends_with('|') { number.abs() } else { number };
-            if is_register && operand.text.starts_with('-') { -number } else { number }
-        };
-        let unpack = |bits: u64| {
-            (0..self.count).map(|part| modified(self.number(bits >> (part * self.bits)))).collect()
-        };
-        values.iter().map(|bits| bits.map(unpack)).collect()
-    }
-
-    fn number(self, bits: u64) -> f64 {
-        match self.bits {
-            16 => half(bits as u16),
-            32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits),
-        }
-    }
-
-    fn text(self, numbers: &[f64]) -> String {
-        let text = |&number: &f64| {
-            if self.bits == 64 { format!("{number:?}") } else { format!("{:?}", number as f32) }
-        };
-        numbers.iter().map(text).collect::<Vec<_>>().join(" and ")
-    }
-}
-
-fn half(bits: u16) -> f64 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1f), f64::from(bits & 0x3ff) / 1024.0);
-    let magnitude = match exponent {
-        0 => fraction * 2f64.powi(-14),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1.0 + fraction) * 2f64.powi(exponent - 15),
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
 }
 
 /// A GPU traps only with `DX10_CLAMP` off, and then an instruction that clamps keeps a NaN rather than making it 0.

@@ -9,13 +9,8 @@ use super::wording::{self, bytes, claim, counted};
 use crate::text::{Role, Text};
 
 pub fn fault_lines(fault: &FaultExplanation) -> Vec<Text> {
-    let nearest = |nearest: &Landmark| {
-        let intended = fault
-            .intended
-            .iter()
-            .map(|intended| landmark(intended).plain(", which the access seems meant for"));
-        [landmark(nearest)].into_iter().chain(intended).collect()
-    };
+    let intended =
+        |intended| claim("meant for", &Claim::Inferred(intended), |&intended| vec![landmark(intended)]);
     let mut lines = [
         vec![format!("GPU memory fault on {}:", fault.architecture).into()],
         claim("kernel", &fault.dispatch, |dispatch| dispatch_lines(dispatch, &fault.arguments)),
@@ -24,7 +19,8 @@ pub fn fault_lines(fault: &FaultExplanation) -> Vec<Text> {
         claim("address", &fault.address, |bad| {
             vec![Text::styled(Role::Address, bad.address).plain(flaw(bad.flaw))]
         }),
-        claim("nearest", &fault.nearest, nearest),
+        fault.intended.as_ref().map(intended).unwrap_or_default(),
+        claim("nearest", &fault.nearest, |nearest| vec![landmark(nearest)]),
     ]
     .concat();
     lines.extend(remarks(fault).into_iter().flatten().map(|remark| format!("  {remark}").into()));
@@ -76,7 +72,7 @@ fn addresses(wave: &GuiltyWave) -> String {
 fn flaw(flaw: AddressFlaw) -> &'static str {
     match flaw {
         AddressFlaw::Unmapped => " is not mapped",
-        AddressFlaw::OutOfRange => " is outside the address space",
+        AddressFlaw::OutOfRange => " is not mapped, and lies outside the address space",
         AddressFlaw::BeyondSegment => " is beyond the end of that memory",
         AddressFlaw::Misaligned => " is not aligned for an atomic update",
         AddressFlaw::ReadOnly => " is read-only",

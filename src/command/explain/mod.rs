@@ -126,13 +126,21 @@ fn fault(interpreter: &mut Interpreter, flag: &str) -> Result<()> {
     Ok(())
 }
 
-fn hang(interpreter: &mut Interpreter, seconds: &str) -> Result<()> {
+pub fn hang_request(seconds: &str) -> Result<ExplainHang> {
     let milliseconds = match seconds.parse::<f64>() {
         _ if seconds.is_empty() => SAMPLING_MILLISECONDS,
         Ok(seconds) if seconds > 0.0 => (1000.0 * seconds).ceil() as u64,
         _ => bail!("\"hang\" takes a number of seconds above 0."),
     };
-    let report = interpreter.call(ExplainHang { milliseconds })?;
+    Ok(ExplainHang { milliseconds })
+}
+
+fn hang(interpreter: &mut Interpreter, seconds: &str) -> Result<()> {
+    let report = interpreter.call(hang_request(seconds)?)?;
+    // The selected frame may have returned meanwhile.
+    interpreter
+        .selection
+        .update(|selected| selected.focus.iter_mut().for_each(|focus| focus.frame = Default::default()));
     interpreter.say_lines(hang_lines(&report));
     interpreter.set_convenience("_stuck", i32::from(report.verdict == Verdict::Stuck));
     if report.stop_follows { interpreter.await_stop() } else { Ok(()) }

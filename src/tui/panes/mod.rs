@@ -7,6 +7,7 @@ mod assembly;
 mod breakpoints;
 mod changes;
 mod console;
+mod explanations;
 mod grid;
 mod lanes;
 mod locals;
@@ -50,6 +51,10 @@ pub const KINDS: &[Kind] = &[
     locals::KIND,
     memory::KIND,
     grid::KIND,
+    explanations::STACKS,
+    explanations::FAULT,
+    explanations::HANG,
+    explanations::LAUNCH,
     breakpoints::KIND,
     program::KIND,
     console::KIND,

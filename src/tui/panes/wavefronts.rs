@@ -1,18 +1,19 @@
-//! The waves on the GPUs: by dispatch, then in groups that are at the same place for the same reason.
+//! The waves on the GPUs: by dispatch, then in groups that have the same stack and state, the rarest first.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::layout::Size;
 use ratatui::style::Style;
-use wavebreak_api::request::{ListDispatches, ListTasks};
+use wavebreak_api::request::{ListTasks, SummariseWaves};
 use wavebreak_api::{
-    DispatchId, DispatchInfo, SourceLine, Task, TaskDetail, TaskFilter, WaveGroup, WaveInfo, WaveState,
-    Window,
+    AlikeWaves, DispatchId, DispatchOutline, DispatchWaves, NamedPlace, Task, TaskDetail, TaskFilter,
+    TaskNumber, WaveInfo, WaveState, Window,
 };
 
 use super::lanes::Strip;
 use super::{Kind, Outline, Pane};
+use crate::command::explain::wording;
 use crate::tui::action::{Action, Direction};
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
@@ -32,23 +33,26 @@ pub const KIND: Kind = Kind {
     ..Kind::new::<WavefrontsPane>("waves", "Wavefronts")
 };
 
-const PAGE: usize = 64;
+const PAGE: u32 = 64;
 const LANES_PER_GLYPH: usize = 8;
 
-/// Each holds the index of its group, or of the first group under it.
+/// The index of a dispatch, and that of one of its groups.
+type GroupIndex = (usize, usize);
+
 #[derive(Clone, Copy, PartialEq)]
 enum Item {
+    /// With the index of its first dispatch.
     Queue(usize),
     Dispatch(usize),
-    Group(usize),
-    Wave(usize, usize),
+    Group(GroupIndex),
+    Wave(TaskNumber),
 }
 
-type GroupKey = (Option<DispatchId>, WaveState, Option<SourceLine>, Option<String>);
+type GroupKey = (Option<DispatchId>, WaveState, Vec<NamedPlace>);
 
 #[derive(Default)]
 struct WavefrontsPane {
-    groups: Arc<Vec<WaveGroup>>,
+    dispatches: Arc<Vec<DispatchWaves>>,
     items: Vec<Item>,
     /// What the user has opened or closed. The other groups are open if all their waves fit.
     chosen: HashMap<GroupKey, bool>,
@@ -61,10 +65,10 @@ struct WavefrontsPane {
 impl Pane for WavefrontsPane {
     fn outline(&mut self, context: &Context, size: Size, scroll: &mut Scroll) -> Result<Outline, Missing> {
         self.items.clear();
-        let (groups, is_fresh) = context.data.with_freshness(|| context.wave_groups());
-        self.groups = groups?;
-        let first = self.groups.first().ok_or("No waves are on a GPU.")?;
         let (focus, width) = (context.focus()?, usize::from(size.width));
+        let (dispatches, is_fresh) = context.data.with_freshness(|| context.data.ask(SummariseWaves {}));
+        self.dispatches = dispatches?;
+        let first = &self.dispatches.first().ok_or("No waves are on a GPU.")?.dispatch;
         self.width = width;
         self.strip = context.wave().ok().map(|wave| Strip {
             set: wave.active,
@@ -76,10 +80,11 @@ impl Pane for WavefrontsPane {
         let strip = self.strip.as_ref().map(|strip| strip.rows(&context.theme));
         let header = strip.filter(|rows| rows.len() + 2 <= size.height.into()).unwrap_or_default();
 
-        let has_one_queue = self.groups.iter().all(|group| group.queue == first.queue);
-        let waves: usize = self.groups.iter().map(|group| group.waves.len()).sum();
+        let has_one_queue = self.dispatches.iter().all(|waves| waves.dispatch.queue == first.queue);
+        let waves: usize = self.dispatches.iter().map(|waves| waves.dispatch.waves).sum();
+        let headings: usize = self.dispatches.iter().map(|waves| 1 + waves.groups.len()).sum();
         let detail = if has_one_queue { queue_name(first, context) } else { counted(waves, "wave") };
-        self.all_fit = header.len() + 1 + self.groups.len() + waves <= size.height.into();
+        self.all_fit = header.len() + headings + waves <= size.height.into();
         self.list_items(has_one_queue);
 
         if self.followed != Some((focus.task, context.stops))
@@ -93,34 +98,17 @@ impl Pane for WavefrontsPane {
 
     fn row(&self, index: usize, context: &Context) -> Row {
         let theme = &context.theme;
-        let item = self.items[index];
-        match item {
-            Item::Queue(group) => {
-                Row::of(format!(" {}", queue_name(&self.groups[group], context)), theme.heading)
+        match self.items[index] {
+            Item::Queue(first) => {
+                Row::of(format!(" {}", queue_name(&self.dispatches[first].dispatch, context)), theme.heading)
             }
-            Item::Dispatch(group) => self.dispatch_row(&self.groups[group], context),
-            Item::Group(group) => {
-                let group = &self.groups[group];
-                let is_open = self.is_open(group);
-                let (state, style) = state_name(group.state, context);
-                let place =
-                    group.source.as_ref().map(short_line).or(group.function.clone()).unwrap_or_default();
-                current_mark(!is_open && self.holds_focus(item, context), theme)
-                    .then(fold_mark(is_open, theme))
-                    .plain(format!("{} ", grouped(group.waves.len() as u64)))
-                    .with(format!("{state} "), style)
-                    .with(place, theme.file)
-            }
-            Item::Wave(group, position) => {
-                let number = self.groups[group].waves[position];
+            Item::Dispatch(dispatch) => self.dispatch_row(&self.dispatches[dispatch].dispatch, context),
+            Item::Group(group) => self.group_row(group, context),
+            Item::Wave(number) => {
                 let is_focus = context.is_focus(number);
                 let row = current_mark(is_focus, theme)
                     .with(format!("  wave {number:<3} "), if is_focus { theme.current } else { theme.faint })
-                    .then(
-                        self.wave(group, position, context)
-                            .map(|wave| wave_row(&wave, context))
-                            .unwrap_or_default(),
-                    );
+                    .then(wave(number, context).map(|wave| wave_row(&wave, context)).unwrap_or_default());
                 if is_focus { row.on(theme.current_row) } else { row }
             }
         }
@@ -128,10 +116,8 @@ impl Pane for WavefrontsPane {
 
     fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {
         let (group, open) = match (action, *self.items.get(cursor)?) {
-            (Action::Open, Item::Wave(group, position)) => {
-                return Some(Effect::Run(format!("thread {}", self.groups[group].waves[position])));
-            }
-            (Action::Open, Item::Group(group)) => (group, !self.is_open(&self.groups[group])),
+            (Action::Open, Item::Wave(number)) => return Some(Effect::Run(format!("thread {number}"))),
+            (Action::Open, Item::Group(group)) => (group, !self.is_open(group)),
             (Action::Sideways(direction), Item::Group(group)) => (group, direction == Direction::Next),
             (Action::Current, _) => {
                 self.followed = None;
@@ -139,7 +125,7 @@ impl Pane for WavefrontsPane {
             }
             _ => return None,
         };
-        self.chosen.insert(key(&self.groups[group]), open);
+        self.chosen.insert(self.key(group), open);
         Some(Effect::Nothing)
     }
 
@@ -150,77 +136,92 @@ impl Pane for WavefrontsPane {
 
 impl WavefrontsPane {
     fn list_items(&mut self, has_one_queue: bool) {
-        for (index, group) in self.groups.iter().enumerate() {
-            let previous = index.checked_sub(1).map(|index| &self.groups[index]);
-            let starts_queue = previous.is_none_or(|previous| previous.queue != group.queue);
-            if starts_queue && !has_one_queue {
+        let mut last_queue = None;
+        for (index, DispatchWaves { dispatch, groups }) in self.dispatches.iter().enumerate() {
+            if last_queue.replace(dispatch.queue) != Some(dispatch.queue) && !has_one_queue {
                 self.items.push(Item::Queue(index));
             }
-            if starts_queue || previous.is_some_and(|previous| previous.dispatch != group.dispatch) {
-                self.items.push(Item::Dispatch(index));
-            }
-            self.items.push(Item::Group(index));
-            if self.is_open(group) {
-                self.items.extend((0..group.waves.len()).map(|position| Item::Wave(index, position)));
+            self.items.push(Item::Dispatch(index));
+            for (position, group) in groups.iter().enumerate() {
+                self.items.push(Item::Group((index, position)));
+                if self.is_open((index, position)) {
+                    self.items.extend(group.waves.waves().map(Item::Wave));
+                }
             }
         }
     }
 
-    fn is_open(&self, group: &WaveGroup) -> bool {
-        self.chosen.get(&key(group)).copied().unwrap_or(self.all_fit)
+    fn group(&self, (dispatch, position): GroupIndex) -> &AlikeWaves {
+        &self.dispatches[dispatch].groups[position]
+    }
+
+    fn key(&self, index: GroupIndex) -> GroupKey {
+        let group = self.group(index);
+        (self.dispatches[index.0].dispatch.grid.map(|grid| grid.dispatch), group.state, group.stack.clone())
+    }
+
+    fn is_open(&self, group: GroupIndex) -> bool {
+        self.chosen.get(&self.key(group)).copied().unwrap_or(self.all_fit)
     }
 
     fn holds_focus(&self, item: Item, context: &Context) -> bool {
         match item {
-            Item::Group(group) => self.groups[group].waves.iter().any(|&wave| context.is_focus(wave)),
-            Item::Wave(group, position) => context.is_focus(self.groups[group].waves[position]),
+            Item::Group(group) => context
+                .selected
+                .focus
+                .is_some_and(|focus| self.group(group).waves.contains(focus.task.number())),
+            Item::Wave(number) => context.is_focus(number),
             Item::Queue(_) | Item::Dispatch(_) => false,
         }
     }
 
-    fn wave(&self, group: usize, position: usize, context: &Context) -> Option<WaveInfo> {
-        let waves = &self.groups[group].waves;
-        let page = waves.chunks(PAGE).nth(position / PAGE)?;
-        let runs = page.chunk_by(|left, right| left.0 + 1 == right.0).map(|run| (run[0], run[run.len() - 1]));
-        let request = ListTasks {
-            filter: TaskFilter::Numbers(runs.collect()),
-            window: Window::ALL,
-            with_frames: false,
+    fn dispatch_row(&self, dispatch: &DispatchOutline, context: &Context) -> Row {
+        let (theme, waves) = (&context.theme, grouped(dispatch.waves as u64));
+        let name = Row::of(
+            format!(" {} ", short_function(&dispatch.kernel, (self.width / 3).max(8))),
+            theme.function,
+        );
+        let Some(grid) = dispatch.grid else {
+            return name.plain(format!(" {}", counted(dispatch.waves, "wave")));
         };
-        let list = context.data.ask(request).ok()?;
-        match &list.tasks.iter().find(|task| task.focus.task.number() == waves[position])?.detail {
-            TaskDetail::Wave(wave) => Some(wave.clone()),
-            TaskDetail::Thread(_) => None,
-        }
+        name.with(format!("dispatch {} ", grid.dispatch), theme.faint)
+            .plain(format!(" {waves} of {}", grouped(grid.waves)))
+            .with(" waves, ", theme.faint)
+            .plain(format!("{} of {}", grouped(grid.resident_work_groups), grouped(grid.work_groups)))
+            .with(" groups on the GPU", theme.faint)
     }
 
-    fn dispatch_row(&self, first: &WaveGroup, context: &Context) -> Row {
-        let theme = &context.theme;
-        let own =
-            self.groups.iter().filter(|group| (group.queue, group.dispatch) == (first.queue, first.dispatch));
-        let resident = grouped(own.map(|group| group.waves.len() as u64).sum());
-        let dispatches = context.data.ask(ListDispatches {}).unwrap_or_default();
-        let count = match dispatches.iter().find(|dispatch| Some(dispatch.id) == first.dispatch) {
-            Some(dispatch) => format!(" {resident} of {}", grouped(total_waves(dispatch, first.wave_size))),
-            None => format!(" {resident}"),
-        };
-        let row =
-            Row::of(format!(" {} ", short_function(&first.kernel, (self.width / 3).max(8))), theme.function)
-                .with(first.dispatch.map_or(String::new(), |id| format!("dispatch {id} ")), theme.faint)
-                .plain(count);
-        let unit =
-            [" waves on the GPU", " waves"].into_iter().find(|unit| row.width() + unit.len() <= self.width);
-        row.with(unit.unwrap_or_default(), theme.faint)
+    fn group_row(&self, index: GroupIndex, context: &Context) -> Row {
+        let (theme, group, is_open) = (&context.theme, self.group(index), self.is_open(index));
+        let (state, style) = state_name(group.state, context);
+        let mut places = group
+            .stack
+            .iter()
+            .map(|place| place.source.as_ref().map_or_else(|| wording::place(place).to_string(), short_line));
+        current_mark(!is_open && self.holds_focus(Item::Group(index), context), theme)
+            .then(fold_mark(is_open, theme))
+            .plain(format!("{} ", grouped(group.waves.count as u64)))
+            .with(format!("{state} "), style)
+            .with(places.next().unwrap_or_default(), theme.file)
+            .plain(format!(" {}", wording::coordinates(&group.waves)))
+            .with(places.map(|caller| format!(" from {caller}")).collect::<String>(), theme.faint)
     }
 }
 
-fn key(group: &WaveGroup) -> GroupKey {
-    (group.dispatch, group.state, group.source.clone(), group.function.clone())
+/// Waves are asked for a page at a time.
+fn wave(number: TaskNumber, context: &Context) -> Option<WaveInfo> {
+    let first = number.0 / PAGE * PAGE;
+    let filter = TaskFilter::Numbers(vec![(TaskNumber(first), TaskNumber(first + (PAGE - 1)))]);
+    let list = context.data.ask(ListTasks { filter, window: Window::ALL, with_frames: false }).ok()?;
+    match &list.tasks.iter().find(|task| task.focus.task.number() == number)?.detail {
+        TaskDetail::Wave(wave) => Some(wave.clone()),
+        TaskDetail::Thread(_) => None,
+    }
 }
 
-fn queue_name(group: &WaveGroup, context: &Context) -> String {
-    let (id, architecture) = context.agent_names(group.agent).unwrap_or_default();
-    format!("{id} {architecture} queue {}", group.queue)
+fn queue_name(dispatch: &DispatchOutline, context: &Context) -> String {
+    let (id, architecture) = context.agent_names(dispatch.agent).unwrap_or_default();
+    format!("{id} {architecture} queue {}", dispatch.queue)
 }
 
 fn state_name(state: WaveState, context: &Context) -> (String, Style) {
@@ -250,17 +251,4 @@ fn wave_row(wave: &WaveInfo, context: &Context) -> Row {
         .at(11)
         .with(glyphs, theme.lane_active)
         .with(format!(" {}", wave.active.count()), theme.faint)
-}
-
-/// Work-groups at the edge of a grid that they do not divide are smaller, and may have fewer waves.
-fn total_waves(dispatch: &DispatchInfo, wave_size: u32) -> u64 {
-    let corner = |edges: u8| {
-        let (groups, items) = (0..3).fold((1u64, 1u64), |(groups, items), axis| {
-            let (grid, size) = (u64::from(dispatch.grid[axis]), u64::from(dispatch.group_size[axis].max(1)));
-            let (count, extent) = if edges >> axis & 1 == 1 { (1, grid % size) } else { (grid / size, size) };
-            (groups.saturating_mul(count), items.saturating_mul(extent))
-        });
-        groups.saturating_mul(items.div_ceil(wave_size.max(1).into()))
-    };
-    (0..8).map(corner).fold(0, u64::saturating_add)
 }

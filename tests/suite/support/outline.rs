@@ -11,11 +11,12 @@ use super::debugger::Debugger;
 use super::gpu::Gpu;
 use super::program::Program;
 
-const RULES: [(&str, &str); 18] = [
+const RULES: [(&str, &str); 19] = [
     (r"(?m)^(Temporary b|B)reakpoint \d+ (at |\().*\n", ""),
     (r"(?m)^(Warning: Resource leak|Failed to enable debug|GPU core dump|wavebreak sim:).*\n", ""),
     (r"(?m)^.*(HSA_STATUS_\w+).*", "$1"),
     (r"(?m)^\[\d+ waves? stopped .*\n", ""),
+    (r"(?m)^GPU memory fault .*\n(  .*\n)*", ""),
     (r"(?m)^(0xADDRESS\t)?\d+\t.* (@\w+)$", "$2"),
     (r"(?m)^(0xADDRESS\t)?\d+\t\s*", ""),
     (r"thread \d+, lane \d+ \(AMDGPU Lane \S+ (\S+)\)\]", "$1]"),

@@ -2,13 +2,15 @@
 
 mod access;
 mod arithmetic;
+mod float;
 mod listing;
 mod operation;
 mod registers;
 mod replay;
 
 pub use access::Access;
+pub use float::Format;
 pub use listing::{Listing, Listings, Step, Trail};
-pub use operation::{Cell, Operand, OperandKind, Operation};
-pub use registers::{Lanes, Registers};
+pub use operation::{Cell, Operand, Operation};
+pub use registers::Registers;
 pub use replay::Past;

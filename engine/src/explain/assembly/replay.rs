@@ -12,6 +12,7 @@ use wavebreak_inspect::Machine;
 
 use super::access::Access;
 use super::arithmetic;
+use super::float::Format;
 use super::listing::Trail;
 use super::operation::{Cell, EXEC, FIRST_VECTOR, Operand, Operation, SCC, VCC};
 use super::registers::{Lanes, Registers, UNKNOWN};
@@ -78,9 +79,11 @@ impl<'a> Past<'a> {
                     continue;
                 }
                 registers.settle(cell);
-                // Memory may have changed since, and a load may not have arrived.
-                let is_load = step.operations.iter().any(|operation| Access::of(operation).is_some());
-                if !is_load && contradicts(&values, &registers.cell(cell)) {
+                // Memory may have changed since, a load may not have arrived, and rounding may differ.
+                let is_sure = |operation: &Operation| {
+                    Access::of(operation).is_none() && Format::of(operation).is_none()
+                };
+                if step.operations.iter().all(is_sure) && contradicts(&values, &registers.cell(cell)) {
                     return None;
                 }
             }
@@ -138,6 +141,10 @@ fn execute(operation: &Operation, registers: &Registers) -> Vec<(Cell, Lanes)> {
     let outcome = match Access::of(operation) {
         Some(access) => load(operation, &access, registers),
         None if operation.is_comparison() => compare(operation, registers),
+        None if let Some(format) = Format::of(operation) => {
+            let results = format.calculate(operation, registers).zip(operation.results.first());
+            results.map(|(values, result)| split(result.cells(), values))
+        }
         None => calculate(operation, registers),
     };
     let (known, exec) = (outcome.unwrap_or_default(), registers.exec());

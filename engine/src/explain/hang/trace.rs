@@ -83,7 +83,7 @@ impl Trace {
                 circle.only_index.is_none_or(|only| Some(only) == index)
                     && circle.stations.contains(&(wave.pc, wave.standing.stack.clone()))
             }
-            Course::Blocked(pc, _) => wave.pc == *pc,
+            Course::Blocked(pc, _) => wave.pc == *pc && !wave.is_at_barrier(),
             Course::Onward(_) | Course::Unknown => false,
         }
     }

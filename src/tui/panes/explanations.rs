@@ -1,0 +1,112 @@
+//! The panes that show what `stacks`, `fault`, `hang` and `backtrace launch` print.
+
+use std::marker::PhantomData;
+
+use ratatui::layout::Size;
+use wavebreak_api::request::{ExplainFault, FindLaunch, MergeStacks, RecallHang};
+
+use super::{Kind, Outline, Pane};
+use crate::command::explain;
+use crate::text::{Role, Text};
+use crate::tui::action::Action;
+use crate::tui::context::Context;
+use crate::tui::data::Missing;
+use crate::tui::effect::Effect;
+use crate::tui::row::Row;
+use crate::tui::scroll::Scroll;
+
+const SELECTING: &[(Action, &str)] = &[(Action::Open, "select")];
+
+pub const STACKS: Kind = Kind { hints: SELECTING, ..Kind::new::<LinesPane<Stacks>>("stacks", "Stacks") };
+pub const FAULT: Kind =
+    Kind { hints: SELECTING, aliases: &["nan"], ..Kind::new::<LinesPane<Fault>>("fault", "Fault") };
+pub const HANG: Kind = Kind {
+    hints: &[(Action::Open, "select, or sample")],
+    shows_values: false,
+    ..Kind::new::<LinesPane<Hang>>("hang", "Hang")
+};
+pub const LAUNCH: Kind = Kind::new::<LinesPane<Launch>>("launch", "Launch");
+
+trait View: Default {
+    /// What Enter runs on a line that names no thread.
+    const COMMAND: Option<&str> = None;
+
+    fn lines(context: &Context) -> Result<Vec<Text>, Missing>;
+}
+
+#[derive(Default)]
+struct LinesPane<V> {
+    lines: Vec<Text>,
+    view: PhantomData<V>,
+}
+
+impl<V: View> Pane for LinesPane<V> {
+    fn outline(&mut self, context: &Context, _: Size, _: &mut Scroll) -> Result<Outline, Missing> {
+        self.lines.clear();
+        self.lines = V::lines(context)?;
+        Ok(Outline { rows: self.lines.len(), ..Outline::default() })
+    }
+
+    fn row(&self, index: usize, context: &Context) -> Row {
+        self.lines[index]
+            .spans()
+            .fold(Row::default(), |row, (role, text)| row.with(text, context.theme.of_role(role)))
+    }
+
+    fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {
+        let command = self.lines.get(cursor).and_then(selecting_command).or(V::COMMAND.map(Into::into));
+        command.filter(|_| action == Action::Open).map(Effect::Run)
+    }
+}
+
+/// From the remark that ends a line, such as `[thread 7]` or `[lane 3-5]`.
+fn selecting_command(line: &Text) -> Option<String> {
+    let (_, remark) = line.spans().last().filter(|(role, _)| *role == Role::Note)?;
+    Some(remark.trim_start().strip_prefix('[')?.split([',', '-', ']']).next()?.into())
+}
+
+#[derive(Default)]
+struct Stacks;
+
+impl View for Stacks {
+    fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
+        context.focus()?;
+        Ok(explain::stack_lines(&context.data.ask(MergeStacks {})?))
+    }
+}
+
+#[derive(Default)]
+struct Fault;
+
+impl View for Fault {
+    fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
+        if let Some(origin) = context.selected.stop.as_deref().and_then(explain::caught_nan) {
+            return Ok(explain::nan_lines(origin));
+        }
+        let explanation = context.data.ask(ExplainFault { focus: Some(context.innermost()?) })?;
+        explanation.as_ref().as_ref().map(explain::fault_lines).ok_or(explain::NO_FAULT.into())
+    }
+}
+
+#[derive(Default)]
+struct Hang;
+
+impl View for Hang {
+    const COMMAND: Option<&str> = Some("hang");
+
+    fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
+        let report = context.data.ask(RecallHang {})?;
+        let invitation =
+            || vec![Text::styled(Role::Note, "\"hang\" samples the program, running or stopped.")];
+        Ok(report.as_ref().as_ref().map_or_else(invitation, explain::hang_lines))
+    }
+}
+
+#[derive(Default)]
+struct Launch;
+
+impl View for Launch {
+    fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
+        Ok(explain::launch_lines(&*context.data.ask(FindLaunch { focus: context.innermost()? })?))
+    }
+}
