@@ -81,6 +81,7 @@ pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skip
         _ if is_trampoline(loaded, address) => CodeKind::Trampoline,
         (_, Some(function)) if module.separate_kernel_body(function).is_some() => CodeKind::Skipped,
         (None, _) => CodeKind::WithoutLines,
+        _ if module.is_device_runtime(in_file) => CodeKind::Skipped,
         (_, Some(function))
             if function.is_kernel_stub() || skips.covers(&function.name, function.declaration.as_ref()) =>
         {
@@ -103,14 +104,22 @@ pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skip
         own_source.clone_from(&call.call_site);
     }
     calls.reverse();
+    let directive = module.directive_at(in_file).map(|region| &region.directive);
+    let line = match directive {
+        // The launch is one statement, whatever lines its code has.
+        Some(_) if module.region_at(in_file).is_none() => directive.cloned(),
+        Some(_) => None,
+        None => row.map(|row| row.source).filter(|source| source.line != 0),
+    };
     Position {
         function: entry.map(|entry| loaded.to_run_time(entry)),
         kind,
         calls,
-        line: row.map(|row| row.source).filter(|source| source.line != 0),
+        line,
         starts_statement: statement == Some(true),
         within_statement: statement == Some(false),
         on_host,
+        carries_out_directive: directive.is_some(),
     }
 }
 

@@ -60,6 +60,9 @@ pub struct WaveInfo {
     pub size: u32,
     /// The lanes that execute the next instruction; empty while it runs.
     pub active: LaneMask,
+    /// As in GCC's code, whose lanes only serve as a vector unit. Lane 0 stands for the work-item.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_one_work_item: bool,
 }
 
 /// Where a wave stands in its dispatch's grid.
@@ -75,17 +78,22 @@ pub struct WavePosition {
 impl WaveInfo {
     /// The lanes that hold a work-item: the last wave of a work-group may be partly empty.
     pub fn used(&self) -> LaneMask {
-        LaneMask::first_n(self.position.map_or(self.size, |position| {
+        LaneMask::first_n(self.position.map_or(self.capacity(), |position| {
             let items: u32 = position.group_size.iter().product();
-            items.saturating_sub(position.index_in_group * self.size).min(self.size)
+            items.saturating_sub(position.index_in_group * self.capacity()).min(self.capacity())
         }))
+    }
+
+    /// How many work-items it holds when it is full.
+    pub fn capacity(&self) -> u32 {
+        if self.is_one_work_item { 1 } else { self.size }
     }
 
     /// A lane's position in its work-group.
     pub fn work_item(&self, lane: Lane) -> Option<Dim3> {
         let position = self.position?;
         let [width, height, _] = position.group_size.map(|extent| extent.max(1));
-        let flat = position.index_in_group * self.size + u32::from(lane.0);
+        let flat = position.index_in_group * self.capacity() + u32::from(lane.0) % self.capacity().max(1);
         Some([flat % width, flat / width % height, flat / width / height])
     }
 

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use wavebreak_api::{CodeAddress, Failure, PlaceSpec, SourceLine};
-use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap, Symbol};
+use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap, Region, Symbol};
 
 use crate::code;
 use crate::run_time_builds::builds_kernels;
@@ -202,14 +202,16 @@ fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
     let named = (!name.is_empty()).then(|| module.find_function(name, None));
     let kernels = module.kernels().iter().filter_map(|kernel| module.symbol_named(&kernel.linkage_name));
     let beginning = |kernel: Symbol| {
-        let address = module.after_prologue(kernel.address);
+        let (address, region) = (module.kernel_body(kernel.address), module.region_at(kernel.address));
         let is_wanted = match &named {
+            _ if module.is_device_runtime(kernel.address) => false,
+            _ if let Some(region) = region => ["", &region.within, &kernel.name].contains(&name),
             Some(matches) => matches.iter().any(|found| found.address == address && found.inline_depth == 0),
             None => !kernel.name.starts_with(RUNTIME_PREFIX),
         };
         is_wanted.then(|| CodeMatch {
             address,
-            function: Some(kernel.name),
+            function: Some(region.map_or(kernel.name, Region::title)),
             source: module.source_at(address),
             start: kernel.address,
             inside_function: true,

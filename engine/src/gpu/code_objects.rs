@@ -29,6 +29,7 @@ impl Gpu {
         present.sort_by_key(|id| id.0);
         let unloaded =
             self.code_objects.extract_if(|id, _| !present.contains(id)).map(|(_, key)| key).collect();
+        self.code_from_gcc.retain(|id, _| present.contains(id));
         let mut changes = CodeObjectChanges { unloaded, loaded: Vec::new() };
         for id in present {
             if self.code_objects.contains_key(&id) {
@@ -42,6 +43,13 @@ impl Gpu {
                 bias: object.load_bias,
                 name: object.uri.clone(),
             });
+            if let Some(loaded) =
+                loaded.as_ref().ok().filter(|loaded| loaded.module.has_one_work_item_per_wave())
+            {
+                let extent = loaded.module.extent();
+                self.code_from_gcc
+                    .insert(id, loaded.to_run_time(extent.start).0..loaded.to_run_time(extent.end).0);
+            }
             changes
                 .loaded
                 .push(loaded.with_context(|| format!("No symbols for the code object {}", object.uri)));

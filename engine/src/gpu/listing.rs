@@ -6,6 +6,7 @@ use wavebreak_dbgapi::{self as dbgapi, AgentState, QueueType};
 use wavebreak_symbols::ModuleMap;
 
 use super::Gpu;
+use super::waves::Launch;
 
 impl Gpu {
     pub fn agents(&self) -> Result<Vec<AgentInfo>> {
@@ -41,7 +42,7 @@ impl Gpu {
 
     pub fn dispatches(&mut self, modules: &ModuleMap) -> Result<Vec<DispatchInfo>> {
         self.hold()?;
-        let describe = |id| Ok(describe_dispatch(&self.process.dispatch(id)?, modules));
+        let describe = |id| Ok(describe_dispatch(&self.read_dispatch(id)?.dispatch, modules));
         let mut dispatches =
             self.process.dispatches()?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
         dispatches.sort_by_key(|dispatch| dispatch.id);
@@ -56,9 +57,31 @@ impl Gpu {
     /// The bare name of the wave's kernel.
     pub fn wave_name(&self, number: TaskNumber, modules: &ModuleMap) -> Result<String> {
         let entry = self.wave(number)?.launch.as_ref().map(|launch| launch.dispatch.kernel_entry);
-        let symbol = entry.and_then(|entry| modules.symbol_offset(entry));
-        Ok(symbol.map(|symbol| bare_name(&symbol.name)).unwrap_or_default())
+        let name = |entry| {
+            region_title(modules, entry).or_else(|| Some(bare_name(&modules.symbol_offset(entry)?.name)))
+        };
+        Ok(entry.and_then(name).unwrap_or_default())
     }
+
+    /// GCC launches teams × lanes × threads, and runs one thread in all the lanes of a wave. Here its
+    /// dispatches have the shape of LLVM's: a work-group for each team, and a work-item for each thread.
+    pub(super) fn read_dispatch(&self, id: dbgapi::DispatchId) -> Result<Launch> {
+        let mut dispatch = self.process.dispatch(id)?;
+        let is_from_gcc = self.code_from_gcc.values().any(|code| code.contains(&dispatch.kernel_entry));
+        let ([teams, ..], [width, _, threads]) = (dispatch.grid_size, dispatch.work_group_size);
+        let wave_is_work_item = is_from_gcc && width == 1;
+        if wave_is_work_item {
+            dispatch.grid_size = [teams.saturating_mul(threads.into()), 1, 1];
+            dispatch.work_group_size = [threads, 1, 1];
+            dispatch.dimensions = 1;
+        }
+        Ok(Launch { dispatch, wave_is_work_item, registers: Default::default() })
+    }
+}
+
+fn region_title(modules: &ModuleMap, entry: u64) -> Option<String> {
+    let loaded = modules.at(CodeAddress(entry))?;
+    Some(loaded.module.region_at(loaded.to_file(CodeAddress(entry)))?.title())
 }
 
 fn describe_queue(queue: &dbgapi::Queue) -> QueueInfo {
@@ -102,7 +125,8 @@ pub(super) fn describe_dispatch(dispatch: &dbgapi::Dispatch, modules: &ModuleMap
         arguments: Address::global(dispatch.kernel_arguments),
         completion_signal: Address::global(dispatch.completion_signal),
         entry: CodeAddress(dispatch.kernel_entry),
-        kernel: modules.symbol_offset(dispatch.kernel_entry).map(|symbol| symbol.name),
+        kernel: region_title(modules, dispatch.kernel_entry)
+            .or_else(|| Some(modules.symbol_offset(dispatch.kernel_entry)?.name)),
     }
 }
 

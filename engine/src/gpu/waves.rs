@@ -18,6 +18,7 @@ use crate::task::TaskState;
 /// What the waves of one dispatch share.
 pub struct Launch {
     pub dispatch: dbgapi::Dispatch,
+    pub wave_is_work_item: bool,
     pub registers: OnceCell<Rc<RegisterSet>>,
     pub description: OnceCell<wavebreak_api::DispatchInfo>,
 }
@@ -123,6 +124,10 @@ impl Gpu {
 
     pub fn active_lanes(&self, number: TaskNumber) -> Result<LaneMask> {
         let wave = self.wave(number)?;
+        // GCC branches for the whole wave, and sets the mask only for the instruction at hand.
+        if wave.info.is_one_work_item {
+            return Ok(wave.info.used());
+        }
         Ok(LaneMask(self.process.wave_exec(wave.id)? & wave.info.used().0))
     }
 
@@ -161,6 +166,7 @@ impl Gpu {
                 position: launch.as_ref().and_then(|launch| position(found, &launch.dispatch)),
                 size: found.lane_count as u32,
                 active: LaneMask::default(),
+                is_one_work_item: launch.as_ref().is_some_and(|launch| launch.wave_is_work_item),
             },
             halt: None,
             state: TaskState::default(),
@@ -179,12 +185,7 @@ impl Gpu {
 
     fn launch(&mut self, id: dbgapi::DispatchId) -> Result<Rc<Launch>> {
         if !self.launches.contains_key(&id) {
-            let launch = Launch {
-                dispatch: self.process.dispatch(id)?,
-                registers: OnceCell::new(),
-                description: OnceCell::new(),
-            };
-            self.launches.insert(id, Rc::new(launch));
+            self.launches.insert(id, Rc::new(self.read_dispatch(id)?));
         }
         Ok(Rc::clone(&self.launches[&id]))
     }

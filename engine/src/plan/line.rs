@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use wavebreak_api::{CodeAddress, SourceLine, StepUnit};
 use wavebreak_inspect::FrameId;
 
-use super::{Action, Arrival, CodeKind, InlinedCall, Position, View, Wish, arrive};
+use super::{Action, Arrival, CodeKind, InlinedCall, Position, RegionSites, View, Wish, arrive};
 use crate::instruction::Flow;
 
 /// Past so many instructions the search stops, and goes on from wherever the task gets to.
@@ -35,6 +35,9 @@ pub struct LineStep {
     line: Option<SourceLine>,
     /// The body of a function that has been entered.
     body: Option<CodeAddress>,
+    region: RegionSites,
+    /// It has left the part of an offloaded region that it began in.
+    is_roaming: bool,
 }
 
 #[derive(PartialEq)]
@@ -88,6 +91,11 @@ impl LineStep {
             calls: position.calls[..depth].to_vec(),
             line: position.line_at_depth(depth).cloned(),
             body: None,
+            region: match mode {
+                Mode::OutOfInlinedCall => RegionSites::default(),
+                _ => view.region_sites(mode == Mode::Into),
+            },
+            is_roaming: false,
         }
     }
 
@@ -96,7 +104,13 @@ impl LineStep {
         if self.body.take() == Some(pc) {
             return arrive(view);
         }
+        if self.region.crossings.contains(&pc) && view.is_active() {
+            return arrive(view);
+        }
         let position = view.position(pc);
+        if self.is_roaming || self.region.crossings.contains(&pc) {
+            return self.roam(view, &position);
+        }
         let frame = view.frame();
         let verdict = self.judge(pc, &position);
         // A tail call leaves the stack as deep as it was.
@@ -106,7 +120,10 @@ impl LineStep {
             return self.in_callee(view, &position);
         }
         if verdict == Verdict::OtherFunction || self.frame.is_inner_to(frame) {
-            return self.in_caller(view, &position);
+            return match self.region.is_inside() {
+                true => self.roam(view, &position),
+                false => self.in_caller(view, &position),
+            };
         }
         match verdict {
             Verdict::Stop { depth } if view.is_active() => return stop_at_depth(&position, depth),
@@ -114,6 +131,14 @@ impl LineStep {
             _ => {}
         }
         self.move_on(view)
+    }
+
+    fn roam(&mut self, view: &dyn View, position: &Position) -> Wish {
+        self.is_roaming = true;
+        match self.region.exit {
+            Some(exit) if exit.has_happened(view) => self.in_caller(view, position),
+            _ => self.region.roam(view),
+        }
     }
 
     fn in_callee(&mut self, view: &dyn View, position: &Position) -> Wish {
@@ -192,7 +217,7 @@ impl LineStep {
         let pc = view.pc();
         let Some(mut frontier) = self.successors(view, pc) else { return Wish::Act(Action::Step) };
         let mut seen = FxHashSet::default();
-        let mut exits = Vec::new();
+        let mut exits = self.region.crossings.clone();
         while let Some(address) = frontier.pop() {
             if !seen.insert(address) {
                 continue;
@@ -216,7 +241,9 @@ impl LineStep {
             Flow::Next => Some(vec![next]),
             Flow::Jump(target) => Some(vec![target]),
             Flow::Branch(target) => Some(vec![target, next]),
-            Flow::Call(_) if self.mode != Mode::Into => Some(vec![next]),
+            Flow::Call(_) if self.mode != Mode::Into || view.position(address).carries_out_directive => {
+                Some(vec![next])
+            }
             Flow::Call(_) | Flow::Unknown => None,
         }
     }

@@ -4,12 +4,14 @@
 //! to temporary breakpoints wherever it can, so a long loop on one line goes at full speed.
 
 mod line;
+mod region;
 #[cfg(test)]
 mod tests;
 mod view;
 
 use wavebreak_api::{CodeAddress, StepUnit};
 
+pub use region::RegionSites;
 pub use view::{CodeKind, InlinedCall, Position, Return, View};
 
 use crate::instruction::Flow;
@@ -71,6 +73,11 @@ enum Wish {
 impl Plan {
     pub fn steps(unit: StepUnit, count: u32, hidden_calls: usize) -> Plan {
         Plan { goal: Goal::Steps { unit, left: count, current: Step::Fresh { hidden_calls } }, detour: None }
+    }
+
+    /// The same, once a call has returned.
+    pub fn after(self, to: Return) -> Plan {
+        Plan { detour: Some(to), ..self }
     }
 
     pub fn finish(to: Return) -> Plan {

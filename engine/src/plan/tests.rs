@@ -54,6 +54,7 @@ impl View for Replay<'_> {
             starts_statement: starts,
             within_statement: !starts,
             on_host: true,
+            carries_out_directive: false,
         }
     }
 
@@ -63,6 +64,10 @@ impl View for Replay<'_> {
 
     fn after_prologue(&self, entry: CodeAddress) -> CodeAddress {
         entry.plus(1)
+    }
+
+    fn region_sites(&self, _enters: bool) -> RegionSites {
+        RegionSites::default()
     }
 }
 

@@ -3,6 +3,7 @@
 use wavebreak_api::{CodeAddress, SourceLine};
 use wavebreak_inspect::FrameId;
 
+use super::RegionSites;
 use crate::instruction::Flow;
 
 pub trait View {
@@ -24,6 +25,9 @@ pub trait View {
 
     /// Where the body of the function at `entry` begins.
     fn after_prologue(&self, entry: CodeAddress) -> CodeAddress;
+
+    /// Of the offloaded region around the pc or, for a step that `enters` calls, launched there.
+    fn region_sites(&self, enters: bool) -> RegionSites;
 }
 
 /// Where a call comes back to.
@@ -61,6 +65,8 @@ pub struct Position {
     pub within_statement: bool,
     /// On a GPU, only the start of a statement is a place to sample a lane's activity.
     pub on_host: bool,
+    /// It launches an offloaded region or shares out its work, and is none of the program's statements.
+    pub carries_out_directive: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

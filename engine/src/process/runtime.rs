@@ -7,7 +7,8 @@ use wavebreak_inspect::StackFrame;
 
 use super::Process;
 
-const RUNTIME_LIBRARIES: [&str; 4] = ["libamdhip64.", "libhsa-runtime64.", "libamdocl64.", "libOpenCL."];
+const RUNTIME_LIBRARIES: [&str; 6] =
+    ["libamdhip64.", "libhsa-runtime64.", "libamdocl64.", "libOpenCL.", "libomptarget.", "libgomp"];
 const SYSTEM_LIBRARIES: [&str; 8] =
     ["libc.", "libpthread.", "libstdc++.", "libgcc_s.", "libhsakmt.", "libdrm", "ld-linux", "linux-vdso."];
 const DEEPEST_SEARCH: u32 = 64;

@@ -65,7 +65,7 @@ impl Run {
 pub fn kernel_body(modules: &ModuleMap, entry: CodeAddress) -> CodeAddress {
     modules
         .at(entry)
-        .map_or(entry, |loaded| loaded.to_run_time(loaded.module.after_prologue(loaded.to_file(entry))))
+        .map_or(entry, |loaded| loaded.to_run_time(loaded.module.kernel_body(loaded.to_file(entry))))
 }
 
 impl Runner<'_> {

@@ -7,18 +7,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavebreak_api::{CodeAddress, Lane, QueueId, Task};
-use wavebreak_symbols::ModuleMap;
+use wavebreak_api::{CodeAddress, Focus, QueueId, SourceLine, Task};
+use wavebreak_symbols::{LoadedModule, ModuleMap};
 
-use super::dispatch::kernel_body;
 use super::probe::Probe;
+use super::regions::entrances;
 use super::stepper::Awaiting;
 use super::{Cause, Runner};
-use crate::gpu::{Packet, kernel_entries};
+use crate::gpu::{Gpu, Packet, kernel_entries};
 use crate::memory::{Owner, Trap};
 use crate::process::Process;
 
-const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 2] = [
+const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 4] = [
     (
         "libamdhip64.",
         &[
@@ -33,6 +33,8 @@ const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 2] = [
         ],
     ),
     ("libOpenCL.", &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
+    ("libomptarget.", &["__tgt_target_kernel", "__tgt_target_kernel_nowait"]),
+    ("libgomp.", &["GOMP_target_ext", "GOACC_parallel_keyed"]),
 ];
 
 /// Those that are loaded, by name and entry.
@@ -52,20 +54,45 @@ pub struct IntoKernel {
     first_packets: Option<FxHashMap<QueueId, u64>>,
     /// The entries of the kernels that have a site. As on the host, code without lines is not entered.
     kernels: FxHashSet<CodeAddress>,
+    /// That of an offloaded region, if the step begins on it.
+    directive: Option<SourceLine>,
     /// The end of the thread's own step, which stands if no kernel comes of the launch.
     arrival: Option<(Cause, Probe)>,
 }
 
 impl IntoKernel {
-    pub fn begin(process: &Process) -> Result<IntoKernel> {
-        for (_, entry) in launching_functions(&process.modules) {
+    /// `None` if the program has no way to launch anything. OpenMP's runtimes may load ROCm only when they do.
+    pub fn begin(process: &mut Process, focus: Focus) -> Result<Option<IntoKernel>> {
+        let launchers = launching_functions(&process.modules);
+        for &(_, entry) in &launchers {
             process.memory.plant(entry, &Trap::Host, Owner::Errand)?;
         }
-        Ok(IntoKernel { first_packets: None, kernels: FxHashSet::default(), arrival: None })
+        let pc = process.pc(focus.task)?;
+        let region = process.modules.at(pc).and_then(|loaded| loaded.module.directive_at(loaded.to_file(pc)));
+        let directive = region.map(|region| region.directive.clone());
+        Ok((!launchers.is_empty()).then(|| IntoKernel {
+            first_packets: None,
+            kernels: FxHashSet::default(),
+            directive,
+            arrival: None,
+        }))
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         self.arrival.as_ref().map(|(_, probe)| probe.due)
+    }
+
+    /// Where the step ends in the kernel at `entry`, if that can be the one which it launches.
+    fn ends_in(&self, loaded: &LoadedModule, entry: CodeAddress) -> Vec<CodeAddress> {
+        let (module, entry) = (&loaded.module, loaded.to_file(entry));
+        match (module.region_at(entry), &self.directive) {
+            (Some(region), Some(directive)) if region.directive.line != directive.line => Vec::new(),
+            (Some(region), _) => entrances(loaded, region),
+            (None, None) if !module.is_device_runtime(entry) => {
+                vec![loaded.to_run_time(module.kernel_body(entry))]
+            }
+            (None, _) => Vec::new(),
+        }
     }
 
     fn has_launched(&self, packet: Packet) -> bool {
@@ -76,13 +103,15 @@ impl IntoKernel {
 
 impl Runner<'_> {
     pub(super) fn meet_step_into_kernel(&mut self, step: &mut IntoKernel, task: Task) -> Result<()> {
-        let gpu = self.process.gpu()?;
         if task == self.run.origin.task && step.first_packets.is_none() {
-            step.first_packets = Some(gpu.next_packets()?);
-        } else if task.is_wave()
-            && gpu.wave(task.number())?.packet().is_some_and(|own| step.has_launched(own))
-        {
-            self.run.findings.insert(task, Cause::Began(Lane(0)));
+            let packets = self.process.gpu.as_ref().map(Gpu::next_packets).transpose()?;
+            step.first_packets = Some(packets.unwrap_or_default());
+        } else if task.is_wave() {
+            let gpu = self.process.gpu()?;
+            if gpu.wave(task.number())?.packet().is_some_and(|own| step.has_launched(own)) {
+                let lane = gpu.active_lanes(task.number())?.lanes().next();
+                self.run.findings.extend(lane.map(|lane| (task, Cause::Began(lane))));
+            }
         }
         Ok(())
     }
@@ -112,22 +141,28 @@ impl Runner<'_> {
 
     /// The kernel's code may only be loaded by the launch itself.
     fn await_kernels(&mut self, step: &mut IntoKernel) -> Result<()> {
-        let modules = &self.process.modules;
-        let on_gpu = modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_some());
-        let entries = on_gpu.filter(|loaded| loaded.module.has_debug_info()).flat_map(kernel_entries);
-        for entry in entries.filter(|&entry| step.kernels.insert(entry)) {
-            let body = kernel_body(modules, entry);
-            self.process.memory.plant(
-                body,
-                &self.process.trap_at(body, &self.shared.library)?,
-                Owner::Errand,
-            )?;
+        let on_gpu = self.process.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_some());
+        for loaded in on_gpu.filter(|loaded| loaded.module.has_debug_info()) {
+            for entry in kernel_entries(loaded) {
+                if step.kernels.contains(&entry) {
+                    continue;
+                }
+                for end in step.ends_in(loaded, entry) {
+                    self.process.memory.plant(
+                        end,
+                        &self.process.trap_at(end, &self.shared.library)?,
+                        Owner::Errand,
+                    )?;
+                    step.kernels.insert(entry);
+                }
+            }
         }
         Ok(())
     }
 
     fn is_kernel_coming(&mut self, step: &IntoKernel) -> Result<bool> {
-        let unfinished = self.process.gpu()?.unfinished_dispatches()?;
+        let Some(gpu) = &mut self.process.gpu else { return Ok(false) };
+        let unfinished = gpu.unfinished_dispatches()?;
         Ok(unfinished
             .iter()
             .any(|(&packet, entry)| step.has_launched(packet) && step.kernels.contains(entry)))

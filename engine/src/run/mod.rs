@@ -18,6 +18,7 @@ mod lockstep;
 mod nan;
 mod offspring;
 mod probe;
+mod regions;
 mod release;
 mod scope;
 mod start;

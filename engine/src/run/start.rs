@@ -15,7 +15,7 @@ use super::stepper::{Ending, Stepper, physical_frame, return_of};
 use super::{Cause, Run};
 use crate::breakpoint::{Locator, unknown_place};
 use crate::code;
-use crate::plan::{CodeKind, Plan};
+use crate::plan::{CodeKind, Plan, Return};
 use crate::process::Process;
 use crate::shared::Shared;
 
@@ -99,8 +99,8 @@ impl Run {
             run.stepper = Some(Stepper::new(process, focus, plan, ending)?);
             if focus.task.is_wave() {
                 run.set_width(shared.settings.step_width, process.pc(focus.task)?);
-            } else if steps_into && process.gpu.is_some() {
-                run.errand = Some(Errand::IntoKernel(IntoKernel::begin(process)?));
+            } else if steps_into {
+                run.errand = IntoKernel::begin(process, focus)?.map(Errand::IntoKernel);
             }
         }
         count_resident_launches(process, shared);
@@ -127,7 +127,8 @@ fn withhold_signals(process: &mut Process, shared: &Shared) {
 }
 
 fn dispatch_of_kernel_frame(process: &mut Process, focus: Focus) -> Option<DispatchId> {
-    process.frame(focus).ok().filter(|frame| frame.id.in_kernel && frame.kind != FrameKind::Inlined)?;
+    let frame = process.frame(focus).ok()?;
+    (frame.region().is_some() || (frame.id.in_kernel && frame.kind != FrameKind::Inlined)).then_some(())?;
     Some(process.machine(focus.task).ok()?.wave()?.info.position?.dispatch)
 }
 
@@ -140,6 +141,9 @@ fn plan_steps(
 ) -> Result<Plan> {
     let pc = process.pc(focus.task)?;
     let by_line = !matches!(unit, StepUnit::InstructionInto | StepUnit::InstructionOver);
+    if by_line && let Some(to) = return_to_waiting_frame(process, focus) {
+        return Ok(Plan::steps(unit, count, 0).after(to));
+    }
     if by_line && code::position(&process.modules, pc).kind == CodeKind::WithoutLines {
         let name =
             process.modules.symbol_offset(pc.0).map_or_else(|| format!("at {pc}"), |symbol| symbol.name);
@@ -149,6 +153,13 @@ fn plan_steps(
         text.lines().for_each(|line| shared.emit(Event::Notice(line.into())));
     }
     Ok(Plan::steps(unit, count, process.hidden_calls(focus.task)?))
+}
+
+/// The end of a wave leaves the focus on the frame that waits for the GPU, and steps go on from there.
+fn return_to_waiting_frame(process: &mut Process, focus: Focus) -> Option<Return> {
+    let callee = Focus { frame: FrameIndex(focus.frame.0.checked_sub(1)?), ..focus };
+    process.host_frame().filter(|own| own.calls_runtime && own.focus == focus)?;
+    return_of(process, callee)
 }
 
 fn plan_finish(process: &mut Process, focus: Focus) -> Result<(Plan, Ending)> {

@@ -10,11 +10,11 @@ use wavebreak_inspect::{FrameId, Machine, StackFrame};
 use wavebreak_symbols::{Function, LoadedModule};
 
 use super::probe::Probe;
-use super::{Cause, Runner};
+use super::{Cause, Runner, regions};
 use crate::code::{self, Code};
 use crate::instruction::Flow;
 use crate::memory::Owner;
-use crate::plan::{Action, Plan, Position, Return, View};
+use crate::plan::{Action, Plan, Position, RegionSites, Return, View};
 use crate::process::Process;
 use crate::shared::Shared;
 
@@ -27,6 +27,7 @@ pub struct Stepper {
     pub awaiting: Awaiting,
     pub ending: Ending,
     pub first_frame: FrameId,
+    pub first_pc: CodeAddress,
     /// For a wave.
     pub probe: Option<Probe>,
 }
@@ -60,6 +61,7 @@ impl Stepper {
             awaiting: Awaiting::Decision,
             ending,
             first_frame: process.frame(focus)?.id,
+            first_pc: process.pc(focus.task)?,
             probe: None,
         })
     }
@@ -135,13 +137,22 @@ impl Runner<'_> {
 pub fn physical_frame(process: &mut Process, focus: Focus) -> Option<Rc<StackFrame>> {
     let frames =
         (focus.frame.0..).map_while(|index| process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
-    frames.into_iter().find(|frame| frame.kind != FrameKind::Inlined)
+    // A region may have been inlined into a part of itself that is folded away.
+    let found =
+        frames.into_iter().find(|frame| frame.kind != FrameKind::Inlined || frame.region().is_some())?;
+    Some(Rc::new(found.physical()))
 }
 
 /// How the focused frame, which is not an inlined call, returns.
 pub fn return_of(process: &mut Process, focus: Focus) -> Option<Return> {
     let (machine, frame) = (process.machine(focus.task).ok()?, process.frame(focus).ok()?);
-    let caller = frame.physical_caller(&*machine, &process.modules)?;
+    let caller = match frame.region() {
+        // Through the frames that are folded away.
+        Some(region) if region.is_fallback => {
+            process.frame(Focus { frame: FrameIndex(focus.frame.0 + 1), ..focus }).ok()?.physical()
+        }
+        _ => frame.physical_caller(&*machine, &process.modules)?,
+    };
     Some(Return { address: caller.pc, frame: caller.id, from: Some(frame.id) })
 }
 
@@ -193,6 +204,11 @@ impl View for TaskView<'_> {
             usual_architecture,
         }
         .flow(address)
+    }
+
+    fn region_sites(&self, enters: bool) -> RegionSites {
+        let focus = Focus { frame: self.frame.index, ..self.focus };
+        regions::sites_for_step(&mut self.process.borrow_mut(), focus, self.pc, enters)
     }
 
     fn after_prologue(&self, entry: CodeAddress) -> CodeAddress {

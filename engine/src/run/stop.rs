@@ -142,6 +142,7 @@ impl Runner<'_> {
             .map(|(cause, count)| Ok((self.reason(cause, focus)?, count)))
             .collect::<Result<_>>()?;
         let reason = self.reason(&cause, focus)?;
+        self.tell_of_fallback(focus, &cause);
         if let Cause::Breakpoints(hits) = &cause {
             self.retire(hits)?;
         }

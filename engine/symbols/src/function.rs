@@ -218,7 +218,8 @@ impl Scope {
         self.variables.get_or_init(|| {
             let Some(die) = self.die.get() else { return Vec::new() };
             let variables = variable_dies(&die).into_iter().map(|die| Variable::read(&die));
-            variables.filter(|variable| variable.is_parameter || !variable.name.is_empty()).collect()
+            let is_declared = |variable: &Variable| variable.is_parameter || !variable.name.is_empty();
+            variables.filter(|variable| is_declared(variable) && !variable.is_bookkeeping()).collect()
         })
     }
 

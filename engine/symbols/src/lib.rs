@@ -18,6 +18,7 @@ mod module;
 mod module_map;
 mod names;
 mod producer;
+mod region;
 mod types;
 mod variable;
 mod warnings;
@@ -34,5 +35,6 @@ pub use module::{
 };
 pub use module_map::{LoadedModule, ModuleMap};
 pub use producer::{Compiler, Language, Producer};
+pub use region::{Region, Statement, is_outlined};
 pub use types::*;
 pub use variable::Variable;

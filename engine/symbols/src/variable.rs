@@ -59,6 +59,11 @@ impl Variable {
         }
     }
 
+    /// LLVM describes what it keeps for OpenMP and for arrays' bounds, under names that no source can have.
+    pub(crate) fn is_bookkeeping(&self) -> bool {
+        self.name.starts_with('.') || (self.is_artificial && self.name == "dyn_ptr")
+    }
+
     /// Whether it has a value or a place anywhere.
     pub fn has_storage(&self) -> bool {
         self.constant.is_some() || !matches!(self.location, LocationList::Absent)

@@ -172,7 +172,11 @@ impl<'a> Scope<'a> {
     fn qualifications(&self, name: &str) -> Vec<String> {
         let blocks = self.blocks().unwrap_or_default();
         let inlined = blocks.last().and_then(|block| block.inlined.as_ref()).map(|call| &call.name);
-        let function = inlined.or(self.function.as_ref().map(|function| &function.name));
+        let region =
+            self.module.zip(self.pc).and_then(|(loaded, pc)| loaded.module.region_at(loaded.to_file(pc)));
+        let function = inlined
+            .or(region.map(|region| &region.within))
+            .or(self.function.as_ref().map(|function| &function.name));
         let within = |scope: &str| format!("{scope}::{name}");
         let mut names: Vec<_> =
             function.into_iter().flat_map(|name| types::enclosing_scopes(name)).map(within).collect();

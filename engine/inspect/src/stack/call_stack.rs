@@ -8,6 +8,7 @@ use wavebreak_symbols::ModuleMap;
 
 use super::activation::Activation;
 use super::code::Code;
+use super::folding::is_folded;
 use super::{LaneView, StackFrame};
 use crate::Machine;
 
@@ -19,6 +20,9 @@ pub struct CallStack {
     lane: Option<Lane>,
     hidden_inline_frames: usize,
     frames: Vec<Rc<StackFrame>>,
+    /// The outermost so far, which may have been folded away.
+    last: Option<Rc<Activation>>,
+    unwound: usize,
     end: Option<StackEnd>,
     /// A deep stack is the same few calls over and over.
     code: FxHashMap<(CodeAddress, bool), Rc<Code>>,
@@ -27,7 +31,15 @@ pub struct CallStack {
 impl CallStack {
     /// Leaves out that many of the innermost inlined calls, as gdb does with those that begin at the pc.
     pub fn new(lane: Option<Lane>, hidden_inline_frames: usize) -> CallStack {
-        CallStack { lane, hidden_inline_frames, frames: Vec::new(), end: None, code: FxHashMap::default() }
+        CallStack {
+            lane,
+            hidden_inline_frames,
+            frames: Vec::new(),
+            last: None,
+            unwound: 0,
+            end: None,
+            code: FxHashMap::default(),
+        }
     }
 
     /// Starts afresh as another lane of the wave, with what has been learnt of the code.
@@ -67,13 +79,13 @@ impl CallStack {
             let look_up = || Rc::new(Code::at(machine, modules, pc, is_calling));
             self.code.entry((pc, is_calling)).or_insert_with(look_up).clone()
         };
-        match self.frames.last().map(|frame| &frame.activation) {
+        match &self.last {
             None => {
                 let pc = machine.pc().map_err(|error| StackEnd::Stopped(error.to_string()))?;
                 Ok(Activation::new(view, pc, false, code_at(pc, false), None))
             }
             Some(callee) if callee.code.is_main || callee.code.is_kernel_body => Err(StackEnd::Outermost),
-            Some(_) if self.frames.len() >= MOST_FRAMES => {
+            Some(_) if self.unwound >= MOST_FRAMES => {
                 Err(StackEnd::Stopped(format!("more than {MOST_FRAMES} frames (corrupt stack?)")))
             }
             Some(callee) => callee.logical_caller(view, modules, &mut code_at),
@@ -85,7 +97,12 @@ impl CallStack {
         let hidden = if self.frames.is_empty() { self.hidden_inline_frames.min(inlined) } else { 0 };
         for inline_level in hidden..=inlined {
             let index = FrameIndex(self.frames.len() as u32);
-            self.frames.push(Rc::new(StackFrame::new(activation.clone(), index, self.lane, inline_level)));
+            let frame = StackFrame::new(activation.clone(), index, self.lane, inline_level);
+            if !self.frames.last().is_some_and(|callee| is_folded(&frame, callee)) {
+                self.frames.push(Rc::new(frame));
+            }
         }
+        self.last = Some(activation.clone());
+        self.unwound += 1;
     }
 }

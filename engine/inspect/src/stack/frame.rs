@@ -9,7 +9,9 @@ use wavebreak_api::{
 };
 use wavebreak_symbols::cfi::x86;
 use wavebreak_symbols::location::{Location, Unavailable, amdgpu};
-use wavebreak_symbols::{Function, InlinedCall, LoadedModule, ModuleMap, Scope, Variable};
+use wavebreak_symbols::{
+    Function, InlinedCall, LoadedModule, ModuleMap, Region, Scope, Variable, is_outlined,
+};
 
 use super::activation::Activation;
 use super::code::Code;
@@ -75,6 +77,13 @@ impl StackFrame {
         self.activation.code.inlined.get(self.inline_level)
     }
 
+    /// The offloaded region that this frame is part of, and not a call that was inlined into it.
+    pub fn region(&self) -> Option<&Region> {
+        let loaded =
+            self.module().filter(|_| self.inlined_call().is_none_or(|call| is_outlined(&call.name)))?;
+        loaded.module.region_at(loaded.to_file(self.lookup_pc()))
+    }
+
     /// Innermost first; the last holds the parameters.
     pub fn scopes(&self) -> Vec<&Scope> {
         let (Some(function), Some(loaded)) = (self.function(), self.module()) else { return Vec::new() };
@@ -83,6 +92,11 @@ impl StackFrame {
 
     pub fn view<'a>(&self, machine: &'a dyn Machine) -> LaneView<'a> {
         LaneView { machine, lane: self.lane }
+    }
+
+    /// The function that holds it, under the same index.
+    pub fn physical(&self) -> StackFrame {
+        StackFrame::new(self.activation.clone(), self.index, self.lane, self.activation.code.inlined.len())
     }
 
     /// The innermost frame at the place that the physical function returns to, also beyond `main`.
@@ -124,6 +138,9 @@ impl StackFrame {
 
     pub fn name(&self) -> Option<String> {
         let loaded = self.module()?;
+        if let Some(region) = self.region() {
+            return Some(region.title());
+        }
         let described =
             self.inlined_call().map(|call| &call.name).or(self.function().map(|function| &function.name));
         described.cloned().or_else(|| Some(loaded.module.symbol_at(loaded.to_file(self.lookup_pc()))?.name))

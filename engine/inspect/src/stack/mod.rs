@@ -4,6 +4,7 @@ mod activation;
 mod call_stack;
 mod code;
 mod entry_value;
+mod folding;
 mod frame;
 mod id;
 mod launch;

@@ -167,6 +167,10 @@ impl Unwinder {
     pub fn moved(&self, register: u64, cfa: Address, frame: &dyn Frame) -> Option<Location> {
         let stack_pointer = match frame.wave() {
             None => (register == x86::STACK_POINTER).then_some(cfa.offset),
+            Some(_) if cfa.space == Space::Global => {
+                let half = amdgpu::GCC_STACK_POINTER.iter().position(|&half| half == register);
+                half.map(|half| cfa.offset >> (half as u64 * amdgpu::WORD_BITS))
+            }
             Some(wave) => (register == amdgpu::STACK_POINTER && cfa.space == Space::PrivateWave)
                 .then(|| wave.stack_register_value(cfa).into()),
         };

@@ -22,7 +22,9 @@ pub(crate) fn code_objects(elf: &Elf) -> Vec<Reader> {
         }
     }
     if elf.section(".gnu.offload_funcs").is_some() {
-        images.extend(elf.section_bytes(".rodata").into_iter().flat_map(bare_images));
+        // In GCC 16 the array is not constant.
+        let data = [".rodata", ".data"].into_iter().filter_map(|name| elf.section_bytes(name));
+        images.extend(data.flat_map(bare_images));
     }
     images.retain(|image| image.starts_with(CODE_OBJECT_MAGIC));
     images

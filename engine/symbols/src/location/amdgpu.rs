@@ -7,6 +7,8 @@ pub const STACK_POINTER: u64 = sgpr(32);
 pub const FRAME_POINTER: u64 = sgpr(33);
 /// A generic address below this is global. The apertures of LDS and scratch lie above it.
 pub const END_OF_USER_MEMORY: u64 = 1 << 47;
+/// GCC keeps one stack for a whole wave, in global memory. The low half comes first.
+pub const GCC_STACK_POINTER: [u64; 2] = [sgpr(16), sgpr(17)];
 
 /// The bytes of a VGPR that belong to one lane, and of an SGPR.
 pub const WORD_BYTES: u64 = 4;

@@ -54,7 +54,8 @@ impl Module {
 
     /// The line to show for an address.
     pub fn source_at(&self, address: FileAddress) -> Option<SourceLine> {
-        self.numbered_line_at(address).map(|row| row.source)
+        let own = self.numbered_line_at(address)?.source;
+        Some(self.line_of_directive(address, &own).unwrap_or(own))
     }
 
     /// The rows that cover `range`, in order, up to the first code that has none.
@@ -89,7 +90,7 @@ impl Module {
         Some(unit_info(self.units_using(&file.path.to_string_lossy()).first()?.0))
     }
 
-    pub(super) fn units_at(&self, address: FileAddress) -> impl Iterator<Item = Unit<'_>> {
+    pub(crate) fn units_at(&self, address: FileAddress) -> impl Iterator<Item = Unit<'_>> {
         self.debug_info().into_iter().flat_map(move |info| info.units_at(address))
     }
 }

@@ -31,6 +31,7 @@ use crate::dwarf::{DebugInfo, DieId};
 use crate::elf::symbols::SymbolTable;
 use crate::elf::{Elf, plt};
 use crate::gpu::{self, Kernel};
+use crate::region::Regions;
 use crate::warnings::Warnings;
 use crate::{DebugSearch, FileAddress, Function, Symbol};
 
@@ -51,6 +52,7 @@ pub struct Module {
     code_objects: OnceLock<Vec<Arc<Module>>>,
     kernels: OnceLock<Vec<Kernel>>,
     pub(crate) frames: FrameCache,
+    pub(crate) regions: OnceLock<Regions>,
 }
 
 impl Module {
@@ -98,6 +100,7 @@ impl Module {
             code_objects: OnceLock::new(),
             kernels: OnceLock::new(),
             frames: FrameCache::default(),
+            regions: OnceLock::new(),
         }))
     }
 
@@ -178,6 +181,11 @@ impl Module {
         Some((section.addresses().start, elf.contents(section)?))
     }
 
+    /// In its own file.
+    pub(crate) fn has_section(&self, name: &str) -> bool {
+        self.elf.section(name).is_some()
+    }
+
     pub fn section_name_at(&self, address: FileAddress) -> Option<&str> {
         let mut sections = self.elf.sections.iter().filter(|section| section.is_loaded());
         sections.find(|section| section.addresses().contains(&address)).map(|section| section.name.as_str())
@@ -222,7 +230,7 @@ impl Module {
     }
 
     /// The fullest table that there is.
-    fn symbols(&self) -> Option<&SymbolTable> {
+    pub(crate) fn symbols(&self) -> Option<&SymbolTable> {
         self.separate_symbols().or_else(|| self.own_symbols())
     }
 

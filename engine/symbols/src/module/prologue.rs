@@ -45,6 +45,12 @@ impl Module {
         (body != kernel.entry).then_some(body)
     }
 
+    /// Where the kernel at `entry` has its first line. That of an offloaded region is several calls away.
+    pub fn kernel_body(&self, entry: FileAddress) -> FileAddress {
+        let in_region = self.region_at(entry).and_then(|region| self.first_statement_of(region));
+        in_region.unwrap_or_else(|| self.after_prologue(entry))
+    }
+
     /// From `entry` to the end of its piece of the function.
     fn code_from(&self, entry: FileAddress) -> Option<Range<FileAddress>> {
         let end = match self.function_at(entry) {
@@ -70,5 +76,8 @@ fn is_described_from_entry(unit: Unit) -> bool {
 }
 
 fn second_row(lines: &LineTable, body: &Range<FileAddress>) -> Option<FileAddress> {
-    lines.rows_in(body).filter(|row| row.is_statement && row.line != 0).nth(1).map(|row| row.address)
+    let mut statements = lines.rows_in(body).filter(|row| row.is_statement && row.line != 0).peekable();
+    // The first may have been merged with the last of the function before, if they have the same line.
+    statements.next_if(|row| row.address == body.start);
+    statements.next().map(|row| row.address)
 }

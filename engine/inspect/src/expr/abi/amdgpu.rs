@@ -1,7 +1,8 @@
-//! Results of device functions, as clang and LLVM's AMDGPU back end return them: in v0 and up.
+//! Results of device functions, which LLVM returns in v0 and up, and GCC in v8 and up.
 
 use anyhow::{Context, Result};
 use wavebreak_api::Lane;
+use wavebreak_symbols::Compiler;
 use wavebreak_symbols::location::Unavailable;
 
 use super::{Unions, is_passed_by_reference, leaves};
@@ -12,10 +13,14 @@ const REGISTER_SIZE: u64 = 4;
 const LARGEST_PACKED: u64 = 8;
 /// A value that needs more is written to memory.
 const MOST_REGISTERS: usize = 16;
+const FIRST_OF_GCC: usize = 8;
 
-pub fn returned(target: &Target, lane: Lane, ty: &Type) -> Result<Value> {
+pub fn returned(target: &Target, lane: Lane, ty: &Type, compiler: Compiler) -> Result<Value> {
     let size = target.size_of(ty)?;
-    let Some(pieces) = pieces(target, ty, size) else {
+    let first = if compiler == Compiler::Gcc { FIRST_OF_GCC } else { 0 };
+    // GCC returns every aggregate through memory.
+    let is_in_registers = compiler != Compiler::Gcc || types::Scalar::of(ty).is_some();
+    let Some(pieces) = pieces(target, ty, size).filter(|_| is_in_registers) else {
         let reason =
             "cannot be determined: it is not returned in registers in a way that the debug information tells";
         return Ok(Value::unavailable(ty.clone(), Unavailable::because(reason)));
@@ -24,7 +29,7 @@ pub fn returned(target: &Target, lane: Lane, ty: &Type) -> Result<Value> {
     for (index, (offset, length)) in pieces.into_iter().enumerate() {
         let register = target
             .machine
-            .register_named(&format!("v{index}"))
+            .register_named(&format!("v{}", first + index))
             .context("The wave has too few vector registers.")?;
         let place = &mut bytes[offset as usize..][..length as usize];
         target.machine.read_register(register, usize::from(lane.0) * REGISTER_SIZE as usize, place)?;
