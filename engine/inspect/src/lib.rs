@@ -10,3 +10,4 @@ mod value;
 pub use expr::*;
 pub use machine::*;
 pub use stack::*;
+pub use value::Launcher;

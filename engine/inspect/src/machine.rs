@@ -1,10 +1,14 @@
 //! One stopped thread or wave, as registers and memory.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use wavebreak_api::{
     Address, CodeAddress, DispatchInfo, Lane, RegisterGroup, RegisterShape, Space, WaveInfo,
 };
 pub use wavebreak_symbols::location::RegisterId;
+
+use crate::Launcher;
 
 #[derive(Clone, Debug)]
 pub struct RegisterDescription {
@@ -23,6 +27,8 @@ pub struct WaveFacts {
     /// Such as `gfx90a`.
     pub architecture: String,
     pub dispatch: Option<DispatchInfo>,
+    /// For a wave of a Fortran offloaded region.
+    pub launcher: Option<Rc<Launcher>>,
 }
 
 /// An instruction as a disassembler gives it.

@@ -75,7 +75,12 @@ impl Gpu {
             dispatch.work_group_size = [threads, 1, 1];
             dispatch.dimensions = 1;
         }
-        Ok(Launch { dispatch, wave_is_work_item, registers: Default::default() })
+        Ok(Launch {
+            dispatch,
+            wave_is_work_item,
+            launcher: Default::default(),
+            registers: Default::default(),
+        })
     }
 }
 

@@ -60,6 +60,7 @@ impl Gpu {
                 dispatch: wave.launch.as_ref().map(|launch| {
                     launch.description.get_or_init(|| describe_dispatch(&launch.dispatch, modules)).clone()
                 }),
+                launcher: wave.launcher().and_then(|launcher| launcher.get()?.clone()),
             },
             registers,
             contents: RefCell::default(),

@@ -10,6 +10,7 @@ use wavebreak_api::{
 use wavebreak_dbgapi::{
     self as dbgapi, DisplacedSteppingId, Error, Exceptions, ResumeMode, StopReasons, WaveCreation,
 };
+use wavebreak_inspect::Launcher;
 
 use super::register_set::RegisterSet;
 use super::{Architecture, Gpu};
@@ -19,6 +20,7 @@ use crate::task::TaskState;
 pub struct Launch {
     pub dispatch: dbgapi::Dispatch,
     pub wave_is_work_item: bool,
+    pub launcher: OnceCell<Option<Rc<Launcher>>>,
     pub registers: OnceCell<Rc<RegisterSet>>,
     pub description: OnceCell<wavebreak_api::DispatchInfo>,
 }
@@ -63,6 +65,11 @@ impl Wave {
 
     pub fn is_stepping(&self) -> bool {
         matches!(self.motion, Motion::Stepping | Motion::Passing)
+    }
+
+    /// What the host knows of its dispatch, once that has been looked for.
+    pub fn launcher(&self) -> Option<&OnceCell<Option<Rc<Launcher>>>> {
+        Some(&self.launch.as_ref()?.launcher)
     }
 
     pub fn shares_group_with(&self, other: &Wave) -> bool {

@@ -1,5 +1,6 @@
 //! One debugged process: its threads, its GPUs, its memory and its modules.
 
+mod launcher;
 mod modules;
 mod parting;
 mod read_ahead;

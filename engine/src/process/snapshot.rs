@@ -34,6 +34,9 @@ impl Process {
         if let Some(machine) = self.snapshot.machines.get(&task) {
             return Ok(Rc::clone(machine));
         }
+        if let Task::Wave(number) = task {
+            self.consult_launcher(number);
+        }
         let machine: Rc<dyn Machine> = match (task, &self.gpu) {
             (Task::Wave(number), Some(gpu)) => Rc::new(gpu.machine(number, &self.modules)?),
             _ => {

@@ -8,6 +8,7 @@ use gimli::{AttributeValue, DebugAddrIndex, DebugInfoOffset, DwAt, UnitOffset};
 
 use crate::bytes::Reader;
 use crate::dwarf::{Die, UnitHandle};
+use crate::location::amdgpu;
 use crate::{FileAddress, Language, Producer, Type, Variable};
 
 #[derive(Clone)]
@@ -102,6 +103,14 @@ impl LocationList {
             (FileAddress(entry.range.begin)..FileAddress(entry.range.end), Expression::new(die, entry.data))
         });
         LocationList::Ranges(entries.collect())
+    }
+
+    /// Unoptimised GPU code keeps a value in one slot of its frame for good, but LLVM's range ends with the block.
+    pub fn spill_slot_before(&self, pc: FileAddress) -> Option<&Expression> {
+        const FROM_FRAME_POINTER: [u8; 2] = [gimli::DW_OP_bregx.0, amdgpu::FRAME_POINTER as u8];
+        let LocationList::Ranges(entries) = self else { return None };
+        let [(range, slot)] = &entries[..] else { return None };
+        (range.start <= pc && slot.bytes().starts_with(&FROM_FRAME_POINTER)).then_some(slot)
     }
 
     /// `None` where it is optimised out.

@@ -4,11 +4,12 @@ use gimli::{AttributeValue, DwAt};
 use wavebreak_api::SourceLine;
 
 use crate::dwarf::Die;
-use crate::{LocationList, Type};
+use crate::{Language, LocationList, Type, is_outlined};
 
 /// `DW_AT_LLVM_memory_space`, and its value for a work-group's memory.
 const MEMORY_SPACE: DwAt = DwAt(0x3e0f);
 const GROUP_MEMORY: u64 = 3;
+const FLANG_BOUND_PREFIX: &str = "._Q";
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -44,7 +45,7 @@ impl Variable {
             location => location,
         };
         Variable {
-            name: lineage.string(gimli::DW_AT_name).unwrap_or_default(),
+            name: source_name(die, lineage.string(gimli::DW_AT_name).unwrap_or_default()),
             linkage_name: lineage.linkage_name(),
             ty: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
             location,
@@ -59,14 +60,25 @@ impl Variable {
         }
     }
 
-    /// LLVM describes what it keeps for OpenMP and for arrays' bounds, under names that no source can have.
+    /// Clang describes what it keeps for OpenMP, under names that no source can have.
     pub(crate) fn is_bookkeeping(&self) -> bool {
-        self.name.starts_with('.') || (self.is_artificial && self.name == "dyn_ptr")
+        (self.name.starts_with('.') && !self.name.starts_with(FLANG_BOUND_PREFIX))
+            || (self.is_artificial && self.name == "dyn_ptr")
     }
 
     /// Whether it has a value or a place anywhere.
     pub fn has_storage(&self) -> bool {
         self.constant.is_some() || !matches!(self.location, LocationList::Absent)
+    }
+}
+
+/// In an offloaded region, gfortran has an assumed-shape array `v` only as `v.0`.
+fn source_name(die: &Die, name: String) -> String {
+    let is_outlined =
+        || die.container().and_then(|part| part.qualified_name()).is_some_and(|part| is_outlined(&part));
+    match name.strip_suffix(".0") {
+        Some(array) if die.source_language() == Language::Fortran && is_outlined() => array.to_owned(),
+        _ => name,
     }
 }
 

@@ -67,9 +67,7 @@ fn parse(text: &str, scope: &Scope, is_fortran: bool) -> Result<Expression> {
 
 /// Fortran compilers keep lengths and bounds in variables that no expression can name.
 fn is_hidden_length(variable: &Variable) -> bool {
-    variable.name.starts_with('.')
-        && variable.is_artificial
-        && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
+    variable.name.starts_with('.') && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
 }
 
 /// gdb's words for an operation on a value that is not known.
@@ -254,8 +252,15 @@ impl<'a> Context<'a> {
             scope.locals().filter(|variable| !variable.name.is_empty() && !is_hidden_length(variable))
         {
             let is_hidden = !seen.insert(&variable.name);
-            if variable.is_parameter == (kind == VariableKind::Arguments) {
+            // A region has no parameters in Fortran, and its parts repeat each other's variables.
+            let in_region = self.frame.is_some_and(|frame| frame.region().is_some());
+            let is_repeated = is_hidden && in_region && (scope.is_fortran() || !variable.has_storage());
+            let is_argument = variable.is_parameter && !(in_region && scope.is_fortran());
+            if is_argument == (kind == VariableKind::Arguments) && !is_repeated {
                 let (name, value) = (variable.name.clone(), target.variable(module, variable));
+                if value.missing() == Some(Unavailable::because(crate::value::NOT_IN_REGION)) {
+                    continue;
+                }
                 let by_address = || {
                     value.address().map(|address| format!("{{{}}} {address}", value.ty)).unwrap_or_default()
                 };

@@ -40,6 +40,8 @@ pub struct Scope<'a> {
     function: Option<Arc<Function>>,
     /// How many of the calls that are inlined at the pc lie within the frame that is meant.
     inline_level: usize,
+    /// Those whose variables the code sees as well as its own.
+    surrounding: Vec<Arc<Function>>,
     pub type_of: Option<TypeOf<'a>>,
 }
 
@@ -47,7 +49,10 @@ impl<'a> Scope<'a> {
     pub fn new(modules: &'a ModuleMap, pc: Option<CodeAddress>, inline_level: usize) -> Scope<'a> {
         let own = pc.and_then(|pc| modules.at(pc));
         let function = own.zip(pc).and_then(|(loaded, pc)| loaded.module.function_at(loaded.to_file(pc)));
-        Scope { modules, pc, module: own.or(modules.iter().next()), function, inline_level, type_of: None }
+        let surrounding =
+            own.zip(function.as_deref()).and_then(|(loaded, part)| around_part(modules, loaded, part));
+        let (module, surrounding) = (own.or(modules.iter().next()), surrounding.unwrap_or_default());
+        Scope { modules, pc, module, function, inline_level, surrounding, type_of: None }
     }
 
     pub fn module(&self) -> Option<&'a LoadedModule> {
@@ -83,7 +88,9 @@ impl<'a> Scope<'a> {
     }
 
     pub fn locals(&self) -> impl Iterator<Item = &Variable> {
-        let variables = self.blocks().into_iter().flatten().flat_map(symbols::Scope::variables);
+        let surrounding = self.surrounding.iter().map(|function| &function.body);
+        let variables =
+            self.blocks().into_iter().flatten().chain(surrounding).flat_map(symbols::Scope::variables);
         variables.filter(|variable| !variable.is_declaration)
     }
 
@@ -271,6 +278,17 @@ pub fn is_fortran(modules: &ModuleMap, function: Option<&Function>) -> bool {
         Some(function) => function.language == Language::Fortran,
         None => modules.iter().next().is_some_and(|program| program.module.fortran_main().is_some()),
     }
+}
+
+/// Flang leaves a region's variables to its other parts, and to the host's procedure that has the directive.
+fn around_part(modules: &ModuleMap, loaded: &LoadedModule, part: &Function) -> Option<Vec<Arc<Function>>> {
+    let is_flang = part.language == Language::Fortran && part.producer.compiler != symbols::Compiler::Gcc;
+    let region = is_flang.then(|| loaded.module.region_at(part.entry))??;
+    let parts = region.parts().filter_map(|entry| loaded.module.function_at(entry));
+    let mut hosts = modules.iter().map(|host| &host.module).filter(|host| host.gpu_architecture().is_none());
+    let procedure =
+        || hosts.find_map(|host| host.function_at(host.symbol_named(&region.host_symbol)?.address));
+    Some(parts.chain((!region.is_fallback).then(procedure).flatten()).collect())
 }
 
 fn split_last(name: &str) -> Option<(&str, &str)> {

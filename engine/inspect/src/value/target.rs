@@ -78,6 +78,9 @@ impl<'a> Target<'a> {
 
     /// A variable of `module`; a local one must belong to this target's frame.
     pub fn variable(&self, module: &LoadedModule, variable: &Variable) -> Value {
+        if let Some(value) = self.region_variable(module, variable) {
+            return value;
+        }
         let site = self.site(module);
         let location = site.locate(variable);
         // An optional argument that was left out is passed as a null address.

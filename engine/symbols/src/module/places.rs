@@ -11,7 +11,7 @@ use crate::dwarf::{Die, EntryKind, FilePattern, Row, Unit};
 use crate::function::{function_name, is_kernel_stub};
 use crate::names::demangle;
 use crate::names::pattern::Name;
-use crate::{FileAddress, Function, Language, Region, Symbol, SymbolClass, Type, is_outlined};
+use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type, is_outlined};
 
 /// What gfortran and flang call a main program.
 pub const FORTRAN_MAIN_SYMBOLS: [&str; 2] = ["MAIN__", "_QQmain"];
@@ -97,26 +97,21 @@ impl Module {
         };
         let mut best = None;
         for (_, row) in rows() {
-            if best.is_none_or(|best| row.line < best) && self.stands_for_its_line(row) {
+            if best.is_none_or(|best| row.line < best) && self.stands_for_line(row.address, row.line) {
                 best = Some(row.line);
             }
         }
         let mut blocks = FxHashSet::default();
         let mut matches = Vec::new();
-        for (unit, row) in rows().filter(|(_, row)| Some(row.line) == best && self.stands_for_its_line(row)) {
+        for (unit, row) in
+            rows().filter(|(_, row)| Some(row.line) == best && self.stands_for_line(row.address, row.line))
+        {
             let function = self.function_at(row.address);
             if function.as_ref().is_none_or(|function| blocks.insert(block_at(function, row.address))) {
                 matches.extend(self.line_match(unit, row, function, line));
             }
         }
         sorted(matches)
-    }
-
-    /// Of the code that carries out an offloading directive, only the host's on that very line does.
-    fn stands_for_its_line(&self, row: &Row) -> bool {
-        let is_launch =
-            |region: &Region| row.line == region.directive.line && self.region_at(row.address).is_none();
-        self.directive_at(row.address).is_none_or(is_launch)
     }
 
     /// Where the program's own code begins, found through the symbol table alone.

@@ -16,7 +16,7 @@ use self::names::LlvmName;
 pub use self::names::is_outlined;
 pub use self::statements::Statement;
 use crate::dwarf::Die;
-use crate::{Compiler, FileAddress, Module, Symbol};
+use crate::{Compiler, FileAddress, Language, Module, Symbol};
 
 /// The addresses of the host's copies of GCC's regions.
 const GCC_TABLE: &str = ".gnu.offload_funcs";
@@ -110,7 +110,7 @@ impl Module {
 
     fn region(&self, host_symbol: &str, entry: FileAddress, parts: Vec<Symbol>) -> Option<Region> {
         Some(Region {
-            within: names::source_name(host_symbol),
+            within: names::source_name(host_symbol, self.unit_at(entry)?.language == Language::Fortran),
             host_symbol: host_symbol.to_owned(),
             directive: self.line_at(entry)?.source,
             entry,

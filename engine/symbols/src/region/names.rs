@@ -57,17 +57,22 @@ pub(super) fn is_clang_wrapper(name: &str) -> bool {
     name.contains("omp_outlined") && !is_clang_body(name)
 }
 
+pub(super) fn is_flang_nested(name: &str) -> bool {
+    name.contains(FLANG_NESTED)
+}
+
 pub(super) fn is_clang_body(name: &str) -> bool {
     name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.').ends_with(CLANG_BODY)
 }
 
 /// A function's name as its source has it; for a Fortran procedure, without its module.
-pub(super) fn source_name(linkage_name: &str) -> String {
+pub(super) fn source_name(linkage_name: &str, is_fortran: bool) -> String {
     let of_flang = || linkage_name.strip_prefix("_Q")?.rsplit(|c: char| c.is_ascii_uppercase()).next();
     let of_gfortran = || Some(linkage_name.strip_prefix("__")?.split_once("_MOD_")?.1);
     match of_flang().or_else(of_gfortran) {
         _ if FORTRAN_MAIN_SYMBOLS.contains(&linkage_name) => "the main program".to_owned(),
         Some(name) => name.to_owned(),
+        None if is_fortran => linkage_name.strip_suffix('_').unwrap_or(linkage_name).to_owned(),
         None => demangle::without_parameters(linkage_name),
     }
 }
@@ -87,7 +92,8 @@ mod tests {
     #[test]
     fn procedures_lose_their_decoration() {
         for name in ["sweep", "_QPsweep", "_QMheatFouterPsweep", "__heat_MOD_sweep", "_Z5sweepPd"] {
-            assert_eq!(source_name(name), "sweep");
+            assert_eq!(source_name(name, false), "sweep");
         }
+        assert_eq!([true, false].map(|is_fortran| source_name("sweep_", is_fortran)), ["sweep", "sweep_"]);
     }
 }

@@ -4,6 +4,8 @@
 //! also the loop's, a declaration's or that of a statement in the body, so that following the line
 //! table would lead up and down the source.
 
+use std::cmp::Reverse;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::SourceLine;
 
@@ -58,6 +60,25 @@ impl Module {
         let part = region.parts.iter().find(|part| extent(part).contains(&address))?;
         let depth = self.depth_at(part, address).filter(|_| source.file == region.directive.file)?;
         (self.layout(region).depths.get(&source.line) != Some(&depth)).then_some(region)
+    }
+
+    /// Whether a breakpoint on the line of a row belongs at its address.
+    pub(crate) fn stands_for_line(&self, address: FileAddress, line: u32) -> bool {
+        match (self.region_at(address), self.directive_at(address)) {
+            (None, launched) => launched.is_none_or(|region| region.directive.line == line),
+            (Some(_), Some(_)) => false,
+            (Some(region), None) => {
+                let of_line = || self.statements_of(region).iter().filter(|statement| statement.line == line);
+                let is_elsewhere = of_line().all(|statement| statement.address != address);
+                !(is_elsewhere
+                    && of_line().any(|statement| statement.address > address)
+                    && self.is_flang_part(address))
+            }
+        }
+    }
+
+    fn is_flang_part(&self, address: FileAddress) -> bool {
+        self.symbol_at(address).is_some_and(|part| names::is_flang_nested(&part.linkage_name))
     }
 
     /// The line to show in place of one that a compiler has given to a directive's code by accident.
@@ -135,11 +156,14 @@ impl Layout {
 
         let headings = headings(parts, &directives);
         let mut statements = Vec::new();
-        for (_, rows) in parts {
+        for (part, rows) in parts {
             let candidates = rows.iter().filter(|own| own.row.is_statement && !own.is_in_prologue);
             let mut starts: Vec<_> = candidates.collect();
             starts.dedup_by_key(|own| own.row.source.line);
             starts.retain(|own| depths.get(&own.row.source.line) == Some(&own.depth));
+            if names::is_flang_nested(&part.linkage_name) {
+                keep_longest_of_each_line(&mut starts, rows);
+            }
             statements.extend(starts.into_iter().map(|OwnRow { row, .. }| Statement {
                 address: row.range.start,
                 line: row.source.line,
@@ -149,6 +173,17 @@ impl Layout {
         statements.sort_by_key(|statement| (statement.line, statement.address));
         Layout { depths, last_line, statements }
     }
+}
+
+/// Flang lends the lines of a loop's body to the few instructions that end the loop.
+fn keep_longest_of_each_line(starts: &mut Vec<&OwnRow>, rows: &[OwnRow]) {
+    let length = |start: &OwnRow| {
+        let from_start = rows.iter().map(|own| &own.row).skip_while(|row| row.range != start.row.range);
+        let same_line = from_start.take_while(|row| row.source.line == start.row.source.line);
+        same_line.map(|row| row.range.end.0 - row.range.start.0).sum::<u64>()
+    };
+    starts.sort_by_cached_key(|start| (start.row.source.line, Reverse(length(start))));
+    starts.dedup_by_key(|start| start.row.source.line);
 }
 
 /// The line of the directive that a nested part was made for.
