@@ -89,7 +89,10 @@ pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skip
         }
         _ => CodeKind::WithLines,
     };
-    let statement = row.as_ref().filter(|row| row.is_statement).map(|row| row.range.start == in_file);
+    let statement = row
+        .as_ref()
+        .filter(|row| row.is_statement)
+        .map(|row| module.start_past_launch(row.range.start) == in_file || row.range.start == in_file);
 
     // A call's own file is that of the call within it, or for the innermost, that of the line.
     let mut own_source = module.source_at(in_file);

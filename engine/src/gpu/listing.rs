@@ -80,6 +80,7 @@ impl Gpu {
             wave_is_work_item,
             launcher: Default::default(),
             registers: Default::default(),
+            description: Default::default(),
         })
     }
 }

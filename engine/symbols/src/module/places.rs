@@ -92,7 +92,7 @@ impl Module {
                     .iter()
                     .filter(|row| row.line >= line.max(1))
                     .filter(is_candidate)
-                    .map(|row| (*unit, row))
+                    .map(|row| (*unit, Row { address: self.start_past_launch(row.address), ..*row }))
             })
         };
         let mut best = None;
@@ -108,7 +108,7 @@ impl Module {
         {
             let function = self.function_at(row.address);
             if function.as_ref().is_none_or(|function| blocks.insert(block_at(function, row.address))) {
-                matches.extend(self.line_match(unit, row, function, line));
+                matches.extend(self.line_match(unit, &row, function, line));
             }
         }
         sorted(matches)

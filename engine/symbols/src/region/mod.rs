@@ -3,6 +3,7 @@
 //! A compiler makes several functions of one region, its *parts*, which call each other through the
 //! runtime. It builds them twice: for the GPU, and for the host to fall back on.
 
+mod launch;
 mod names;
 mod statements;
 
@@ -35,6 +36,7 @@ pub struct Region {
     pub is_fallback: bool,
     parts: Vec<Symbol>,
     layout: OnceLock<statements::Layout>,
+    launch: OnceLock<Option<Range<FileAddress>>>,
 }
 
 impl Region {
@@ -117,6 +119,7 @@ impl Module {
             is_fallback: self.gpu_architecture().is_none(),
             parts,
             layout: OnceLock::new(),
+            launch: OnceLock::new(),
         })
     }
 
@@ -147,8 +150,15 @@ impl Module {
         let outlined = self.functions_containing(names::GCC_INFIX).into_iter();
         let outlined: Vec<_> = outlined.map(|symbol| (self.nesting_at(symbol.address), symbol)).collect();
         let region = |(nesting, entry): &(Vec<Die>, Symbol)| {
-            let own = nesting.first().filter(|_| self.is_gcc_entry(entry))?.id();
-            let parts = outlined.iter().filter(|(around, _)| around.iter().any(|die| die.id() == own));
+            let line = self.is_gcc_entry(entry).then(|| self.source_of_entry(entry))??;
+            // The two halves of `target parallel` lie side by side.
+            let holder = nesting.get(1).map(Die::id);
+            let halves = outlined.iter().filter(|(around, half)| {
+                around.get(1).map(Die::id) == holder && self.source_of_entry(half).as_ref() == Some(&line)
+            });
+            let roots: Vec<_> = halves.filter_map(|(around, _)| Some(around.first()?.id())).collect();
+            let parts =
+                outlined.iter().filter(|(around, _)| around.iter().any(|die| roots.contains(&die.id())));
             let (host_symbol, _) = entry.linkage_name.split_once(names::GCC_INFIX)?;
             let mut region =
                 self.region(host_symbol, entry.address, parts.map(|(_, part)| part.clone()).collect())?;
@@ -160,6 +170,10 @@ impl Module {
             Some(region)
         };
         outlined.iter().filter_map(region).collect()
+    }
+
+    fn source_of_entry(&self, function: &Symbol) -> Option<SourceLine> {
+        Some(self.line_at(function.address)?.source)
     }
 
     /// The declaration of the function at `address`, and then those of the functions around it.

@@ -57,10 +57,6 @@ pub(super) fn is_clang_wrapper(name: &str) -> bool {
     name.contains("omp_outlined") && !is_clang_body(name)
 }
 
-pub(super) fn is_flang_nested(name: &str) -> bool {
-    name.contains(FLANG_NESTED)
-}
-
 pub(super) fn is_clang_body(name: &str) -> bool {
     name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.').ends_with(CLANG_BODY)
 }

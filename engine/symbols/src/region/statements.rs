@@ -4,16 +4,14 @@
 //! also the loop's, a declaration's or that of a statement in the body, so that following the line
 //! table would lead up and down the source.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::SourceLine;
 
 use super::{Region, extent, is_outlined, names};
-use crate::{Compiler, FileAddress, Function, Language, LineRow, Module, Symbol};
-
-/// How many rows of a host's launch may lie between it and the row of its directive.
-const LONGEST_LAUNCH: usize = 4096;
+use crate::{FileAddress, Language, LineRow, Module, Symbol};
 
 /// Where a stretch of one line's code begins.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +26,8 @@ pub struct Statement {
 pub(super) struct Layout {
     /// For each line of the program's own, the depth of the one part in which it counts.
     depths: FxHashMap<u32, u32>,
-    last_line: u32,
+    strays: Vec<Range<FileAddress>>,
+    pub last_line: u32,
     /// By line, and then by address.
     statements: Vec<Statement>,
 }
@@ -59,26 +58,14 @@ impl Module {
         let Some(region) = self.region_at(address) else { return self.launch_at(address, &source) };
         let part = region.parts.iter().find(|part| extent(part).contains(&address))?;
         let depth = self.depth_at(part, address).filter(|_| source.file == region.directive.file)?;
-        (self.layout(region).depths.get(&source.line) != Some(&depth)).then_some(region)
+        (!self.layout(region).counts(address, source.line, depth)).then_some(region)
     }
 
-    /// Whether a breakpoint on the line of a row belongs at its address.
+    /// Whether a breakpoint on the line of a row belongs at its address. Of the code that carries out
+    /// a directive, only the host's on that very line does.
     pub(crate) fn stands_for_line(&self, address: FileAddress, line: u32) -> bool {
-        match (self.region_at(address), self.directive_at(address)) {
-            (None, launched) => launched.is_none_or(|region| region.directive.line == line),
-            (Some(_), Some(_)) => false,
-            (Some(region), None) => {
-                let of_line = || self.statements_of(region).iter().filter(|statement| statement.line == line);
-                let is_elsewhere = of_line().all(|statement| statement.address != address);
-                !(is_elsewhere
-                    && of_line().any(|statement| statement.address > address)
-                    && self.is_flang_part(address))
-            }
-        }
-    }
-
-    fn is_flang_part(&self, address: FileAddress) -> bool {
-        self.symbol_at(address).is_some_and(|part| names::is_flang_nested(&part.linkage_name))
+        self.directive_at(address)
+            .is_none_or(|region| region.directive.line == line && self.region_at(address).is_none())
     }
 
     /// The line to show in place of one that a compiler has given to a directive's code by accident.
@@ -86,30 +73,6 @@ impl Module {
         let region = self.directive_at(address)?;
         (own.line < region.directive.line || self.region_at(address).is_none())
             .then(|| region.directive.clone())
-    }
-
-    fn launch_at(&self, address: FileAddress, source: &SourceLine) -> Option<&Region> {
-        let function = self.function_at(address).filter(|_| self.gpu_architecture().is_none())?;
-        let line = self.line_before_declarations(&function, address).unwrap_or(source.line);
-        let earlier =
-            |region: &&Region| region.directive.line <= line && region.directive.file == source.file;
-        let region = self.regions().iter().filter(earlier).max_by_key(|region| region.directive.line)?;
-        // A lambda may be defined within the region.
-        let surrounds = function.declaration.as_ref().is_none_or(|own| own.line <= region.directive.line);
-        (surrounds && line <= self.layout(region).last_line).then_some(region)
-    }
-
-    /// Flang gives the code that maps a variable, and the launch after it, the line of its declaration.
-    fn line_before_declarations(&self, function: &Function, address: FileAddress) -> Option<u32> {
-        if function.language != Language::Fortran || function.producer.compiler == Compiler::Gcc {
-            return None;
-        }
-        let declarations = function.body.variables().iter().map(|variable| &variable.declaration);
-        let last = declarations.chain([&function.declaration]).flatten().map(|source| source.line).max()?;
-        let before = |row: &LineRow| self.numbered_line_at(FileAddress(row.range.start.0.checked_sub(1)?));
-        let rows = std::iter::successors(self.numbered_line_at(address), before).take(LONGEST_LAUNCH);
-        let own = rows.take_while(|row| function.contains(row.range.start));
-        own.map(|row| row.source.line).find(|&line| line > last)
     }
 
     /// `None` within a function of the program's that has been inlined.
@@ -131,16 +94,24 @@ impl Module {
         self.line_rows(extent(part)).into_iter().filter_map(own).collect()
     }
 
-    fn layout<'a>(&self, region: &'a Region) -> &'a Layout {
+    pub(super) fn layout<'a>(&self, region: &'a Region) -> &'a Layout {
         region.layout.get_or_init(|| {
             let parts: Vec<_> = region.parts.iter().map(|part| (part, self.own_rows(region, part))).collect();
-            Layout::of(region, &parts)
+            let is_fortran =
+                self.unit_at(region.entry).is_some_and(|unit| unit.language == Language::Fortran);
+            let strays = parts.iter().filter(|_| is_fortran).flat_map(|(_, rows)| strays(rows)).collect();
+            Layout::of(region, &parts, strays)
         })
     }
 }
 
 impl Layout {
-    fn of(region: &Region, parts: &[(&Symbol, Vec<OwnRow>)]) -> Layout {
+    /// Whether code at some depth is that of the statement on its line.
+    fn counts(&self, address: FileAddress, line: u32, depth: u32) -> bool {
+        self.depths.get(&line) == Some(&depth) && !self.strays.iter().any(|code| code.contains(&address))
+    }
+
+    fn of(region: &Region, parts: &[(&Symbol, Vec<OwnRow>)], strays: Vec<Range<FileAddress>>) -> Layout {
         let nested = parts.iter().filter(|(part, _)| part.address != region.entry);
         let mut directives: FxHashSet<_> =
             nested.filter_map(|(part, rows)| directive_of(part, rows)).collect();
@@ -155,35 +126,35 @@ impl Layout {
         let last_line = rows().map(|own| own.row.source.line).max().unwrap_or(region.directive.line);
 
         let headings = headings(parts, &directives);
-        let mut statements = Vec::new();
-        for (part, rows) in parts {
+        let mut layout = Layout { depths, strays, last_line, statements: Vec::new() };
+        for (_, rows) in parts {
             let candidates = rows.iter().filter(|own| own.row.is_statement && !own.is_in_prologue);
             let mut starts: Vec<_> = candidates.collect();
             starts.dedup_by_key(|own| own.row.source.line);
-            starts.retain(|own| depths.get(&own.row.source.line) == Some(&own.depth));
-            if names::is_flang_nested(&part.linkage_name) {
-                keep_longest_of_each_line(&mut starts, rows);
-            }
-            statements.extend(starts.into_iter().map(|OwnRow { row, .. }| Statement {
+            starts.retain(|own| layout.counts(own.row.range.start, own.row.source.line, own.depth));
+            layout.statements.extend(starts.into_iter().map(|OwnRow { row, .. }| Statement {
                 address: row.range.start,
                 line: row.source.line,
                 is_heading: headings.contains(&row.source.line),
             }));
         }
-        statements.sort_by_key(|statement| (statement.line, statement.address));
-        Layout { depths, last_line, statements }
+        layout.statements.sort_by_key(|statement| (statement.line, statement.address));
+        layout
     }
 }
 
-/// Flang lends the lines of a loop's body to the few instructions that end the loop.
-fn keep_longest_of_each_line(starts: &mut Vec<&OwnRow>, rows: &[OwnRow]) {
-    let length = |start: &OwnRow| {
-        let from_start = rows.iter().map(|own| &own.row).skip_while(|row| row.range != start.row.range);
-        let same_line = from_start.take_while(|row| row.source.line == start.row.source.line);
-        same_line.map(|row| row.range.end.0 - row.range.start.0).sum::<u64>()
+/// Fortran's compilers give the code that ends a loop the last line of its body, and put it before the body.
+fn strays(rows: &[OwnRow]) -> Vec<Range<FileAddress>> {
+    let mut spans: BTreeMap<u32, (FileAddress, FileAddress)> = BTreeMap::new();
+    for OwnRow { row, .. } in rows {
+        spans.entry(row.source.line).or_insert((row.range.start, row.range.start)).1 = row.range.start;
+    }
+    let is_stray = |row: &&LineRow| {
+        let (_, last) = spans[&row.source.line];
+        let line_before = spans.range(..row.source.line).next_back();
+        line_before.is_some_and(|(_, &(first, _))| row.range.start < first && first < last)
     };
-    starts.sort_by_cached_key(|start| (start.row.source.line, Reverse(length(start))));
-    starts.dedup_by_key(|start| start.row.source.line);
+    rows.iter().map(|own| &own.row).filter(is_stray).map(|row| row.range.clone()).collect()
 }
 
 /// The line of the directive that a nested part was made for.

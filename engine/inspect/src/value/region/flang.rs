@@ -39,7 +39,10 @@ impl Target<'_> {
                 Some(address) => (variable.ty.clone(), Location::memory(address)),
                 None if variable.is_external || own.lane.is_none() => return None,
                 None => {
-                    return Some(Value::unavailable(variable.ty.clone(), Unavailable::because(NOT_IN_REGION)));
+                    return Some(Value::unavailable(
+                        variable.ty.clone(),
+                        Unavailable::because(NOT_IN_REGION),
+                    ));
                 }
             },
         };

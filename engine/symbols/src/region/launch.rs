@@ -1,0 +1,78 @@
+//! Finds the host's code that maps a region's data and launches it.
+
+use std::ops::Range;
+
+use memchr::memmem;
+use wavebreak_api::SourceLine;
+
+use super::{Region, extent};
+use crate::{Compiler, FileAddress, Function, Language, Module};
+
+/// `call`, which an offset of four bytes follows.
+const CALL: u8 = 0xe8;
+const CALL_SIZE: usize = 5;
+/// `cmp $0,%eax`.
+const UNOPTIMISED_TEST: &[u8] = &[0x83, 0xf8, 0x00];
+/// The jumps that may follow the last call of a launch.
+const LONGEST_TAIL: u64 = 10;
+const LONGEST_LAUNCH: u64 = 1 << 20;
+
+impl Module {
+    /// `source` is the line of the code at `address`, which is in no region's parts.
+    pub(super) fn launch_at(&self, address: FileAddress, source: &SourceLine) -> Option<&Region> {
+        let function = self.function_at(address).filter(|_| self.gpu_architecture().is_none())?;
+        self.launch_by_flang(&function, address).or_else(|| {
+            let earlier = |region: &&Region| {
+                region.directive.line <= source.line && region.directive.file == source.file
+            };
+            let region = self.regions().iter().filter(earlier).max_by_key(|region| region.directive.line)?;
+            // A lambda may be defined within the region.
+            let surrounds = function.declaration.as_ref().is_none_or(|own| own.line <= region.directive.line);
+            (surrounds && source.line <= self.layout(region).last_line).then_some(region)
+        })
+    }
+
+    /// Where the statement of the row at `row_start` really begins. Flang may open that row within a launch.
+    pub fn start_past_launch(&self, row_start: FileAddress) -> FileAddress {
+        let end = || {
+            self.regions().first()?;
+            let region = self.launch_by_flang(&*self.function_at(row_start)?, row_start)?;
+            let (end, row) = (region.launch.get()?.as_ref()?.end, self.line_at(row_start)?);
+            (row.source.line > region.directive.line && end.plus(LONGEST_TAIL) < row.range.end).then_some(end)
+        };
+        end().unwrap_or(row_start)
+    }
+
+    /// Flang gives that code the lines of declarations and of unrelated statements.
+    fn launch_by_flang(&self, function: &Function, address: FileAddress) -> Option<&Region> {
+        if function.language != Language::Fortran || function.producer.compiler == Compiler::Gcc {
+            return None;
+        }
+        let symbol = self.symbol_at(address)?;
+        let mut own = self.regions().iter().filter(|region| region.host_symbol == symbol.linkage_name);
+        own.find(|region| {
+            let launch = region.launch.get_or_init(|| self.directive_to_fallback(region, extent(&symbol)));
+            launch.as_ref().is_some_and(|code| code.contains(&address))
+        })
+    }
+
+    /// Unoptimised, a launch runs from the directive's line to the call that is made if it has failed.
+    fn directive_to_fallback(
+        &self,
+        region: &Region,
+        function: Range<FileAddress>,
+    ) -> Option<Range<FileAddress>> {
+        let rows = self.line_rows(function.clone());
+        let start = rows.iter().find(|row| row.source == region.directive)?.range.start;
+        let mut code = vec![0; function.end.0.saturating_sub(start.0).min(LONGEST_LAUNCH) as usize];
+        self.read(start, &mut code);
+        let end = code.windows(CALL_SIZE).enumerate().find_map(|(offset, bytes)| {
+            let next = start.plus((offset + CALL_SIZE) as u64);
+            let distance = i32::from_le_bytes(bytes.strip_prefix(&[CALL])?.try_into().ok()?);
+            (next.0.wrapping_add_signed(distance.into()) == region.entry.0).then_some(next)
+        })?;
+        // The optimiser may move that call past the program's own statements. It also tests the result otherwise.
+        let test = memmem::find(&code, UNOPTIMISED_TEST)?;
+        (start.plus(test as u64) < end).then_some(start..end)
+    }
+}
