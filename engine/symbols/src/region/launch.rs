@@ -13,47 +13,47 @@ const CALL: u8 = 0xe8;
 const CALL_SIZE: usize = 5;
 /// `cmp $0,%eax`.
 const UNOPTIMISED_TEST: &[u8] = &[0x83, 0xf8, 0x00];
-/// The jumps that may follow the last call of a launch.
-const LONGEST_TAIL: u64 = 10;
+/// The jumps and reloads that may follow the last call of a launch.
+const LONGEST_TAIL: u64 = 48;
 const LONGEST_LAUNCH: u64 = 1 << 20;
 
 impl Module {
     /// `source` is the line of the code at `address`, which is in no region's parts.
     pub(super) fn launch_at(&self, address: FileAddress, source: &SourceLine) -> Option<&Region> {
         let function = self.function_at(address).filter(|_| self.gpu_architecture().is_none())?;
-        self.launch_by_flang(&function, address).or_else(|| {
-            let earlier = |region: &&Region| {
-                region.directive.line <= source.line && region.directive.file == source.file
-            };
-            let region = self.regions().iter().filter(earlier).max_by_key(|region| region.directive.line)?;
-            // A lambda may be defined within the region.
-            let surrounds = function.declaration.as_ref().is_none_or(|own| own.line <= region.directive.line);
-            (surrounds && source.line <= self.layout(region).last_line).then_some(region)
-        })
+        let known = self.launches_by_flang(&function);
+        if !known.is_empty() {
+            return known.into_iter().find_map(|(region, code)| code.contains(&address).then_some(region));
+        }
+        let earlier =
+            |region: &&Region| region.directive.line <= source.line && region.directive.file == source.file;
+        let region = self.regions().iter().filter(earlier).max_by_key(|region| region.directive.line)?;
+        // A lambda may be defined within the region.
+        let surrounds = function.declaration.as_ref().is_none_or(|own| own.line <= region.directive.line);
+        (surrounds && source.line <= self.layout(region).last_line).then_some(region)
     }
 
     /// Where the statement of the row at `row_start` really begins. Flang may open that row within a launch.
     pub fn start_past_launch(&self, row_start: FileAddress) -> FileAddress {
         let end = || {
             self.regions().first()?;
-            let region = self.launch_by_flang(&*self.function_at(row_start)?, row_start)?;
-            let (end, row) = (region.launch.get()?.as_ref()?.end, self.line_at(row_start)?);
-            (row.source.line > region.directive.line && end.plus(LONGEST_TAIL) < row.range.end).then_some(end)
+            let launches = self.launches_by_flang(&*self.function_at(row_start)?);
+            let (_, launch) = launches.into_iter().find(|(_, code)| code.contains(&row_start))?;
+            (launch.end.plus(LONGEST_TAIL) < self.line_at(row_start)?.range.end).then_some(launch.end)
         };
         end().unwrap_or(row_start)
     }
 
-    /// Flang gives that code the lines of declarations and of unrelated statements.
-    fn launch_by_flang(&self, function: &Function, address: FileAddress) -> Option<&Region> {
-        if function.language != Language::Fortran || function.producer.compiler == Compiler::Gcc {
-            return None;
-        }
-        let symbol = self.symbol_at(address)?;
-        let mut own = self.regions().iter().filter(|region| region.host_symbol == symbol.linkage_name);
-        own.find(|region| {
-            let launch = region.launch.get_or_init(|| self.directive_to_fallback(region, extent(&symbol)));
-            launch.as_ref().is_some_and(|code| code.contains(&address))
-        })
+    /// Flang gives their code the lines of declarations and of unrelated statements.
+    fn launches_by_flang(&self, function: &Function) -> Vec<(&Region, &Range<FileAddress>)> {
+        let is_flang = function.language == Language::Fortran && function.producer.compiler != Compiler::Gcc;
+        let Some(symbol) = is_flang.then(|| self.symbol_at(function.entry)).flatten() else {
+            return Vec::new();
+        };
+        let own = self.regions().iter().filter(|region| region.host_symbol == symbol.linkage_name);
+        let launch = |region| self.directive_to_fallback(region, extent(&symbol));
+        own.filter_map(|region| Some((region, region.launch.get_or_init(|| launch(region)).as_ref()?)))
+            .collect()
     }
 
     /// Unoptimised, a launch runs from the directive's line to the call that is made if it has failed.

@@ -9,9 +9,6 @@ use wavebreak_symbols::{
 use crate::StackFrame;
 use crate::value::{Target, Value, types};
 
-/// A region is a few parts deep, with the runtime between them.
-const MOST_CALLERS: usize = 32;
-
 const COPY_NOT_DESCRIBED: &str =
     "flang does not say which copy is in use; it does under \"target teams distribute parallel do\"";
 pub const NOT_IN_REGION: &str = "not in this region, or flang does not say where; name it in a map clause";
@@ -52,10 +49,8 @@ impl Target<'_> {
 
     /// The frame, and then those of its callers that belong to the same region.
     fn parts_around(&self, frame: &StackFrame) -> Vec<StackFrame> {
-        let caller = |callee: &StackFrame| callee.physical_caller(self.machine, self.modules);
-        let frames = std::iter::successors(Some(frame.clone()), caller).take(MOST_CALLERS);
         let entry = |frame: &StackFrame| Some(frame.region()?.entry);
-        frames.filter(|outer| entry(outer) == entry(frame)).collect()
+        self.callers(frame).filter(|outer| entry(outer) == entry(frame)).collect()
     }
 
     /// The innermost that has a place for the variable.

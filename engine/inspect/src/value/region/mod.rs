@@ -7,12 +7,17 @@ mod flang;
 mod launcher;
 
 use wavebreak_symbols::location::Unavailable;
-use wavebreak_symbols::{Compiler, Language, LoadedModule, Variable};
+use wavebreak_symbols::{Compiler, Language, LoadedModule, Type, Variable};
 
 pub use self::flang::NOT_IN_REGION;
 pub use self::launcher::Launcher;
 use super::{Shape, Target, Value, types};
+use crate::StackFrame;
 
+/// A region is a few parts deep, with the runtime between them.
+const MOST_CALLERS: usize = 32;
+
+const BOUNDS_IN_OTHER_THREAD: &str = "its bounds are in the thread that came to the directive";
 const BOUNDS_ON_HOST: &str =
     "the GPU's code has no bounds for it, and no host thread that waits for the region has them at hand";
 
@@ -34,7 +39,30 @@ impl Target<'_> {
         types::as_array(elements).filter(|array| array.data_location.is_none())?;
         let site = self.site(module);
         let address = self.pointed_address(&Value::at(variable.ty.clone(), site.locate(variable))).ok()?;
-        Some(self.with_bounds(Value::in_memory(elements.clone(), address), &variable.name, module))
+        let array = Value::in_memory(elements.clone(), address);
+        if self.lane.is_some() || Shape::of(elements).is_some() {
+            return Some(self.with_bounds(array, &variable.name, module));
+        }
+        // On the host the bounds do have a place, but it is relative to the procedure's frame.
+        Some(match self.type_in_procedure(&variable.name, module) {
+            Some(ty) => array.retyped(ty),
+            None => Value::unavailable(array.ty, Unavailable::because(BOUNDS_IN_OTHER_THREAD)),
+        })
+    }
+
+    fn type_in_procedure(&self, name: &str, module: &LoadedModule) -> Option<Type> {
+        let entry = module.module.symbol_named(&self.frame?.region()?.host_symbol)?.address;
+        let frame = self.callers(self.frame?).find(|frame| frame.id.function == module.to_run_time(entry))?;
+        let scopes = frame.scopes();
+        let variable =
+            scopes.iter().flat_map(|scope| scope.variables()).find(|variable| variable.name == name)?;
+        Some(Target { frame: Some(&frame), ..*self }.variable(module, variable).ty)
+    }
+
+    /// From the frame itself outward, with those that a backtrace folds away.
+    fn callers(&self, frame: &StackFrame) -> impl Iterator<Item = StackFrame> {
+        let caller = |callee: &StackFrame| callee.physical_caller(self.machine, self.modules);
+        std::iter::successors(Some(frame.clone()), caller).take(MOST_CALLERS)
     }
 
     /// An array whose place is known, with the bounds that the host has for it unless its own are complete.
