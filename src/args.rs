@@ -91,6 +91,14 @@ pub struct Args {
     #[arg(long)]
     follow_children: bool,
 
+    /// Speak a protocol on standard input and output, for an editor or a script
+    #[arg(short, long, value_name = "PROTOCOL", default_value = "console")]
+    pub interpreter: Protocol,
+
+    /// Give the program another terminal
+    #[arg(long, value_name = "TERMINAL")]
+    tty: Option<String>,
+
     /// Debug on a simulated GPU
     #[arg(long, value_name = "ARCH", num_args = 0..=1, require_equals = true)]
     pub sim: Option<Option<String>>,
@@ -104,6 +112,16 @@ pub struct Args {
 
     #[arg(skip)]
     pub startup: Startup,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Protocol {
+    Console,
+    #[value(alias = "mi4")]
+    Mi,
+    Mi2,
+    Mi3,
+    Dap,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -159,12 +177,13 @@ impl Args {
         let sources = self.directory.iter().map(|directory| format!("directory {directory}"));
         let directories = self.cd.iter().map(|directory| format!("cd {directory}")).chain(sources);
         let following = self.follow_children.then(|| "set follow-children on".into());
+        let terminal = self.tty.iter().map(|terminal| format!("tty {terminal}"));
         Startup {
             batch: self.batch,
             banner: !self.quiet && !self.batch,
             read_init_files: !self.nx,
             early_commands: directories
-                .chain(following)
+                .chain(following).chain(terminal)
                 .chain(in_given_order(matches, "iex", "ix"))
                 .collect(),
             program: self

@@ -2,12 +2,15 @@
 
 mod args;
 mod command;
+mod dap;
 mod demo;
 mod grid;
 mod guardian;
 mod history;
+mod mi;
 mod plain;
 mod program_terminal;
+mod protocol;
 mod registers;
 mod rocm;
 mod shutdown;
@@ -22,7 +25,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use wavebreak_engine::Config;
 
-use crate::args::{Args, Subcommand};
+use crate::args::{Args, Protocol, Subcommand};
 use crate::plain::Report;
 
 fn main() -> ExitCode {
@@ -46,14 +49,18 @@ fn run(args: Args) -> Result<ExitCode> {
 
 fn debug(args: Args) -> Result<ExitCode> {
     let engine = shutdown::start_engine(Config { dbgapi: args.dbgapi })?;
-    let status = match args.batch {
-        true => plain::run_batch(
+    let status = match args.interpreter {
+        Protocol::Dap => dap::run(engine.clone(), &args.startup),
+        Protocol::Mi => mi::run(engine.clone(), &args.startup, mi::Version::Four),
+        Protocol::Mi2 => mi::run(engine.clone(), &args.startup, mi::Version::Two),
+        Protocol::Mi3 => mi::run(engine.clone(), &args.startup, mi::Version::Three),
+        _ if args.batch => plain::run_batch(
             engine.clone(),
             &args.startup,
             Report { as_json: args.json, programs_status: args.return_child_result },
         ),
-        false if !args.no_tui && tui::is_possible() => tui::run(engine.clone(), &args.startup),
-        false => plain::run_prompt(engine.clone(), &args.startup),
+        _ if !args.no_tui && tui::is_possible() => tui::run(engine.clone(), &args.startup),
+        _ => plain::run_prompt(engine.clone(), &args.startup),
     };
     shutdown::stand_back_if_ending();
     engine.shut_down();

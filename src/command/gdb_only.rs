@@ -11,7 +11,7 @@ use super::Interpreter;
 const WITHOUT_EFFECT: &[&str] = &[
     "auto-load", "auto-solib-add", "backtrace past-entry", "backtrace past-main",
     "breakpoint always-inserted", "breakpoint auto-hw", "charset", "complaints", "debug", "demangle-style",
-    "editing", "exec-done-display", "extended-prompt",
+    "dprintf-style", "editing", "exec-done-display", "extended-prompt",
     "filename-display", "height", "history", "host-charset", "index-cache", "interactive-mode",
     "libthread-db-search-path", "logging debugredirect", "max-completions", "max-user-call-depth",
     "max-value-size", "mi-async", "overload-resolution", "pagination", "print array",
@@ -19,7 +19,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "print frame-arguments", "print inferior-events", "print max-depth",
     "print sevenbit-strings", "print symbol", "print symbol-filename",
     "print symbol-loading", "print union", "print vtbl", "python", "remotetimeout", "style", "target-async",
-    "startup-quietly", "target-charset", "tui", "unwindonsignal", "verbose", "width",
+    "startup-quietly", "target-charset", "target-wide-charset", "tui", "unwindonsignal", "verbose", "width",
 ];
 
 /// Accepted with the values that describe what we do anyway.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use wavebreak_api::request::{ListAgents, ListDispatches, ListQueues};
-use wavebreak_api::{Dim3, DispatchInfo, FenceScope, Focus, QueueKind, TaskDetail, WaveInfo};
+use wavebreak_api::{Dim3, DispatchInfo, Focus, TaskDetail, WaveInfo};
 
 use super::Interpreter;
 use super::arguments::{parse_choice, parse_regex, required, take_flag};
@@ -94,18 +94,11 @@ fn list_queues(interpreter: &mut Interpreter, list: &str) -> Result<()> {
         Table::new(&[" ", "Id  ", "Target Id", "Type        ", "Read  ", "Write ", "Size    ", "Address"]);
     let packet = |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
     for queue in interpreter.call(ListQueues {})?.into_iter().filter(|queue| ids.contains(queue.id.0)) {
-        let kind = match queue.kind {
-            QueueKind::Hsa => "HSA",
-            QueueKind::Pm4 => "PM4",
-            QueueKind::Dma => "DMA",
-            QueueKind::Xgmi => "XGMI",
-            QueueKind::Unknown => "Unknown",
-        };
         table.row([
             current_mark(current == Some(queue.id)),
             queue.id.to_string(),
             queue.target_id(),
-            kind.into(),
+            queue.kind.name().into(),
             packet(queue.read),
             packet(queue.write),
             queue.size.to_string(),
@@ -131,7 +124,7 @@ fn list_dispatches(interpreter: &mut Interpreter, mut list: &str) -> Result<()> 
     {
         let mut row =
             vec![current_mark(current == Some(dispatch.id)), dispatch.id.to_string(), dispatch.target_id()];
-        row.extend([extent(dispatch.grid), extent(dispatch.group_size), fence(dispatch)]);
+        row.extend([extent(dispatch.grid), extent(dispatch.group_size), dispatch.fence_summary()]);
         if full {
             row.push(format!("Shared({}), Private({})", dispatch.shared_bytes, dispatch.private_bytes));
             let addresses = [dispatch.descriptor, dispatch.arguments, dispatch.completion_signal];
@@ -145,16 +138,6 @@ fn list_dispatches(interpreter: &mut Interpreter, mut list: &str) -> Result<()> 
     }
     show(interpreter, table, "dispatches", list);
     Ok(())
-}
-
-fn fence(dispatch: &DispatchInfo) -> String {
-    let scoped = |letter, scope| format!("{letter}{}", if scope == FenceScope::Agent { 'a' } else { 's' });
-    let parts = [
-        dispatch.barrier.then(|| "B".into()),
-        dispatch.acquire.map(|scope| scoped('A', scope)),
-        dispatch.release.map(|scope| scoped('R', scope)),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("|")
 }
 
 fn kernel(dispatch: &DispatchInfo) -> String {

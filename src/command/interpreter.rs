@@ -42,6 +42,8 @@ pub struct Interpreter {
     pub(super) complained: bool,
     /// Within `tcatch`.
     pub(super) catches_once: bool,
+    /// An editor asked for the motion under way, and shows for itself where a step has led.
+    pub(super) steps_quietly: bool,
     /// What an empty line runs.
     repeat: Option<String>,
 
@@ -76,6 +78,7 @@ impl Interpreter {
             displays: Default::default(),
             examining: Default::default(),
             catches_once: false,
+            steps_quietly: false,
             lanes: Default::default(),
             launch: Default::default(),
             listing: Default::default(),

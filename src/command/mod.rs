@@ -16,6 +16,7 @@ mod definitions;
 mod describe;
 mod disassembly;
 mod display;
+mod embedding;
 mod entry;
 pub mod explain;
 mod formatting;

@@ -101,7 +101,9 @@ impl Interpreter {
                 return;
             }
         }
-        self.report(&stop, previous);
+        if !(self.steps_quietly && matches!(stop.reason, StopReason::Stepped { .. })) {
+            self.report(&stop, previous);
+        }
         if self.preferences.disassemble_next_line
             && let Err(error) = disassembly::show_rest_of_line(self, &stop.frame)
         {

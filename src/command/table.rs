@@ -89,7 +89,7 @@ pub fn split_word(line: &str) -> (&str, &str) {
 }
 
 /// The one child of `parent` spelled `word`, or else all that it abbreviates.
-fn matches(parent: &str, word: &str) -> Vec<&'static Command> {
+pub fn matches(parent: &str, word: &str) -> Vec<&'static Command> {
     if word.is_empty() {
         return Vec::new();
     }

@@ -42,7 +42,7 @@ const NO_THREAD: &str = "No thread selected.";
 
 impl Interpreter {
     /// A task's innermost frame, in the lane that was last selected in it.
-    fn focus_on(&self, task: &TaskInfo) -> Focus {
+    pub fn focus_on(&self, task: &TaskInfo) -> Focus {
         if task.focus.process != self.current_process() {
             return task.focus;
         }

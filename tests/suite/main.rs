@@ -13,6 +13,7 @@ mod habits;
 mod isa;
 mod jobs;
 mod opencl;
+mod mi;
 mod run_control;
 mod sim;
 mod stack;

@@ -58,6 +58,18 @@ pub enum QueueKind {
     Unknown,
 }
 
+impl QueueKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            QueueKind::Hsa => "HSA",
+            QueueKind::Pm4 => "PM4",
+            QueueKind::Dma => "DMA",
+            QueueKind::Xgmi => "XGMI",
+            QueueKind::Unknown => "Unknown",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DispatchInfo {
     pub id: DispatchId,
@@ -83,6 +95,36 @@ pub struct DispatchInfo {
 impl DispatchInfo {
     pub fn target_id(&self) -> String {
         format!("AMDGPU Dispatch {}:{}:{} (PKID {})", self.agent, self.queue, self.id, self.packet)
+    }
+
+    pub fn fences(&self) -> impl Iterator<Item = Fence> {
+        let barrier = self.barrier.then_some(Fence::Barrier);
+        [barrier, self.acquire.map(Fence::Acquire), self.release.map(Fence::Release)].into_iter().flatten()
+    }
+
+    /// Such as `B|As|Ra`.
+    pub fn fence_summary(&self) -> String {
+        self.fences().map(Fence::abbreviation).collect::<Vec<_>>().join("|")
+    }
+}
+
+/// How a dispatch is ordered against what comes before and after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fence {
+    Barrier,
+    Acquire(FenceScope),
+    Release(FenceScope),
+}
+
+impl Fence {
+    pub fn abbreviation(self) -> &'static str {
+        match self {
+            Fence::Barrier => "B",
+            Fence::Acquire(FenceScope::Agent) => "Aa",
+            Fence::Acquire(FenceScope::System) => "As",
+            Fence::Release(FenceScope::Agent) => "Ra",
+            Fence::Release(FenceScope::System) => "Rs",
+        }
     }
 }
 

@@ -179,6 +179,8 @@ requests! {
     /// Where a function is declared, or a line or address is. It need not have code.
     FindSource { focus: Option<Focus>, place: PlaceSpec } -> SourceLine;
     ReadSource { file: SourceFile } -> SourceText;
+    /// Where the file is now, which the settings may have a say in.
+    LocateSource { file: SourceFile } -> Option<PathBuf>;
     DescribeSource { file: SourceFile } -> Option<Compilation>;
     /// The code of a line, or of the next line that has any; for a function, of its first line.
     FindLineCode { focus: Option<Focus>, place: PlaceSpec } -> Vec<LineCode>;

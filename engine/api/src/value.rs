@@ -20,9 +20,23 @@ pub struct Value {
     pub address: Option<Address>,
     /// How many members or elements it has; 1 for a pointer that can be followed.
     pub children: u64,
+    pub shape: ValueShape,
     pub assignable: bool,
     /// `N` of `$N`, if it was added to the value history.
     pub history: Option<usize>,
+}
+
+/// What kind of children a value has, if it has any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ValueShape {
+    #[default]
+    Scalar,
+    Pointer,
+    Array,
+    Structure,
+    /// A library's type that is shown as its contents, such as a `std::vector`.
+    Container,
 }
 
 /// An argument in a dispatch's argument block.

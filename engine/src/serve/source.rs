@@ -73,6 +73,13 @@ impl Serve<ReadSource> for Debugger {
     }
 }
 
+impl Serve<LocateSource> for Debugger {
+    fn serve(&mut self, LocateSource { file }: LocateSource) -> Result<Option<PathBuf>> {
+        let found = candidates(&file, &self.shared.settings).into_iter().find(|path| path.is_file());
+        Ok(found.map(std::path::absolute).transpose()?)
+    }
+}
+
 /// Where a file may be now, in gdb's order.
 fn candidates(file: &SourceFile, settings: &Settings) -> Vec<PathBuf> {
     let mut rules = settings.source_substitutions.iter();

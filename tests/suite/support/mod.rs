@@ -5,6 +5,7 @@ pub mod dialect;
 pub mod gpu;
 pub mod node;
 pub mod outline;
+pub mod peer;
 pub mod process;
 pub mod program;
 pub mod terminal;

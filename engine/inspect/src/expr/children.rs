@@ -1,7 +1,7 @@
 //! The members and elements of a value, for a tree of variables.
 
 use anyhow::Result;
-use wavebreak_api::{PrintOptions, Window};
+use wavebreak_api::{PrintOptions, ValueShape, Window};
 
 use super::c::lexer::is_word_character;
 use crate::value::types::{self, Scalar};
@@ -50,6 +50,16 @@ fn classify(target: &Target, value: &Value) -> Result<Children> {
         }
         None => Children::None,
     })
+}
+
+pub fn shape(target: &Target, value: &Value) -> ValueShape {
+    match &value.ty {
+        ty if types::as_pointer(ty).is_some() => ValueShape::Pointer,
+        ty if types::as_array(ty).is_some() => ValueShape::Array,
+        ty if types::as_struct(ty).is_none() || Scalar::of(ty).is_some() => ValueShape::Scalar,
+        _ if matches!(target.container(value), Ok(Some(_))) => ValueShape::Container,
+        _ => ValueShape::Structure,
+    }
 }
 
 pub fn count(target: &Target, value: &Value) -> u64 {

@@ -309,6 +309,7 @@ impl<'a> Context<'a> {
             } else {
                 0
             },
+            shape: children::shape(&target, &referent),
             assignable: referent.is_assignable() && !named.expression.is_empty(),
             ..self.heading(named)
         })

@@ -1,0 +1,111 @@
+//! What an editor takes for threads: the host's, the focus work-item, and one for each group of waves.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use wavebreak_api::request::{ListTasks, SummariseWaves};
+use wavebreak_api::{
+    AlikeWaves, DispatchOutline, Focus, Frame, FrameKind, StackEnd, TaskDetail, TaskFilter, TaskNumber,
+    Window, WorkItem,
+};
+
+use super::adapter::Adapter;
+use super::handles::Node;
+use crate::command::explain::wording;
+use crate::protocol::task_numbered;
+
+/// A group's id is this and the number of its first wave, which stands for it. The others have their own number.
+const GROUP: u32 = 1 << 30;
+/// For an editor that asks for all of a stack at once.
+const MOST_FRAMES: usize = 10_000;
+
+impl Adapter {
+    pub fn thread_focus(&self, id: u32) -> Result<Focus> {
+        let task = task_numbered(&self.session.engine, TaskNumber(id & !GROUP))?;
+        Ok(if id & GROUP == 0 { self.session.focus_on(&task) } else { task.focus })
+    }
+
+    /// Unless the focus is on the host, or its wave has ended.
+    fn focus_thread(&self) -> Option<Json> {
+        let focus = self.session.selection.focus()?;
+        let task = task_numbered(&self.session.engine, focus.task.number()).ok()?;
+        let (TaskDetail::Wave(wave), Some(lane)) = (&task.detail, focus.lane) else { return None };
+        let name = match wave.position.zip(wave.work_item(lane)) {
+            Some((position, item)) => {
+                format!("work-item {}", WorkItem::InGroup { group: position.group, item })
+            }
+            None => format!("wave {} lane {lane}", focus.task.number()),
+        };
+        Some(json!({ "id": focus.task.number(), "name": format!("{}: {name}", task.name) }))
+    }
+
+    fn frame(&mut self, focus: Focus, frame: &Frame) -> Json {
+        let name = match (&frame.function, frame.kind) {
+            (_, FrameKind::Signal) => "<signal handler called>".into(),
+            (Some(function), _) => function.clone(),
+            (None, _) => frame.pc.to_string(),
+        };
+        json!({
+            "id": self.handles.frame(Focus { frame: frame.index, ..focus }),
+            "name": name,
+            "source": frame.source.as_ref().map(|source| self.source(&source.file)),
+            "line": frame.source.as_ref().map_or(0, |source| self.client.its_line(source.line)),
+            "column": frame.source.as_ref().map_or(0, |_| self.client.first_column()),
+            "instructionPointerReference": frame.pc.to_string(),
+            "presentationHint": frame.source.is_none().then_some("subtle"),
+        })
+    }
+
+    /// The frame that an id stands for or, without one, the selected frame.
+    pub fn frame_focus(&self, id: Option<usize>) -> Result<Option<Focus>> {
+        match id.map(|id| self.handles.get(id)).transpose()? {
+            Some(Node { focus, .. }) => Ok(*focus),
+            None => Ok(self.session.selection.focus()),
+        }
+    }
+}
+
+pub fn list(adapter: &mut Adapter) -> Result<Json> {
+    let request = ListTasks { filter: TaskFilter::Threads, window: Window::ALL, with_frames: false };
+    let hosts = adapter.session.engine.call(request)?.tasks;
+    let has_waves_at_rest = !hosts.is_empty() && !adapter.session.is_running();
+    let dispatches =
+        if has_waves_at_rest { adapter.session.engine.call(SummariseWaves {})? } else { Vec::new() };
+
+    let groups = dispatches
+        .iter()
+        .flat_map(|waves| waves.groups.iter().filter_map(|group| group_thread(&waves.dispatch, group)));
+    let hosts = hosts.iter().map(|task| {
+        let number = task.focus.task.number();
+        json!({ "id": number, "name": format!("{}: thread {number}", task.name) })
+    });
+    Ok(json!({ "threads": hosts.chain(adapter.focus_thread()).chain(groups).collect::<Json>() }))
+}
+
+fn group_thread(dispatch: &DispatchOutline, group: &AlikeWaves) -> Option<Json> {
+    let place = group.stack.first().map(|place| format!(" in {}", wording::place(place))).unwrap_or_default();
+    let (count, state) = (wording::counted(group.waves.count, "wave"), wording::state(group.state));
+    let name = format!("{}: {count} {state}{place}", dispatch.kernel);
+    Some(json!({ "id": GROUP | group.waves.waves().next()?.0, "name": name }))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StackTrace {
+    thread_id: u32,
+    start_frame: Option<usize>,
+    levels: Option<usize>,
+}
+
+pub fn list_frames(adapter: &mut Adapter, request: StackTrace) -> Result<Json> {
+    let focus = adapter.thread_focus(request.thread_id)?;
+    let limit =
+        request.levels.filter(|&levels| levels > 0).map_or(MOST_FRAMES, |levels| levels.min(MOST_FRAMES));
+    let stack = adapter
+        .session
+        .viewpoint(Some(focus))
+        .stack(Window { first: request.start_frame.unwrap_or(0), limit })?;
+    let total = stack.frames.last().filter(|_| stack.end != StackEnd::More).map(|frame| frame.index.0 + 1);
+    let frames: Json = stack.frames.iter().map(|frame| adapter.frame(focus, frame)).collect();
+    Ok(json!({ "stackFrames": frames, "totalFrames": total }))
+}

@@ -1,0 +1,65 @@
+//! GDB/MI, the machine interface that gdb's front ends speak, with ROCgdb's additions.
+//!
+//! A command is an entry in one area's table. It makes fields of the engine's replies, or gives the
+//! interpreter a job.
+
+mod breakpoints;
+mod call;
+mod data;
+mod disassembly;
+mod environment;
+mod frames;
+mod gpu;
+mod notices;
+mod record;
+mod registers;
+mod running;
+mod server;
+mod threads;
+mod variable_objects;
+
+use anyhow::Result;
+pub use server::run;
+
+use self::call::Call;
+use self::record::Fields;
+use self::server::Server;
+use crate::protocol::Job;
+
+/// What differs between the versions is how a breakpoint is written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    Two,
+    Three,
+    Four,
+}
+
+#[derive(Clone, Copy)]
+enum Handler {
+    /// `^done` with these fields.
+    Answers(fn(&mut Server, Call) -> Result<Fields>),
+    /// `^running` as soon as the job resumes the program, or else `^done` at its end.
+    Runs(fn(&mut Server, Call) -> Result<Job>),
+    /// The result of this class at the job's end, even if the program has run meanwhile.
+    Completes(&'static str, fn(&mut Server, Call) -> Result<Job>),
+}
+
+/// Each name is without its dash.
+type Commands = &'static [(&'static str, Handler)];
+
+const AREAS: &[Commands] = &[
+    breakpoints::COMMANDS,
+    data::COMMANDS,
+    disassembly::COMMANDS,
+    environment::COMMANDS,
+    frames::COMMANDS,
+    gpu::COMMANDS,
+    registers::COMMANDS,
+    running::COMMANDS,
+    threads::COMMANDS,
+    variable_objects::COMMANDS,
+];
+
+fn find_command(name: &str) -> Option<Handler> {
+    AREAS.iter().copied().flatten().find(|(known, _)| *known == name).map(|&(_, handler)| handler)
+}

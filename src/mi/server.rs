@@ -1,0 +1,255 @@
+//! Reads commands, and answers each with exactly one result record and a prompt.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::thread;
+
+use anyhow::{Result, anyhow};
+use wavebreak_api::Event;
+use wavebreak_engine::Engine;
+
+use super::call::{Call, split_token};
+use super::notices::Announced;
+use super::record::{Fields, Stream};
+use super::variable_objects::VariableObjects;
+use super::{Handler, Version, find_command, registers, running};
+use crate::command::Startup;
+use crate::protocol::{
+    Diversion, Job, Mailbox, Outlet, Report, Session, Sink, Source, reserve_standard_streams,
+};
+
+const LONGEST_LINE: u64 = 1 << 20;
+const PROMPT: &str = "(gdb) \n";
+
+pub enum Input {
+    Line(String),
+    /// With its token.
+    TooLong(String),
+    End,
+}
+
+/// The command whose job is under way, while it has had no result.
+struct Unanswered {
+    token: String,
+    /// The class of the result at the job's end; without one, resuming the program answers it.
+    class: Option<&'static str>,
+    /// A front end may show a console command's error only if it comes as a stream too.
+    logs_error: bool,
+}
+
+pub struct Server {
+    pub session: Session<Input>,
+    pub version: Version,
+    /// `-gdb-set mi-async`: commands are read while the program runs.
+    pub is_async: bool,
+    pub exit_status: Option<u8>,
+    pub announced: Announced,
+    pub last_registers: registers::Snapshot,
+    pub variable_objects: VariableObjects,
+    outlet: Outlet,
+    unanswered: Option<Unanswered>,
+    /// Takes the next line, which belongs to a console command's block.
+    block: Option<Sender<String>>,
+}
+
+/// Returns the exit status.
+pub fn run(engine: Engine, startup: &Startup, version: Version) -> Result<u8> {
+    let (input, outlet) = reserve_standard_streams()?;
+    let sink = stream_records(outlet.clone());
+    let mut server = Server {
+        session: Session::new(engine, sink.clone())?,
+        version,
+        is_async: false,
+        exit_status: None,
+        announced: Announced::default(),
+        last_registers: registers::Snapshot::default(),
+        variable_objects: VariableObjects::default(),
+        outlet,
+        unanswered: None,
+        block: None,
+    };
+    server.send("=thread-group-added", Fields::new().text("id", "i1"));
+    let _diversion = Diversion::to(sink)?;
+    let (startup, mailbox) = (startup.clone(), server.session.mailbox.clone());
+    server.session.begin(Box::new(move |interpreter| interpreter.start(&startup)))?;
+    thread::Builder::new().name("input".into()).spawn(move || read_lines(input, &mailbox))?;
+    Ok(server.serve())
+}
+
+fn stream_records(outlet: Outlet) -> Sink {
+    Arc::new(move |source, text| {
+        outlet.write(|| match source {
+            Source::Program => Stream::Program.record(text),
+            Source::Library => Stream::Log.record(text),
+        })
+    })
+}
+
+fn read_lines(input: File, mailbox: &Mailbox<Input>) {
+    let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
+    while let Ok(length @ 1..) = input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
+        let line = String::from_utf8_lossy(&bytes);
+        mailbox.deliver(match length as u64 == LONGEST_LINE && !line.ends_with('\n') {
+            true => {
+                input.skip_until(b'\n').map_or(Input::End, |_| Input::TooLong(split_token(&line).0.into()))
+            }
+            false => Input::Line(line.into()),
+        });
+        bytes.clear();
+    }
+    mailbox.deliver(Input::End);
+}
+
+impl Server {
+    /// `opening` is the sign and the class, such as `*stopped`.
+    pub fn send(&self, opening: &str, fields: Fields) {
+        self.outlet.write(|| fields.record(opening));
+    }
+
+    pub fn print(&self, stream: Stream, text: &str) {
+        self.outlet.write(|| stream.record(text));
+    }
+
+    /// Stops the program if it runs, and says so.
+    pub fn settle(&mut self) {
+        self.session.interrupt_and_wait();
+        self.report_consequences();
+    }
+
+    fn report_consequences(&mut self) {
+        while let Some(report) = self.session.consequence() {
+            self.handle(report);
+        }
+    }
+
+    fn serve(&mut self) -> u8 {
+        loop {
+            let (is_async, is_in_block) = (self.is_async, self.block.is_some());
+            let report = self
+                .session
+                .next(|input, is_running| is_in_block || is_running && (is_async || is_interruption(input)));
+            self.handle(report);
+            if let Some(status) = self.exit_status {
+                return status;
+            }
+        }
+    }
+
+    fn handle(&mut self, report: Report<Input>) {
+        match report {
+            Report::Input(input) => self.take(input),
+            Report::Printed(text) if text.is_diagnostic() => self.print(Stream::Log, &text.to_string()),
+            Report::Printed(text) => self.print(Stream::Console, &text.to_string()),
+            Report::Event(Event::Running { .. }) => self.resumed(),
+            Report::Event(event) => self.announce(event),
+            Report::Passed(halt) | Report::Halted(halt) => self.announce_halt(halt),
+            Report::LineWanted { prompt, answer } => {
+                self.print(Stream::Console, &prompt);
+                self.block = Some(answer);
+            }
+            Report::Finished(result) => self.finished(result),
+            Report::Quit(status) => {
+                self.exit_status = Some(status);
+                self.finished(Ok(()));
+            }
+        }
+    }
+
+    fn take(&mut self, input: Input) {
+        match (input, self.block.take()) {
+            (Input::Line(line), Some(block)) => drop(block.send(line)),
+            (Input::Line(line), None) => self.execute(&line),
+            (Input::TooLong(token), _) => {
+                self.answer(&token, "done", Err(anyhow!("The line is longer than {LONGEST_LINE} bytes.")));
+            }
+            (Input::End, _) => self.exit_status = Some(0),
+        }
+    }
+
+    fn execute(&mut self, line: &str) {
+        let (token, command) = split_token(line);
+        let Some(command) = command.strip_prefix('-') else {
+            self.print(Stream::Log, &format!("{command}\n"));
+            let job = running::console_job(self, command.into(), None);
+            return self.begin(Unanswered { token: token.into(), class: None, logs_error: true }, job);
+        };
+        let call = match Call::parse(command).and_then(|call| self.in_context(call)) {
+            Ok(call) => call,
+            Err(error) => return self.answer(token, "done", Err(error)),
+        };
+        let logs_error = call.name == "interpreter-exec";
+        let (class, handler) = match find_command(&call.name) {
+            Some(Handler::Runs(handler)) => (None, handler),
+            Some(Handler::Completes(class, handler)) => (Some(class), handler),
+            Some(Handler::Answers(handler)) => {
+                let result = handler(self, call);
+                self.report_consequences();
+                return self.answer(token, "done", result);
+            }
+            None => {
+                let error = Fields::new().text("msg", format!("Undefined MI command: {}", call.name));
+                self.send(&format!("{token}^error"), error.text("code", "undefined-command"));
+                return self.prompt();
+            }
+        };
+        let job = handler(self, call);
+        self.begin(Unanswered { token: token.into(), class, logs_error }, job);
+    }
+
+    fn begin(&mut self, command: Unanswered, job: Result<Job>) {
+        match job.and_then(|job| self.session.begin(job)) {
+            Ok(()) => self.unanswered = Some(command),
+            Err(error) => self.answer(&command.token, "done", Err(error)),
+        }
+    }
+
+    fn resumed(&mut self) {
+        if self.unanswered.as_ref().is_some_and(|command| command.class.is_some()) {
+            return;
+        }
+        if let Some(command) = self.unanswered.take() {
+            self.send(&format!("{}^running", command.token), Fields::new());
+        }
+        self.send("*running", Fields::new().text("thread-id", "all"));
+        self.prompt();
+    }
+
+    fn finished(&mut self, result: Result<(), String>) {
+        self.announce_leftovers();
+        let command = self.unanswered.take();
+        if let Err(error) = &result
+            && command.as_ref().is_none_or(|command| command.logs_error)
+        {
+            self.print(Stream::Log, &format!("{error}\n"));
+        }
+        match command {
+            Some(Unanswered { token, class, .. }) => {
+                let result = result.map(|()| Fields::new()).map_err(anyhow::Error::msg);
+                self.answer(&token, class.unwrap_or("done"), result);
+            }
+            None => self.prompt(),
+        }
+    }
+
+    fn answer(&self, token: &str, class: &str, result: Result<Fields>) {
+        match result {
+            _ if self.exit_status.is_some() => return self.send(&format!("{token}^exit"), Fields::new()),
+            Ok(fields) => self.send(&format!("{token}^{class}"), fields),
+            Err(error) => {
+                self.send(&format!("{token}^error"), Fields::new().text("msg", format!("{error:#}")))
+            }
+        }
+        self.prompt();
+    }
+
+    fn prompt(&self) {
+        self.outlet.write(|| PROMPT.into());
+    }
+}
+
+/// gdb would leave it unread unless `mi-async` is on, which helps nobody.
+fn is_interruption(input: &Input) -> bool {
+    matches!(input, Input::Line(line) if split_token(line).1.starts_with("-exec-interrupt"))
+}

@@ -1,0 +1,58 @@
+//! The same commands go to gdb and to us, and the same records must come back, values and all.
+
+use super::{Client, host_program, replace};
+use crate::support::debugger::WAVEBREAK;
+use crate::support::process::with_rocm;
+use crate::support::program::Program;
+
+/// What is no matter of shape, or is left out on purpose.
+const DIFFERENCES: [(&str, &str); 7] = [
+    // Which processor a thread last ran on, a variable object's language, and what `start` adds.
+    (r#",cores?=(\[[^\]]*\]|"\d+")|,lang="C"|,cond="\$_inferior == 1""#, ""),
+    (r"0x(0000)?7ff[0-9a-f]{9}", "0xSTACK"),
+    (r#"(pid="|LWP )\d+"#, "${1}PID"),
+    // Each has its own way with parentheses, spaces and words.
+    (r#"\b(path_expr|msg|original-location)="([^"\\]|\\.)*""#, "$1"),
+    (r#"(inst="\w{3})[^"]*""#, "$1"),
+    (r#"width="\d+""#, "width"),
+    (r#"line="\d+"(,file="[^"]*",fullname="[^"]*",macro-info)"#, "line$1"),
+];
+
+/// Results, stops, and the notices about breakpoints, threads and the selection.
+fn records(debugger: &str, version: &str, program: &Program, commands: &str) -> Vec<(String, Vec<String>)> {
+    let mut command = with_rocm(debugger);
+    let mut client = Client::of(command.args(["-nx", "-q", "--interpreter", version]).arg(&program.path));
+    let compared = ["^", "*stopped", "=breakpoint-created", "=thread-"];
+    let mut exchange = |command: &str| {
+        let lines = client.exchange(command).into_iter();
+        let lines = lines.filter(|line| compared.iter().any(|opening| line.starts_with(opening)));
+        let plain = |line| DIFFERENCES.iter().fold(line, |line: String, (from, to)| replace(&line, from, to));
+        lines.map(plain).collect()
+    };
+    commands.lines().map(|command| (command.into(), exchange(command))).collect()
+}
+
+#[track_caller]
+fn compare(version: &str, program: &Program, commands: &str) {
+    let [ours, gdbs] = [WAVEBREAK, "gdb"].map(|debugger| records(debugger, version, program, commands));
+    let differing = ours.iter().zip(&gdbs).filter(|(ours, gdbs)| ours != gdbs);
+    let report = |((command, ours), (_, gdbs)): (&(String, Vec<String>), &(String, Vec<String>))| {
+        format!("{command}\n  we: {}\n gdb: {}\n", ours.join("\n      "), gdbs.join("\n      "))
+    };
+    let report: String = differing.map(report).collect();
+    assert!(report.is_empty(), "{report}");
+}
+
+#[test]
+fn a_whole_session_gives_gdbs_records() {
+    compare("mi3", &host_program(), include_str!("host.commands"));
+}
+
+#[test]
+fn each_version_writes_breakpoints_in_its_own_way() {
+    let program = Program::build("g++", "symbols.cpp", &["-g", "-O0"]);
+    let commands = "-break-insert twice\n-break-commands 1 silent next\n-break-disable 1.1\n-break-info 1";
+    for version in ["mi2", "mi3", "mi"] {
+        compare(version, &program, commands);
+    }
+}

@@ -1,0 +1,166 @@
+//! Tokens, a program that runs while commands come, and input that is wrong.
+
+use expect_test::expect;
+
+use super::{Client, field, host_program};
+use crate::support::debugger::{Debugger, assert_in_order};
+
+#[test]
+fn a_running_program_can_be_asked_about_and_interrupted() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.transcript("-gdb-set mi-async on \n -exec-arguments spin");
+    client.send("41-exec-run");
+    client.until("41^running");
+    client.until("@\"spinning as ");
+    assert_eq!(field(&client.ask("-thread-info"), "state"), "running");
+    for refused in ["-exec-next", "-stack-list-frames", "print 1", "-exec-run"] {
+        assert!(client.ask(refused).starts_with("^error,msg=\"The program is running"), "{refused}");
+    }
+    assert_eq!(field(&client.ask("-break-insert square"), "func"), "square");
+    assert_eq!(client.ask("-exec-interrupt --all"), "^done");
+    assert_eq!(field(client.until("*stopped").last().unwrap(), "signal-name"), "SIGINT");
+
+    client.send("-exec-continue");
+    client.until("*running");
+    client.send("42-gdb-exit");
+    client.until("42^exit");
+    assert!(client.peer.hang_up().success());
+}
+
+#[test]
+fn without_async_mode_commands_wait_for_the_stop() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.send(
+        "1-break-insert -t square\n2-exec-run\n3-data-evaluate-expression n\n4run spin\n5-exec-interrupt",
+    );
+    client.until("5^done");
+    client.until("*stopped");
+    assert_in_order(
+        &client.peer.history,
+        &[
+            "2^running",
+            "*stopped",
+            "=breakpoint-deleted",
+            "3^done,value=\"1\"",
+            "=thread-group-exited",
+            "4^running",
+            "SIGINT",
+        ],
+    );
+    assert!(client.peer.hang_up().success());
+}
+
+#[test]
+fn console_commands_read_their_blocks_and_may_stop_many_times() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.ask("-break-insert square");
+    assert_eq!(client.ask("-interpreter-exec console commands\nprint n\ncontinue\nend"), "^done");
+    client.send("-exec-run");
+    let lines = client.until("*stopped,reason=\"exited-normally\"");
+    let count = |opening| lines.iter().filter(|line| line.starts_with(opening)).count();
+    assert_eq!([count("^running"), count("*running"), count("*stopped"), count("~\"$")], [1, 5, 5, 4]);
+}
+
+#[test]
+fn what_others_print_never_passes_for_a_record() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    // The shell writes to the debugger's own standard streams, as a library in it would.
+    client.send("shell echo ^exit > /proc/$PPID/fd/1; echo *stopped > /proc/$PPID/fd/2; cat");
+    client.until("^done");
+    while !client.peer.history.contains("*stopped\\n\"") {
+        client.until("&");
+    }
+    assert_in_order(&client.peer.history, &["\n&\"^exit\\n", "*stopped\\n\""]);
+
+    let lines = client.exchange(r#"run describe "$(printf '\n^done\n\033[2J\303\251')""#).concat();
+    assert!(lines.contains(r#"^done\n"#) && lines.contains(r"\\033[2J\303\251]"), "{lines}");
+    assert!(lines.ends_with("*stopped,reason=\"exited-normally\""));
+}
+
+#[test]
+fn bad_input_gets_an_error_and_the_session_goes_on() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    let early = client.transcript("-exec-continue \n -var-update nothing \n -stack-list-locals --frame 1 0");
+    client.transcript("-break-insert square \n -exec-run");
+    let later = client.transcript(
+        r#"-
+           -break-insert "square
+           -break-insert -c
+           -break-insert one two
+           -break-delete 99
+           -exec-next --thread
+           -exec-next --reverse
+           -exec-step 0
+           -stack-list-locals 7
+           -stack-list-frames 50 60
+           -stack-select-frame 4294967295
+           -data-read-memory-bytes primes 99999999999
+           -data-read-memory primes x 8 4294967296 4294967296
+           -data-write-memory-bytes primes 0é
+           -data-list-register-values x 9999
+           -target-select remote :1234"#,
+    );
+    expect![[r#"
+        -exec-continue
+        ^error,msg="The program is not being run."
+        -var-update nothing
+        ^error,msg="Variable object not found"
+        -stack-list-locals --frame 1 0
+        ^error,msg="No stack."
+        -
+        ^error,msg="Undefined MI command: ",code="undefined-command"
+        -break-insert "square
+        ^error,msg="A string in the command has no closing quote."
+        -break-insert -c
+        ^error,msg="-break-insert: Option -c requires an argument"
+        -break-insert one two
+        ^error,msg="Usage: -break-insert [-t] [-f] [-d] [-c CONDITION] [-i COUNT] [-p THREAD] [PLACE]"
+        -break-delete 99
+        ^error,msg="No breakpoint number 99."
+        -exec-next --thread
+        ^error,msg="Invalid value \"\" for the --thread option."
+        -exec-next --reverse
+        ^error,msg="wavebreak cannot run a program backwards."
+        -exec-step 0
+        ^error,msg="Invalid value \"0\" for the count."
+        -stack-list-locals 7
+        ^error,msg="\"7\" is none of --no-values (0), --all-values (1) and --simple-values (2)."
+        -stack-list-frames 50 60
+        ^error,msg="Not enough frames in stack."
+        -stack-select-frame 4294967295
+        ^error,msg="No frame at level 4294967295."
+        -data-read-memory-bytes primes 99999999999
+        ^error,msg="99999999999 bytes are too many at once; the limit is 16777216."
+        -data-read-memory primes x 8 4294967296 4294967296
+        ^error,msg="The table must have from 1 to 1048576 bytes."
+        -data-write-memory-bytes primes 0é
+        ^error,msg="The contents must be pairs of hexadecimal digits."
+        -data-list-register-values x 9999
+        ^error,msg="There is no register 9999."
+        -target-select remote :1234
+        ^error,msg="The only target to select is \"core FILE...\"; wavebreak debugs no remote stubs."
+    "#]]
+    .assert_eq(&(early + &later));
+
+    client.send(&format!("7-data-evaluate-expression {}", "1+".repeat(2 << 20)));
+    assert_eq!(
+        field(client.until("7^error").last().unwrap(), "msg"),
+        "The line is longer than 1048576 bytes."
+    );
+    client.peer.send(b"8\xff\x00\x1b\n");
+    client.until("8^error");
+    assert_eq!(client.ask(""), "^done");
+    assert_eq!(client.ask("-data-evaluate-expression n"), "^done,value=\"1\"");
+    client.ask("-break-delete");
+    assert!(client.exchange("-exec-continue").iter().any(|line| line.starts_with("@\"sum=30")));
+}

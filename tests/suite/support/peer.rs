@@ -1,0 +1,68 @@
+//! A child process that is talked to, message by message, and never waited for beyond the deadline.
+
+use std::io::{BufReader, PipeReader, Write, pipe};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::process::DEADLINE;
+
+pub struct Peer {
+    child: Child,
+    input: Option<ChildStdin>,
+    messages: Receiver<String>,
+    /// Both sides so far, for the report of a failure.
+    pub history: String,
+}
+
+impl Peer {
+    /// `read` takes one message off its output. Standard error is mixed in, as an editor may have it.
+    pub fn start(command: &mut Command, read: fn(&mut BufReader<PipeReader>) -> Option<String>) -> Peer {
+        let (output, writer) = pipe().unwrap();
+        command.stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer).process_group(0);
+        let mut child = command.spawn().unwrap();
+        // The command holds our copies of the pipe, which would keep it from ending.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let (mut output, (sender, messages)) = (BufReader::new(output), mpsc::channel());
+        thread::spawn(move || {
+            std::iter::from_fn(|| read(&mut output)).try_for_each(|message| sender.send(message))
+        });
+        Peer { input: child.stdin.take(), child, messages, history: String::new() }
+    }
+
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.history +=
+            &format!("> {}\n", String::from_utf8_lossy(&bytes[..bytes.len().min(500)]).trim_end());
+        self.input.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn receive(&mut self) -> String {
+        let message = self.messages.recv_timeout(DEADLINE);
+        let message = message.unwrap_or_else(|error| panic!("{error} after\n{}", self.history));
+        self.history += &format!("{message}\n");
+        message
+    }
+
+    /// Closes its input, and waits for its end.
+    #[track_caller]
+    pub fn hang_up(&mut self) -> ExitStatus {
+        self.input = None;
+        let end = std::iter::repeat_with(|| self.messages.recv_timeout(DEADLINE)).find_map(Result::err);
+        assert_eq!(end, Some(RecvTimeoutError::Disconnected), "it goes on after\n{}", self.history);
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        if self.child.try_wait().unwrap().is_none() {
+            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+            let _ = self.child.wait();
+        }
+    }
+}
