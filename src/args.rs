@@ -183,7 +183,8 @@ impl Args {
             banner: !self.quiet && !self.batch,
             read_init_files: !self.nx,
             early_commands: directories
-                .chain(following).chain(terminal)
+                .chain(following)
+                .chain(terminal)
                 .chain(in_given_order(matches, "iex", "ix"))
                 .collect(),
             program: self

@@ -180,7 +180,8 @@ enum Arguments {
 }
 
 pub fn launch(adapter: &mut Adapter, Launch { opening, args, cwd, env, tty }: Launch) -> Result<Answer> {
-    let has_one = adapter.startup.as_ref().is_some_and(|startup| startup.program.is_some());
+    let is_on_command_line = adapter.startup.as_ref().is_some_and(|startup| startup.program.is_some());
+    let has_one = is_on_command_line || adapter.session.selection.get().program.is_some();
     ensure!(opening.program.is_some() || has_one, "The configuration needs a \"program\".");
     if let Some(directory) = cwd.as_ref().filter(|directory| !directory.is_dir()) {
         bail!("The \"cwd\" {} is not a directory.", directory.display());
@@ -239,7 +240,8 @@ pub fn start(adapter: &mut Adapter) -> Result<Answer> {
     let stops = std::mem::replace(&mut adapter.stage, Stage::Debugging) == Stage::Configuring(Start::Stop);
     let command = match (adapter.session.selection.get().stop, stops) {
         (Some(stop), true) => {
-            adapter.afterwards.push(("stopped", adapter.describe_stop(&stop)));
+            let body = adapter.describe_stop(&stop);
+            adapter.afterwards.push(("stopped", body));
             return Ok(().into());
         }
         (Some(_), false) => return running::resume(adapter),
@@ -258,8 +260,8 @@ pub struct Disconnect {
 /// Unless the editor says otherwise, a program that was launched ends, and one that was attached to runs on.
 pub fn disconnect(adapter: &mut Adapter, Disconnect { terminate_debuggee }: Disconnect) -> Result<()> {
     adapter.exit_status = Some(0);
-    let is_attached = adapter.session.selection.get().origin == Origin::Attached;
-    part_from_program(adapter, terminate_debuggee.unwrap_or(!is_attached))
+    let was_launched = adapter.session.selection.get().origin == Origin::Launched;
+    part_from_program(adapter, terminate_debuggee.unwrap_or(was_launched))
 }
 
 pub fn terminate(adapter: &mut Adapter) -> Result<()> {
@@ -272,8 +274,11 @@ fn part_from_program(adapter: &mut Adapter, ends_it: bool) -> Result<()> {
     adapter.session.interrupt_and_wait();
     adapter.report_consequences();
     adapter.stage = Stage::Debugging;
-    match adapter.session.selection.get().process {
-        Some((process, _)) if ends_it => adapter.session.engine.call(Kill { process })?,
+    let selected = adapter.session.selection.get();
+    match selected.process {
+        Some((process, _)) if ends_it && selected.origin != Origin::Core => {
+            adapter.session.engine.call(Kill { process })?
+        }
         Some((process, _)) => adapter.session.engine.call(Detach { process })?,
         None => adapter.afterwards.push(("terminated", json!({}))),
     }

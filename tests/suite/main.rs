@@ -2,6 +2,7 @@
 
 mod cli;
 mod command;
+mod dap;
 mod dbgapi;
 mod demo;
 mod dialect;
@@ -12,8 +13,8 @@ mod fortran;
 mod habits;
 mod isa;
 mod jobs;
-mod opencl;
 mod mi;
+mod opencl;
 mod run_control;
 mod sim;
 mod stack;

@@ -6,10 +6,12 @@ use crate::support::process::with_rocm;
 use crate::support::program::Program;
 
 /// What is no matter of shape, or is left out on purpose.
-const DIFFERENCES: [(&str, &str); 7] = [
+const DIFFERENCES: [(&str, &str); 8] = [
     // Which processor a thread last ran on, a variable object's language, and what `start` adds.
     (r#",cores?=(\[[^\]]*\]|"\d+")|,lang="C"|,cond="\$_inferior == 1""#, ""),
     (r"0x(0000)?7ff[0-9a-f]{9}", "0xSTACK"),
+    // After a run, gdb goes on showing where the program was loaded.
+    (r#"(=breakpoint-created.*addr=")0x[0-9a-f]{13}"#, "$1"),
     (r#"(pid="|LWP )\d+"#, "${1}PID"),
     // Each has its own way with parentheses, spaces and words.
     (r#"\b(path_expr|msg|original-location)="([^"\\]|\\.)*""#, "$1"),

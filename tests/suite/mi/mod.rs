@@ -1,6 +1,7 @@
 //! GDB/MI: beside gdb's own, on a GPU, under bad input, and with real front ends.
 
 mod beside_gdb;
+mod front_ends;
 mod gpu;
 mod session;
 

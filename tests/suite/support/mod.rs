@@ -1,5 +1,6 @@
 //! What the tests share: building programs and running commands under a deadline.
 
+pub mod clients;
 pub mod debugger;
 pub mod dialect;
 pub mod gpu;
