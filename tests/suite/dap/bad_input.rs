@@ -52,9 +52,9 @@ fn requests_out_of_order_are_refused() {
         initialize: The session has been initialized already.
         configurationDone: "launch" or "attach" must come before "configurationDone".
         launch: /nowhere: No such file or directory.
-        launch: The configuration needs a "program".
+        launch: The "cwd" /nowhere is not a directory.
         launch: The request's arguments are wrong: "args" must be a list of strings, or one string for a shell to read
-        launch: The configuration needs a "program".
+        launch: cannot simulate "gfx1"; choose one of gfx90a, gfx942, gfx1100
         attach: The configuration needs either a "pid" or a "coreFile".
         attach: The "pid" "1; shell" is not a number.
         launch: done

@@ -22,5 +22,10 @@ fn microsofts_client_debugs_a_kernel() {
 
 #[test]
 fn emacs_debugs_a_kernel() {
-    expect![[""]].assert_eq(&Clients::new().run_emacs("sessions-dap"));
+    expect![[r#"
+        in saxpy, scaled: 140
+        in saxpy, print sum: $2 = 141
+        y[0]=1 y[64]=129 y[255]=511 wrong=0
+    "#]]
+    .assert_eq(&Clients::new().run_emacs("sessions-dap"));
 }

@@ -9,7 +9,17 @@ fn pygdbmi_debugs_a_kernel() {
     let clients = Clients::new();
     let printed =
         clients.run_script("python3", "pygdbmi_session.py", &[clients.saxpy.path.to_str().unwrap()]);
-    expect![[""]].assert_eq(&printed);
+    expect![[r#"
+        breakpoint-hit in saxpy with lanes 6
+        grid [256,1,1] with ['Shared', 'Private']
+        end-stepping-range
+        {'scaled': '140', 'sum': '141', 'i': '70'}
+        ['70', '0', '0']
+        exited-normally
+        y[0]=1 y[64]=129 y[255]=511 wrong=0
+        stray lines: []
+    "#]]
+    .assert_eq(&printed);
 }
 
 #[test]
