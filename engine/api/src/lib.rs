@@ -5,6 +5,7 @@
 
 mod address;
 mod breakpoint;
+mod calls;
 mod code;
 mod event;
 mod explanation;
@@ -26,6 +27,7 @@ mod work_item;
 
 pub use address::*;
 pub use breakpoint::*;
+pub use calls::*;
 pub use code::*;
 pub use event::*;
 pub use explanation::*;
