@@ -99,6 +99,10 @@ pub struct Args {
     #[arg(long, value_name = "TERMINAL")]
     tty: Option<String>,
 
+    /// Count the program's calls of OpenCL, OpenGL and HIP, for `info api calls`
+    #[arg(long)]
+    api_stats: bool,
+
     /// Debug on a simulated GPU
     #[arg(long, value_name = "ARCH", num_args = 0..=1, require_equals = true)]
     pub sim: Option<Option<String>>,
@@ -185,6 +189,7 @@ impl Args {
             early_commands: directories
                 .chain(following)
                 .chain(terminal)
+                .chain(self.api_stats.then(|| "set api-stats on".into()))
                 .chain(in_given_order(matches, "iex", "ix"))
                 .collect(),
             program: self

@@ -1,5 +1,6 @@
 //! A terminal debugger for programs that run on AMD GPUs and their host.
 
+mod api_statistics;
 mod args;
 mod command;
 mod dap;

@@ -157,6 +157,7 @@ impl Debugger {
         self.run = None;
         let Some(mut process) = self.process.take() else { return };
         process.report_thread_changes(&self.shared);
+        process.end_calls(&mut self.shared);
         process.drop_scoped_watchpoints(&mut self.shared);
         if let Err(error) = process.release_vfork_parent(&mut self.shared) {
             self.shared.warn(format!("{error:#}"));

@@ -5,6 +5,7 @@
 
 mod background;
 mod breakpoint;
+mod calls;
 mod code;
 mod core_file;
 mod debugger;

@@ -13,8 +13,8 @@ use crate::host::live::Live;
 use crate::line_cache::LineCache;
 use crate::target::Target;
 
-/// The longest breakpoint instruction of any architecture.
-const LONGEST_TRAP: u64 = 4;
+/// That of a jump, with all of the last instruction that it reaches into.
+const LONGEST_TRAP: u64 = 19;
 const HOST_TRAP: [u8; 1] = [0xcc];
 
 /// Who wants a site. Several may share one.
@@ -35,6 +35,14 @@ pub enum Owner {
     LaunchRecord,
     /// Where a function that an expression calls returns to.
     Call,
+    /// An API function whose result is wanted,
+    ApiEntry,
+    /// and where such a call returns to.
+    ApiReturn,
+    /// An API function that a run is to stop at.
+    ApiGoal,
+    /// An API function whose calls are counted.
+    Counter,
     /// The dynamic loader's hook, which tells of libraries.
     Loader,
     /// The debug library's, which tells of code objects.
@@ -46,13 +54,19 @@ pub enum Trap {
     Host,
     /// The architecture's breakpoint instruction.
     Gpu(Vec<u8>),
+    /// On the host, to a counter in the process. It gives way to `Host` when anything else needs its bytes.
+    Jump(Vec<u8>),
 }
 
 impl Trap {
+    fn is_on_gpu(&self) -> bool {
+        matches!(self, Trap::Gpu(_))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match self {
             Trap::Host => &HOST_TRAP,
-            Trap::Gpu(bytes) => bytes,
+            Trap::Gpu(bytes) | Trap::Jump(bytes) => bytes,
         }
     }
 }
@@ -120,6 +134,7 @@ impl Memory {
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         self.target.live()?;
         self.note_change();
+        self.withdraw_jumps(address, bytes.len());
         let mut patched = bytes.to_vec();
         let mut sites = self.sites.borrow_mut();
         for (&start, site) in sites.range_mut(sites_near(address, bytes.len())) {
@@ -135,6 +150,9 @@ impl Memory {
     pub fn plant(&self, address: CodeAddress, trap: &Trap, owner: Owner) -> Result<()> {
         if self.target.core().is_some() {
             return Ok(());
+        }
+        if owner != Owner::Counter {
+            self.withdraw_jump(address);
         }
         if let Some(site) = self.sites.borrow_mut().get_mut(&address.0) {
             if !site.owners.contains(&owner) {
@@ -160,23 +178,73 @@ impl Memory {
         self.lift_owners(|other| other == owner);
     }
 
+    pub fn lift_at(&self, address: CodeAddress, owner: Owner) {
+        let mut sites = self.sites.borrow_mut();
+        let has_ended = |_: &u64, site: &mut Site| !self.keep_owners(address.0, site, |other| other != owner);
+        sites.extract_if(address.0..=address.0, has_ended).for_each(drop);
+    }
+
     pub fn lift_owners(&self, chosen: impl Fn(Owner) -> bool) {
         self.lift_where(|_, owner| chosen(owner));
     }
 
     fn lift_where(&self, chosen: impl Fn(CodeAddress, Owner) -> bool) {
         self.sites.borrow_mut().retain(|&address, site| {
-            site.owners.retain(|&owner| !chosen(CodeAddress(address), owner));
-            if site.owners.is_empty() {
-                // If this fails, the code has gone, and the trap with it.
-                let _ = self.write_raw(address, &site.original);
-            }
-            !site.owners.is_empty()
+            self.keep_owners(address, site, |owner| !chosen(CodeAddress(address), owner))
         });
     }
 
+    /// Returns whether any is left. If not, the program has its own code back.
+    fn keep_owners(&self, address: u64, site: &mut Site, keep: impl Fn(Owner) -> bool) -> bool {
+        site.owners.retain(|&owner| keep(owner));
+        if site.owners.is_empty() {
+            self.make_trap(address, site);
+            // If this fails, the code has gone, and the trap with it.
+            let _ = self.write_raw(address, &site.original);
+        }
+        !site.owners.is_empty()
+    }
+
+    /// Makes a site into a jump, unless another is in the way. No thread may be running.
+    pub fn replace_with_jump(&self, address: CodeAddress, jump: Vec<u8>) -> bool {
+        let mut original = vec![0; jump.len()];
+        self.read_fresh(address.0, &mut original);
+        let mut sites = self.sites.borrow_mut();
+        let is_alone = sites.range(address.0 + 1..address.0 + jump.len() as u64).next().is_none();
+        let Some(site) = sites.get_mut(&address.0).filter(|_| is_alone) else { return false };
+        (site.original, site.trap) = (original, Trap::Jump(jump));
+        self.write_raw(address.0, site.trap.bytes()).is_ok()
+    }
+
+    pub fn has_jump(&self, address: CodeAddress) -> bool {
+        self.sites.borrow().get(&address.0).is_some_and(|site| matches!(site.trap, Trap::Jump(_)))
+    }
+
+    /// Makes the jump that covers `address`, if there is one, a trap again.
+    pub fn withdraw_jump(&self, address: CodeAddress) {
+        self.withdraw_jumps(address.0, 1);
+    }
+
+    fn withdraw_jumps(&self, address: u64, length: usize) {
+        for (&start, site) in self.sites.borrow_mut().range_mut(sites_near(address, length)) {
+            if overlap(start, site.original.len(), address, length).next().is_some() {
+                self.make_trap(start, site);
+            }
+        }
+    }
+
+    /// The trap goes in first, so that a running thread never meets half a jump.
+    fn make_trap(&self, address: u64, site: &mut Site) {
+        if let Trap::Jump(_) = site.trap {
+            let rest = site.original.split_off(HOST_TRAP.len());
+            let after_trap = address + HOST_TRAP.len() as u64;
+            let _ = self.write_raw(address, &HOST_TRAP).and_then(|()| self.write_raw(after_trap, &rest));
+            site.trap = Trap::Host;
+        }
+    }
+
     pub fn lift_gpu_sites(&self) {
-        for (address, site) in self.sites.borrow_mut().extract_if(.., |_, site| site.trap != Trap::Host) {
+        for (address, site) in self.sites.borrow_mut().extract_if(.., |_, site| site.trap.is_on_gpu()) {
             let _ = self.write_raw(address, &site.original);
         }
     }
@@ -204,6 +272,7 @@ impl Memory {
 
     /// Runs `step` with the program's own instruction back at `address`.
     pub fn without_site<T>(&self, address: CodeAddress, step: impl FnOnce() -> T) -> Result<T> {
+        self.withdraw_jump(address);
         let site = self.sites.borrow().get(&address.0).map(|site| (site.original.clone(), site.trap.clone()));
         let Some((original, trap)) = site else { return Ok(step()) };
         self.write_raw(address.0, &original)?;
@@ -233,7 +302,7 @@ impl Memory {
     }
 
     fn write_host_sites(&self, target: &Memory, bytes: impl Fn(&Site) -> &[u8]) {
-        for (&address, site) in self.sites.borrow().iter().filter(|(_, site)| site.trap == Trap::Host) {
+        for (&address, site) in self.sites.borrow().iter().filter(|(_, site)| !site.trap.is_on_gpu()) {
             // A child does not inherit every mapping.
             let _ = target.write_raw(address, bytes(site));
         }

@@ -28,6 +28,8 @@ pub struct Shared {
     pub held: Vec<Process>,
     /// Compiled from the settings.
     pub skips: Skips,
+    /// Of API calls, in all the processes of the last run.
+    pub statistics: crate::calls::Statistics,
     pub run_time_sources: RunTimeSources,
     /// The process that is worked on is not the one that the front end looks at.
     pub is_visiting: bool,
@@ -50,6 +52,7 @@ impl Shared {
             library: Rc::new(DebugLibrary::new(config.dbgapi)),
             held: Vec::new(),
             skips: Skips::default(),
+            statistics: Default::default(),
             run_time_sources: RunTimeSources::default(),
             is_visiting: false,
             last_process: FIRST_PROCESS,

@@ -78,6 +78,9 @@ impl Completer {
         let mut names =
             self.symbols(&[SymbolKind::Function, SymbolKind::Kernel], &format!("^{}", regex::escape(stem)));
         if in_file.is_none() {
+            // Among thousands, two letters would crowd out the program's own names.
+            let of_apis = (stem.len() > 2).then(wavebreak_calls::FunctionId::all).into_iter().flatten();
+            names.extend(of_apis.map(|id| id.name()).filter(|name| name.starts_with(stem)).map(String::from));
             for file in self.symbols(&[SymbolKind::SourceFile], &format!("(^|/){}", regex::escape(stem))) {
                 names.extend(file.rsplit('/').next().map(String::from).into_iter().chain([file.clone()]));
             }

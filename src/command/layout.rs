@@ -37,6 +37,7 @@ const LAYOUTS: Completion =
 const PANES: Completion = Completion::Words(&[
     "asm",
     "breakpoints",
+    "stats",
     "cmd",
     "grid",
     "locals",

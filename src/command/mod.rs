@@ -3,6 +3,7 @@
 //! A command is an entry in one area's table. To add an area, give it a file with an `AREA`, and
 //! list that in [`AREAS`]: lookup, completion, `help` and the reference follow from the entries.
 
+mod api_calls;
 mod apply;
 mod arguments;
 mod attach;
@@ -78,6 +79,7 @@ const AREAS: &[entry::Area] = &[
     grids::AREA,
     gpu::AREA,
     explain::AREA,
+    api_calls::AREA,
     layout::AREA,
     script::AREA,
     output::AREA,

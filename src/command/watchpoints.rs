@@ -76,7 +76,7 @@ fn catch_once(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     outcome
 }
 
-fn catch_plain(interpreter: &mut Interpreter, text: &str, event: Catch) -> Result<()> {
+pub fn catch_plain(interpreter: &mut Interpreter, text: &str, event: Catch) -> Result<()> {
     catch(interpreter, text, |rest| rest.is_empty().then_some(event).context("Junk at end of arguments."))
 }
 
@@ -111,6 +111,7 @@ pub fn catch_arguments(catch: &Catch) -> String {
         Catch::Syscall(numbers) => listed("syscall", numbers.iter().copied().map(syscall_name).collect()),
         Catch::Signal(signals) if signals.iter().copied().eq(Signal::all()) => "signal all".into(),
         Catch::Signal(signals) => listed("signal", signals.iter().map(|signal| signal.name()).collect()),
+        Catch::ApiError(api) => api.error_word().into(),
         Catch::Fork => "fork".into(),
         Catch::Vfork => "vfork".into(),
         Catch::Exec => "exec".into(),
@@ -189,6 +190,7 @@ fn caught_text(caught: &Caught) -> String {
         Caught::Vfork { child } => format!("vforked process {child}"),
         Caught::Exec { program } => format!("exec'd {program}"),
         Caught::Nan(_) => "NaN".into(),
+        Caught::ApiError(error) => super::api_calls::failure_text(error),
         Caught::Launch => "launch".into(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Place, PlaceSpec, Signal, SourceLine, TaskNumber, WorkItem};
+use crate::{Api, ApiError, BreakpointId, Place, PlaceSpec, Signal, SourceLine, TaskNumber, WorkItem};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BreakpointSpec {
@@ -88,6 +88,8 @@ pub enum Catch {
     Launch(Option<String>),
     /// Made of numbers, in this kernel or in any but the runtime's own.
     Nan(Option<String>),
+    /// A call of this API has failed.
+    ApiError(Api),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +111,7 @@ impl Catch {
                 !signal.is_for_debugger()
             }
             (Catch::Signal(signals), Caught::Signal(signal)) => signals.contains(signal),
+            (Catch::ApiError(api), Caught::ApiError(error)) => *api == error.api,
             (Catch::Fork, Caught::Fork { .. })
             | (Catch::Vfork, Caught::Vfork { .. })
             | (Catch::Exec, Caught::Exec { .. }) => true,
@@ -143,6 +146,7 @@ pub enum Caught {
     Exec { program: String },
     Launch,
     Nan(Box<crate::NanOrigin>),
+    ApiError(ApiError),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

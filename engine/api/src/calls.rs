@@ -82,6 +82,8 @@ pub struct ApiError {
     pub function: String,
     /// Each name with its value as it was at the call.
     pub arguments: Vec<(String, String)>,
+    /// Of the call. The thread stops after it, which may be on the next line.
+    pub source: Option<crate::SourceLine>,
     pub code: i64,
     /// Absent if the tables know no such error.
     pub name: Option<String>,

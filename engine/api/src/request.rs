@@ -136,6 +136,11 @@ requests! {
     /// What is in effect now, which is less than the settings ask for where a GPU cannot do it.
     GetPrecision {} -> Precision;
 
+    // API calls.
+    /// Of one context, by its number, or else of all.
+    GetApiStatistics { context: Option<u32> } -> ApiStatistics;
+    ResetApiStatistics {} -> ();
+
     // Stacks and registers.
     /// The focus's own frame index is ignored.
     Backtrace { focus: Focus, window: Window, with_arguments: bool } -> Stack;

@@ -34,6 +34,8 @@ pub enum Motion {
     },
     /// Out of the focused frame. For a kernel's own, to the end of its dispatch.
     Finish,
+    /// Until any thread is at a call that ends a frame of the program's graphics or work.
+    FinishFrame,
     /// To a place in the focused frame, or until that returns.
     Until(PlaceSpec),
     /// To a place in any frame, or until the focused one returns.

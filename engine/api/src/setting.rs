@@ -35,6 +35,9 @@ pub struct Settings {
     pub hold_forks: bool,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
+    /// Count the calls of OpenCL, OpenGL and HIP.
+    pub api_statistics: bool,
+    pub frame_terminators: crate::FrameTerminators,
     /// Debug every process that the program starts, all at once.
     #[serde(default)]
     pub follow_children: bool,

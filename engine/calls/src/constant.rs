@@ -75,7 +75,10 @@ fn with_value(prefix: &str, value: i64) -> Vec<Constant> {
     let rows = CONSTANTS.rows().iter().filter(|(name, _)| name.starts_with(prefix));
     let constants = rows.filter_map(|&row| Some(parse(row)?.0));
     let matching = constants.filter(|constant| constant.value == value && value >= FIRST_UNIQUE_VALUE);
-    matching.min_by_key(|constant| (constant.name.contains("_BIT"), constant.name.len())).into_iter().collect()
+    matching
+        .min_by_key(|constant| (constant.name.contains("_BIT"), constant.name.len()))
+        .into_iter()
+        .collect()
 }
 
 /// Also gives the list of its groups.

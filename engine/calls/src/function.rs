@@ -110,8 +110,13 @@ impl Function {
 }
 
 fn api_of(name: &str) -> Option<Api> {
-    let prefixes =
-        [("gl", Api::OpenGl), ("egl", Api::OpenGl), ("cl", Api::OpenCl), ("hip", Api::Hip), ("hiprtc", Api::Hip)];
+    let prefixes = [
+        ("gl", Api::OpenGl),
+        ("egl", Api::OpenGl),
+        ("cl", Api::OpenCl),
+        ("hip", Api::Hip),
+        ("hiprtc", Api::Hip),
+    ];
     let fits = |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
     prefixes.into_iter().find_map(|(prefix, api)| fits(prefix).then_some(api))
 }
@@ -136,7 +141,10 @@ impl Layout {
         if is_float && self.vectors < VECTOR_REGISTERS {
             self.vectors += 1;
             Place::Vector(self.vectors - 1)
-        } else if !is_float && size <= LARGEST_IN_REGISTERS && self.integers + words as usize <= INTEGER_REGISTERS {
+        } else if !is_float
+            && size <= LARGEST_IN_REGISTERS
+            && self.integers + words as usize <= INTEGER_REGISTERS
+        {
             self.integers += words as usize;
             Place::Integer(self.integers - words as usize)
         } else {

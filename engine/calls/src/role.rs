@@ -6,7 +6,16 @@ use crate::{Function, FunctionId, Place};
 
 /// The words that stand for several frame terminators, each with its functions.
 pub const FRAME_FAMILIES: [(&str, &[&str]); 5] = [
-    ("swap", &["glXSwapBuffers", "glXSwapBuffersMscOML", "eglSwapBuffers", "eglSwapBuffersWithDamageEXT", "eglSwapBuffersWithDamageKHR"]),
+    (
+        "swap",
+        &[
+            "glXSwapBuffers",
+            "glXSwapBuffersMscOML",
+            "eglSwapBuffers",
+            "eglSwapBuffersWithDamageEXT",
+            "eglSwapBuffersWithDamageKHR",
+        ],
+    ),
     ("flush", &["glFlush", "clFlush"]),
     ("finish", &["glFinish", "clFinish"]),
     ("clear", &["glClear"]),
@@ -29,8 +38,15 @@ pub enum Batching {
     /// A vertex if it is attribute 0.
     Attribute,
     End,
-    Draw { style: BatchStyle, count: usize, instances: Option<usize> },
-    MultiDraw { counts: usize, draws: usize },
+    Draw {
+        style: BatchStyle,
+        count: usize,
+        instances: Option<usize>,
+    },
+    MultiDraw {
+        counts: usize,
+        draws: usize,
+    },
     /// Only the GPU knows its size.
     Indirect,
 }
@@ -80,8 +96,13 @@ fn batching(function: &Function) -> Option<Batching> {
         if let Place::Integer(register) = function.parameters[position].place { Some(register) } else { None }
     };
     if function.kinds.contains(&CallKind::Vertex) {
-        let is_vertex = name.contains("Vertex") || name.starts_with("Eval") || name.starts_with("ArrayElement");
-        return is_vertex.then_some(if name.starts_with("VertexAttrib") { Batching::Attribute } else { Batching::Vertex });
+        let is_vertex =
+            name.contains("Vertex") || name.starts_with("Eval") || name.starts_with("ArrayElement");
+        return is_vertex.then_some(if name.starts_with("VertexAttrib") {
+            Batching::Attribute
+        } else {
+            Batching::Vertex
+        });
     }
     Some(match name {
         "Begin" => Batching::Begin,
@@ -89,9 +110,10 @@ fn batching(function: &Function) -> Option<Batching> {
         _ if !function.kinds.contains(&CallKind::Draw) => return None,
         _ if name.contains("Indirect") || name.contains("TransformFeedback") => Batching::Indirect,
         _ if !name.contains("Array") && !name.contains("Element") => return None,
-        _ if name.starts_with("Multi") => {
-            Batching::MultiDraw { counts: register(&["count"])?, draws: register(&["drawcount", "primcount"])? }
-        }
+        _ if name.starts_with("Multi") => Batching::MultiDraw {
+            counts: register(&["count"])?,
+            draws: register(&["drawcount", "primcount"])?,
+        },
         _ => {
             let instances = register(&["instancecount", "primcount"]);
             let plain = if name.contains("Element") { BatchStyle::Indexed } else { BatchStyle::Arrays };

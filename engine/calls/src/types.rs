@@ -14,8 +14,13 @@ pub struct CType(pub &'static str);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
-    Integer { size: u64, is_signed: bool },
-    Float { size: u64 },
+    Integer {
+        size: u64,
+        is_signed: bool,
+    },
+    Float {
+        size: u64,
+    },
     Pointer(CType),
     Array(CType, u64),
     /// No structure that is passed whole has padding.
@@ -74,7 +79,9 @@ impl CType {
     /// The value in a register's `word`, whose upper bits may hold anything. A signed one is extended.
     pub fn value_in(self, word: u64) -> u64 {
         match self.shape() {
-            Shape::Integer { size, is_signed: true } => ((word << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as u64,
+            Shape::Integer { size, is_signed: true } => {
+                ((word << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as u64
+            }
             Shape::Integer { size, .. } | Shape::Float { size } => word & u64::MAX >> (64 - 8 * size),
             _ => word,
         }

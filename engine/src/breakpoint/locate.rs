@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use wavebreak_api::{CodeAddress, Failure, PlaceSpec, SourceLine};
+use wavebreak_calls::FunctionId;
 use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap, Region, Symbol};
 
 use crate::code;
@@ -50,6 +51,14 @@ impl Spot {
         }
     }
 
+    fn of_entries(modules: &ModuleMap, function: FunctionId) -> impl Iterator<Item = Spot> {
+        let entries = modules.api_entries().into_iter().filter(move |entry| entry.1 == function);
+        entries.map(move |(entry, _)| Spot {
+            function: Some(function.name().into()),
+            ..Spot::at(modules, entry)
+        })
+    }
+
     /// Also in another run, at another address.
     pub fn is_same_code(&self, other: &Spot) -> bool {
         (self.in_file, &self.function) == (other.in_file, &other.function)
@@ -60,6 +69,8 @@ pub struct Locator {
     pub place: PlaceSpec,
     /// The value of a `*expression`, which the caller works out.
     pub address: Option<CodeAddress>,
+    /// The place names this function of an API, which has entries in place of a prologue's end.
+    pub api_function: Option<FunctionId>,
     /// Of the functions that match, only kernels count. An empty name then matches each.
     only_kernels: bool,
     /// Each module is searched once.
@@ -84,6 +95,13 @@ impl Candidate {
         !is_program && !self.on_gpu() && self.found.source.is_none()
     }
 
+    /// HIP's headers wrap many functions in templates of the same name, which only pass the call on.
+    fn is_part_of_api(&self) -> bool {
+        let is_in_header = |source: &SourceLine| source.file.path.to_string_lossy().contains("/include/hip/");
+        self.holder.module.implements_api()
+            || (!self.on_gpu() && self.found.source.as_ref().is_some_and(is_in_header))
+    }
+
     /// Within a class or namespace that `name` does not mention.
     fn is_scoped(&self, name: &str) -> bool {
         self.found.function.as_ref().is_some_and(|function| function.contains(&format!("::{name}")))
@@ -96,7 +114,11 @@ impl Candidate {
 
 impl Locator {
     pub fn new(place: PlaceSpec) -> Locator {
-        Locator { place, address: None, only_kernels: false, searched: Vec::new() }
+        let api_function = match &place {
+            PlaceSpec::Function { name, file: None } => FunctionId::named(name),
+            _ => None,
+        };
+        Locator { place, api_function, address: None, only_kernels: false, searched: Vec::new() }
     }
 
     pub fn of_kernels(name: Option<&str>) -> Locator {
@@ -132,6 +154,10 @@ impl Locator {
             candidates.retain(|candidate| !(candidate.is_foreign(modules) && candidate.is_scoped(name)));
         }
 
+        if self.api_function.is_some() {
+            candidates.retain(|candidate| !candidate.is_part_of_api());
+        }
+
         let (loaded, waiting): (Vec<_>, Vec<_>) =
             candidates.iter().partition(|candidate| candidate.is_loaded);
         let spot_in = |modules: &ModuleMap, candidate: &Candidate| {
@@ -144,6 +170,7 @@ impl Locator {
                 (spot_in(&alone, candidate), alone)
             });
         let mut spots: Vec<_> = loaded.into_iter().map(|candidate| spot_in(modules, candidate)).collect();
+        spots.extend(self.api_function.into_iter().flat_map(|function| Spot::of_entries(modules, function)));
         spots.sort_by_key(|spot| spot.address);
         spots.dedup_by_key(|spot| spot.address);
         (spots, awaited)

@@ -107,6 +107,11 @@ impl Entry {
         }
     }
 
+    /// Whether it is on a function of OpenCL, OpenGL or HIP, by that function's name.
+    pub fn is_on_api(&self) -> bool {
+        self.locator.as_ref().is_some_and(|locator| locator.api_function.is_some())
+    }
+
     pub fn is_pending(&self) -> bool {
         self.locations.is_empty() && self.awaited.is_none()
     }

@@ -1,6 +1,7 @@
 //! x86-64 instructions, through capstone.
 
 use capstone::InsnGroupType::{CS_GRP_BRANCH_RELATIVE, CS_GRP_CALL, CS_GRP_IRET, CS_GRP_JUMP, CS_GRP_RET};
+use capstone::arch::x86::X86Reg::X86_REG_RIP;
 use capstone::arch::x86::{ArchMode, ArchSyntax, X86Insn, X86OperandType};
 use capstone::arch::{BuildsCapstone, BuildsCapstoneSyntax, DetailsArchInsn};
 use capstone::{Capstone, Insn};
@@ -40,6 +41,23 @@ pub fn decode(bytes: &[u8], address: CodeAddress, syntax: Syntax) -> Decoded {
         Some(Decoded { bytes: instruction.bytes().into(), text, flow: flow(capstone, instruction)? })
     });
     decoded.unwrap_or_else(|| Decoded { bytes: bytes[..1].into(), text: "(bad)".into(), flow: Flow::Unknown })
+}
+
+/// For an instruction with an operand such as `8(%rip)`: where in its bytes that distance is, and its value.
+pub fn relative_displacement(bytes: &[u8]) -> Option<(usize, i32)> {
+    let displacement = ATT.with(|capstone| {
+        let instructions = capstone.disasm_count(bytes, 0, 1).ok()?;
+        let detail = capstone.insn_detail(instructions.first()?).ok()?;
+        detail.arch_detail().x86()?.operands().find_map(|operand| match operand.op_type {
+            X86OperandType::Mem(memory) if u32::from(memory.base().0) == X86_REG_RIP => {
+                Some(memory.disp() as i32)
+            }
+            _ => None,
+        })
+    })?;
+    // It follows the ModR/M byte that selects it.
+    let is_there = |part: &[u8]| part[0] & 0b1100_0111 == 0b101 && part[1..] == displacement.to_le_bytes();
+    Some((1 + bytes.windows(1 + size_of::<i32>()).position(is_there)?, displacement))
 }
 
 fn flow(capstone: &Capstone, instruction: &Insn) -> Option<Flow> {

@@ -1,5 +1,6 @@
 //! The host side of a process on x86-64 Linux: ptrace, threads, memory and libraries.
 
+mod aside;
 pub mod attach;
 mod call;
 mod child_signal;

@@ -68,7 +68,7 @@ impl Threads {
     }
 
     /// A signal that arrives first is put back in the queue, or a fast timer would keep the thread from moving.
-    fn move_and_wait(&mut self, tid: Pid, pace: Pace) -> Result<()> {
+    pub(super) fn move_and_wait(&mut self, tid: Pid, pace: Pace) -> Result<()> {
         let mut own_mask = None;
         loop {
             self.get(tid)?.resume(pace)?;

@@ -34,6 +34,7 @@ pub struct Process {
     pub memory: Rc<Memory>,
     pub modules: ModuleMap,
     pub numbers: TaskNumbers,
+    pub calls: crate::calls::Calls,
     /// Ctrl-C reaches it as well as the debugger.
     pub shares_terminal: bool,
     /// Held until this process gives its memory back.
@@ -66,6 +67,7 @@ impl Process {
             modules: ModuleMap::default(),
             numbers,
             shares_terminal: false,
+            calls: Default::default(),
             vfork_parent: None,
             escapes: None,
             notes: Default::default(),

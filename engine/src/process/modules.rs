@@ -25,6 +25,7 @@ impl Process {
     /// Starts afresh with the program that the process has just executed.
     pub fn load_image(&mut self, shared: &mut Shared) -> Result<()> {
         self.forget();
+        self.end_calls(shared);
         // Sites and GPU state went with the old program.
         self.memory.abandon_sites(|_| true);
         (self.gpu, self.tried_gpu) = (None, false);
@@ -147,6 +148,7 @@ impl Process {
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
         // An address may be that of code which is loaded later.
         self.arm_all(shared);
+        self.arm_calls();
         self.rebind_watchpoints(shared);
         self.watch_launches(shared);
         shared.emit(Event::ModulesChanged);

@@ -13,6 +13,7 @@ impl Process {
     /// has just forked, be that `forked` or one not yet judged, loses its copies of the traps.
     pub fn hold(&mut self, shared: &mut Shared, forked: Option<Fork>) -> Result<()> {
         self.threads.stop_all()?;
+        self.let_go_of_calls(shared)?;
         self.threads.rewind_traps(&self.memory)?;
         for fork in self.threads.unjudged_forks().chain(forked) {
             self.memory.clear_host_traps(&Memory::open(fork.child)?);

@@ -41,6 +41,9 @@ impl Runner<'_> {
         if lanes.is_empty() || entry.spec.task.is_some_and(|only| only != task.number()) {
             return Ok(None);
         }
+        if entry.is_on_api() && !task.is_wave() && !self.process.is_programs_call(task)? {
+            return Ok(None);
+        }
         let detail = match entry.spec.trigger {
             Trigger::Catch(Catch::Exception(event)) => Some(HitDetail::Caught(Caught::Exception(event))),
             Trigger::Catch(Catch::Launch(_)) => Some(HitDetail::Caught(Caught::Launch)),

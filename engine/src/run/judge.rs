@@ -13,6 +13,7 @@ use crate::memory::{Owner, Trap};
 
 impl Runner<'_> {
     pub(super) fn judge_threads(&mut self) -> Result<()> {
+        self.process.settle_halts_in_counters(self.shared)?;
         let halted: Vec<Pid> = self
             .process
             .threads
@@ -151,6 +152,9 @@ impl Runner<'_> {
     /// The task is at `pc`, by a single step or because a site is there.
     fn judge_arrival(&mut self, task: Task, pc: CodeAddress, stepped: bool) -> Result<()> {
         self.process.state(task)?.seen_at = Some(pc);
+        if !self.meet_api_call(task, pc, stepped)? {
+            return Ok(());
+        }
         let is_stepped = self.run.stepper.as_ref().is_some_and(|stepper| stepper.focus.task == task);
         let owners = self.process.memory.owners(pc);
         let mut hits = Vec::new();
@@ -159,6 +163,7 @@ impl Runner<'_> {
                 Owner::User(id) => hits.extend(self.test_breakpoint(id, task, pc)?),
                 Owner::Loader | Owner::DebugLibrary(_) => self.follow_loading(task, owner)?,
                 Owner::LaunchRecord => self.process.record_launch(self.shared, task)?,
+                Owner::ApiGoal => self.meet_call_step(task)?,
                 Owner::Errand => self.meet_errand(task, pc)?,
                 Owner::Escape if is_stepped => self.await_landing(task, pc)?,
                 Owner::Landing if is_stepped => self.note_landing()?,

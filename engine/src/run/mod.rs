@@ -4,6 +4,7 @@
 //! happened: it judges each task that has halted, lets the plan of a step act, and then either
 //! resumes all that may run or stops everything and makes one report.
 
+mod api_calls;
 mod barrier;
 mod capture;
 mod dispatch;
@@ -53,6 +54,7 @@ pub struct Run {
     scope: Scope,
     stepper: Option<Stepper>,
     errand: Option<Errand>,
+    call_step: Option<api_calls::CallStep>,
     /// The reasons to stop that have turned up so far.
     findings: BTreeMap<Task, Cause>,
     gathering: Option<stop::Gathering>,
@@ -76,6 +78,8 @@ enum Cause {
     /// An awaited work-item is at the first line of its kernel.
     Began(Lane),
     DispatchEnded,
+    /// The thread is at the API call that the run was for.
+    ApiCall,
     ModulesChanged {
         loaded: Vec<String>,
         unloaded: Vec<String>,
@@ -100,6 +104,7 @@ impl Run {
             scope: Scope::everything(),
             stepper: None,
             errand: None,
+            call_step: None,
             findings: BTreeMap::new(),
             gathering: None,
             interrupted: false,
@@ -163,6 +168,7 @@ impl Runner<'_> {
         while self.process.threads.exit.is_none() {
             self.process.forget();
             self.judge_threads()?;
+            self.tend_calls()?;
             self.probe_stepped_wave()?;
             self.judge_waves()?;
             self.notice_stepper_gone();

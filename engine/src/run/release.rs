@@ -45,19 +45,22 @@ impl Runner<'_> {
 
     fn release_threads(&mut self) -> Result<bool> {
         let stepped = self.single_stepped_task();
-        let threads = &mut self.process.threads;
         let may_run = |thread: &Thread| {
             self.run.scope.includes(Task::Thread(thread.number))
                 && self.run.vforking.is_none_or(|only| only == thread.tid)
         };
-        let at_sites = threads.iter().filter(|thread| !thread.is_running() && thread.state.seen_at.is_some());
+        let at_sites = self
+            .process
+            .threads
+            .iter()
+            .filter(|thread| !thread.is_running() && thread.state.seen_at.is_some());
         for tid in at_sites.filter(|thread| may_run(thread)).map(|thread| thread.tid).collect::<Vec<Pid>>() {
-            let is_stepped =
-                threads.get(tid).is_ok_and(|thread| stepped == Some(Task::Thread(thread.number)));
-            if !is_stepped && threads.get(tid).is_ok() {
-                threads.pass_site(tid, &self.process.memory)?;
+            if self.process.threads.get(tid).is_ok_and(|thread| stepped != Some(Task::Thread(thread.number)))
+            {
+                self.process.pass_site(self.shared, tid)?;
             }
         }
+        let threads = &mut self.process.threads;
         if threads
             .iter()
             .any(|thread| thread.halt.is_some() && self.run.scope.includes(Task::Thread(thread.number)))

@@ -6,6 +6,7 @@ use wavebreak_api::{
     StepUnit, StepWidth, Task, TaskNumber,
 };
 
+use super::api_calls::CallStep;
 use super::errand::Errand;
 use super::into_kernel::IntoKernel;
 use super::lanes::count_resident_launches;
@@ -60,12 +61,15 @@ impl Run {
         withhold_signals(process, shared);
         super::nan::update_traps(process, shared)?;
         let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });
+        Run::forget_api_errors(shared);
+        run.call_step = CallStep::plan(process, shared, focus, &motion)?;
         let (plan, ending) = match motion {
+            _ if run.call_step.is_some() => (None, Ending::Stepped),
             Motion::Jump(place) => {
                 jump(process, shared, focus, &place)?;
                 return Ok(run);
             }
-            Motion::Continue => (None, Ending::Stepped),
+            Motion::Continue | Motion::FinishFrame => (None, Ending::Stepped),
             Motion::Deliver(signal) => {
                 let state = process.state(focus.task)?;
                 let is_own = signal.is_none() || signal == state.signal;

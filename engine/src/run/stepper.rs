@@ -102,7 +102,7 @@ impl Runner<'_> {
         match (task, stepper.awaiting) {
             (Task::Thread(number), Awaiting::Step { .. }) => {
                 let tid = self.process.threads.numbered(number)?.tid;
-                self.process.threads.single_step(tid, &self.process.memory)?;
+                self.process.single_step(self.shared, tid, pc)?;
                 Ok(true)
             }
             (Task::Thread(_), _) => self.watch_for_escapes().map(|()| false),

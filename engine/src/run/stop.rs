@@ -55,6 +55,7 @@ impl Cause {
 impl Runner<'_> {
     pub(super) fn gather_and_stop(&mut self) -> Result<Option<Stop>> {
         self.process.threads.stop_all()?;
+        self.process.leave_counters(self.shared)?;
         self.judge_threads()?;
         self.process.report_thread_changes(self.shared);
         // A process that is on its way out has no thread left to show.
@@ -137,6 +138,7 @@ impl Runner<'_> {
         self.process.memory.take_changed();
         let focus = self.focus_for(task, &cause)?;
         let focus = self.blame(focus, &cause);
+        self.process.count_standing_call(self.shared, focus.task)?;
         let also = also
             .into_iter()
             .map(|(cause, count)| Ok((self.reason(cause, focus)?, count)))
@@ -255,7 +257,9 @@ impl Runner<'_> {
             }
             Cause::Arrived(_) => self.arrival_reason(focus)?,
             Cause::WaveEnded(task) => StopReason::WaveEnded { task: task.clone() },
-            Cause::Began(_) | Cause::DispatchEnded => StopReason::Stepped { frame_changed: true },
+            Cause::Began(_) | Cause::DispatchEnded | Cause::ApiCall => {
+                StopReason::Stepped { frame_changed: true }
+            }
             Cause::ModulesChanged { loaded, unloaded } => {
                 StopReason::ModulesChanged { loaded: loaded.clone(), unloaded: unloaded.clone() }
             }

@@ -43,7 +43,11 @@ impl Serve<SetBreakpoint> for Debugger {
                     if modules.iter().next().is_some_and(|program| program.module.imports(name)))
             };
             ensure!(
-                allow_pending || !entry.is_pending() || is_imported() || may_be_built(place, modules),
+                allow_pending
+                    || !entry.is_pending()
+                    || entry.is_on_api()
+                    || is_imported()
+                    || may_be_built(place, modules),
                 unknown_place(place, modules)
             );
         }

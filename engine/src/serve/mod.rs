@@ -1,5 +1,6 @@
 //! The answer to each request, one area a file.
 
+mod api_calls;
 mod attach;
 mod breakpoints;
 mod code;

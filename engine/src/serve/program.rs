@@ -128,6 +128,7 @@ impl Serve<Launch> for Debugger {
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
         let has_breakpoints = self.shared.breakpoints.iter().any(|(_, entry)| entry.spec.enabled);
         arrange_debug_information(&mut spec, self.shared.settings.kernel_builds, has_breakpoints);
+        self.shared.statistics = Default::default();
         self.shared.run_time_sources = RunTimeSources::default();
 
         let pid = launch(&path, &spec, || self.shared.check_cancelled())?;

@@ -4,6 +4,7 @@
 //! information never fails a look-up: it yields less, and [`Module::take_warnings`] says why.
 
 mod address;
+mod api_entries;
 mod bytes;
 pub mod cfi;
 mod compression;

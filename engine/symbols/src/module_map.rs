@@ -1,8 +1,10 @@
 //! The modules of one process, each at the address where it was loaded.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wavebreak_api::{CodeAddress, Place, SymbolOffset};
+use wavebreak_calls::FunctionId;
 
 use crate::{FileAddress, Global, Module, Type, TypeTag};
 
@@ -32,6 +34,8 @@ impl LoadedModule {
 #[derive(Clone, Debug, Default)]
 pub struct ModuleMap {
     modules: Vec<LoadedModule>,
+    /// API functions that no symbol names, as `*GetProcAddress` has given them.
+    pub(crate) given_entries: Arc<BTreeMap<CodeAddress, FunctionId>>,
 }
 
 impl ModuleMap {
@@ -39,8 +43,10 @@ impl ModuleMap {
         self.modules.push(module);
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&LoadedModule) -> bool) {
-        self.modules.retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&LoadedModule) -> bool) {
+        for gone in self.modules.extract_if(.., |loaded| !keep(loaded)) {
+            Arc::make_mut(&mut self.given_entries).retain(|&entry, _| !gone.contains(entry));
+        }
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, LoadedModule> {

@@ -173,9 +173,6 @@ impl Picker {
         let (choices, reason) = match self.search(context) {
             Err(Missing::Waiting) => return String::new(),
             Err(Missing::Because(reason)) => (Vec::new(), reason),
-            Ok(choices) if self.tabs[self.tab].1 == Scope::Api => {
-                (choices, "None is loaded yet. Type a name, such as hipMemcpy.".into())
-            }
             Ok(choices) => (choices, "Nothing matches.".into()),
         };
         (self.choices, self.is_behind) = (choices, false);

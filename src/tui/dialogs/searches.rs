@@ -8,6 +8,7 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use wavebreak_api::request::{SearchSymbols, SearchSymbolsAmong};
 use wavebreak_api::{Failure, ModuleChoice, SourceLine, SymbolInfo, SymbolKind};
+use wavebreak_calls::FunctionId;
 use wavebreak_engine::Engine;
 
 use crate::tui::context::Context;
@@ -15,10 +16,6 @@ use crate::tui::data::Missing;
 use crate::tui::wording::without_parameters;
 
 pub const MAX_MATCHES: usize = 1000;
-const API_FUNCTION: &str = r"^(hip|cl|gl)[A-Z]\w*(\(|@|$)";
-const API_LIBRARIES: [&str; 5] = ["libamdhip", "libOpenCL", "libGL.", "libGLES", "libOpenGL"];
-/// HIP, OpenCL and OpenGL together have fewer functions.
-const MAX_API_FUNCTIONS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
@@ -49,15 +46,7 @@ pub fn source_of(symbol: &SymbolInfo) -> Option<SourceLine> {
 
 fn candidates(engine: &Engine, scope: Scope, query: &str) -> Result<Vec<SymbolInfo>, Failure> {
     let kinds: &[SymbolKind] = match scope {
-        Scope::Api => {
-            let modules = ModuleChoice::Libraries(API_LIBRARIES.map(String::from).into());
-            let search = SearchSymbols {
-                kind: SymbolKind::Function,
-                pattern: API_FUNCTION.into(),
-                limit: MAX_API_FUNCTIONS,
-            };
-            return engine.call(SearchSymbolsAmong { modules, search });
-        }
+        Scope::Api => return Ok(FunctionId::all().map(api_function).collect()),
         Scope::Everything => &[SymbolKind::Kernel, SymbolKind::SourceFile, SymbolKind::Function],
         Scope::Files => &[SymbolKind::SourceFile],
         Scope::Functions => &[SymbolKind::Function],
@@ -78,6 +67,16 @@ fn candidates(engine: &Engine, scope: Scope, query: &str) -> Result<Vec<SymbolIn
         found.extend(engine.call(SearchSymbolsAmong { modules: ModuleChoice::Own, search })?);
     }
     Ok(found)
+}
+
+fn api_function(id: FunctionId) -> SymbolInfo {
+    SymbolInfo {
+        kind: SymbolKind::Function,
+        name: id.name().into(),
+        source: None,
+        declaration: None,
+        address: None,
+    }
 }
 
 fn ranked(mut symbols: Vec<SymbolInfo>, query: &str) -> Vec<SymbolInfo> {

@@ -16,6 +16,7 @@ mod program;
 mod registers;
 mod source;
 mod stack;
+mod statistics;
 mod threads;
 mod wavefronts;
 
@@ -56,6 +57,7 @@ pub const KINDS: &[Kind] = &[
     explanations::HANG,
     explanations::LAUNCH,
     breakpoints::KIND,
+    statistics::KIND,
     program::KIND,
     console::KIND,
 ];

@@ -41,7 +41,11 @@ fn read_opencl_constants(header: &str, tables: &mut Tables) -> Result<()> {
             && let Some(value) = parse_number(value)
         {
             let is_error = value < 0 && groups.is_empty();
-            tables.add_constant(name, value, groups.iter().copied().chain(is_error.then_some("ErrorOfOpenCl")));
+            tables.add_constant(
+                name,
+                value,
+                groups.iter().copied().chain(is_error.then_some("ErrorOfOpenCl")),
+            );
         }
     }
     Ok(())
@@ -60,7 +64,8 @@ fn read_tree(headers: &[&str], flags: &[&str], prefix: &str, tables: &mut Tables
     let is_wanted = Regex::new(&format!("^{prefix}(rtc)?[A-Z]"))?;
     for tree in serde_json::Deserializer::from_str(&output(&command)?).into_iter::<Json>() {
         let tree = tree?;
-        let nodes = if tree["kind"] == "TranslationUnitDecl" { inner(&tree) } else { std::slice::from_ref(&tree) };
+        let nodes =
+            if tree["kind"] == "TranslationUnitDecl" { inner(&tree) } else { std::slice::from_ref(&tree) };
         for (index, node) in nodes.iter().enumerate() {
             // In `typedef enum { ... } name`, the name follows.
             let next_typedef = nodes.get(index + 1).filter(|next| next["kind"] == "TypedefDecl");

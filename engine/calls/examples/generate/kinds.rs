@@ -68,12 +68,14 @@ const RULES: [(CallKind, &str, &str); 11] = [
 pub fn of(name: &str, is_deprecated: bool) -> Vec<&'static str> {
     static COMPILED: LazyLock<Vec<(CallKind, Regex, Option<Regex>)>> = LazyLock::new(|| {
         let compile = |pattern| Regex::new(&format!("(?x){pattern}")).unwrap();
-        let rule = |(kind, pattern, but): (_, _, &'static str)| (kind, compile(pattern), (!but.is_empty()).then(|| compile(but)));
+        let rule = |(kind, pattern, but): (_, _, &'static str)| {
+            (kind, compile(pattern), (!but.is_empty()).then(|| compile(but)))
+        };
         RULES.map(rule).into()
     });
-    let matching = COMPILED
-        .iter()
-        .filter(|(_, pattern, but)| pattern.is_match(name) && !but.as_ref().is_some_and(|but| but.is_match(name)));
+    let matching = COMPILED.iter().filter(|(_, pattern, but)| {
+        pattern.is_match(name) && !but.as_ref().is_some_and(|but| but.is_match(name))
+    });
     let kinds = matching.map(|(kind, ..)| *kind).chain(is_deprecated.then_some(CallKind::Deprecated));
     kinds.map(CallKind::name).collect()
 }

@@ -26,7 +26,8 @@ pub fn read(path: &Path, tables: &mut Tables) -> Result<()> {
     }
     let deprecated = deprecated_commands(&document);
     for command in within("commands", "command") {
-        let declarations = |tag| command.children().filter(move |node| node.has_tag_name(tag)).map(declaration);
+        let declarations =
+            |tag| command.children().filter(move |node| node.has_tag_name(tag)).map(declaration);
         let Declaration { name, ty, .. } = declarations("proto").next().context("A command has no name.")?;
         let is_deprecated = deprecated.contains(&*name);
         let parameters = declarations("param").collect();

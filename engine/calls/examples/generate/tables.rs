@@ -28,8 +28,11 @@ const BORROWED_TYPES: [(&str, &str); 7] = [
     ("void *", "EGLNativeDisplayType DMbuffer VLServer"),
     ("unsigned short", "uint16_t khronos_uint16_t"),
 ];
-const SMALL_BORROWED_TYPES: [(&str, &str); 3] =
-    [("short", "khronos_int16_t"), ("signed char", "khronos_int8_t"), ("unsigned char", "uint8_t khronos_uint8_t")];
+const SMALL_BORROWED_TYPES: [(&str, &str); 3] = [
+    ("short", "khronos_int16_t"),
+    ("signed char", "khronos_int8_t"),
+    ("unsigned char", "uint8_t khronos_uint8_t"),
+];
 
 /// A parameter, a member or a result.
 pub struct Declaration {
@@ -73,7 +76,11 @@ impl Tables {
             let kinds = kinds::of(name, function.is_deprecated).join(",");
             format!("{name}\t{kinds}\t{}\t{}", function.result, listed(&function.parameters, &groups))
         });
-        write("functions.txt", "name, kinds, result, TYPE:NAME[:GROUP] of each parameter", functions.collect())?;
+        write(
+            "functions.txt",
+            "name, kinds, result, TYPE:NAME[:GROUP] of each parameter",
+            functions.collect(),
+        )?;
 
         let types = types.iter().map(|(name, definition)| format!("{name}\t{definition}"));
         write("types.txt", "name, a type of C or {members}", types.collect())?;

@@ -44,6 +44,7 @@ impl Evaluator<'_> {
             }
             Symbol::InFrameOf(module, function, name) => self.in_frame_of(module, function, name),
             Symbol::Function(module, function) => Ok(function_value(module, function)),
+            Symbol::ApiArgument(parameter) => super::api_call::argument(&self.target, parameter),
             Symbol::WorkItem(variable) => variable.value(&self.target),
             Symbol::WorkItemFunction(function) => Err(function.misuse()),
             Symbol::Untyped(module, untyped) => {

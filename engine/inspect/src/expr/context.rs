@@ -115,7 +115,10 @@ impl<'a> Context<'a> {
     pub fn frame_arguments(&mut self) -> Vec<api::Value> {
         let arguments = self.frame_variables(VariableKind::Arguments).unwrap_or_default();
         let options = PrintOptions { addresses: !self.session.hides_addresses, ..PrintOptions::default() };
-        arguments.iter().map(|named| self.describe(named, &options, Style::Brief)).collect()
+        // An API's structures are small, and a launch's sizes are among them.
+        let is_api_call = self.frame.is_some_and(|frame| frame.api_function().is_some());
+        let style = if is_api_call { Style::Listed } else { Style::Brief };
+        arguments.iter().map(|named| self.describe(named, &options, style)).collect()
     }
 
     pub fn children(
@@ -245,6 +248,13 @@ impl<'a> Context<'a> {
 
     fn frame_variables(&self, kind: VariableKind) -> Option<Vec<Named>> {
         let (scope, target) = (self.scope(), self.target());
+        if let Some(function) = scope.api_function() {
+            return Some(if kind == VariableKind::Arguments {
+                self.api_arguments(function)
+            } else {
+                Vec::new()
+            });
+        }
         let module = scope.blocks().and(scope.module())?;
         let mut seen = rustc_hash::FxHashSet::default();
         let mut listed = Vec::new();

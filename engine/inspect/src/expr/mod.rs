@@ -4,6 +4,7 @@
 
 mod abi;
 mod access;
+mod api_call;
 mod arithmetic;
 mod c;
 mod call;
@@ -24,6 +25,7 @@ mod tree;
 mod watch;
 mod wave;
 
+pub use api_call::locate_argument;
 pub use context::{Condition, Context};
 pub use session::Session;
 pub use watch::{Sample, Watched};

@@ -8,6 +8,7 @@ use wavebreak_symbols::{
     self as symbols, Function, Global, Language, LoadedModule, ModuleMap, TypeKind, TypeTag, Variable,
 };
 
+use super::api_call;
 use super::gpu::WorkItemVariable;
 use super::opencl::{self, WorkItemFunction};
 use super::tree::{Expression, UnaryOperator};
@@ -26,6 +27,8 @@ pub enum Symbol {
     /// A function, with the name under which its overloads are found.
     Function(LoadedModule, Arc<Function>),
     WorkItem(WorkItemVariable),
+    /// Of the API function that begins at the pc.
+    ApiArgument(&'static wavebreak_calls::Parameter),
     WorkItemFunction(WorkItemFunction),
 }
 
@@ -99,12 +102,14 @@ impl<'a> Scope<'a> {
         if let Some(rooted) = name.strip_prefix("::") {
             return self.work_item_variable(rooted).or_else(|| self.global(&[rooted.to_owned()]));
         }
-        (self.local(name))
+        (self.of_api_call(name))
+            .or_else(|| self.local(name))
             .or_else(|| self.member_of_this(name))
             .or_else(|| self.local_type(name).map(Expression::Type))
             .or_else(|| self.work_item_variable(name))
             .or_else(|| self.global(&self.qualifications(name)))
             .or_else(|| self.within(name))
+            .or_else(|| api_call::constant(name).map(Expression::Constant))
             .or_else(|| types::well_known(name).or_else(|| opencl::named_type(name)).map(Expression::Type))
     }
 
@@ -147,6 +152,17 @@ impl<'a> Scope<'a> {
     pub fn local(&self, name: &str) -> Option<Expression> {
         let variable = self.locals().find(|variable| variable.name == name)?;
         Some(Expression::Symbol(Symbol::Variable(self.module?.clone(), Arc::new(variable.clone()))))
+    }
+
+    /// The API function whose first instruction this is.
+    pub fn api_function(&self) -> Option<&'static wavebreak_calls::Function> {
+        Some(self.modules.api_function_at(self.pc?)?.function())
+    }
+
+    fn of_api_call(&self, name: &str) -> Option<Expression> {
+        let parameter = self.api_function()?.parameters.iter().find(|parameter| parameter.name == name);
+        let argument = parameter.map(|parameter| Expression::Symbol(Symbol::ApiArgument(parameter)));
+        argument.or_else(|| api_call::constant(name).map(Expression::Constant))
     }
 
     fn local_type(&self, name: &str) -> Option<Type> {

@@ -24,6 +24,10 @@ impl Session {
         self.set(name, number.map_or_else(Value::void, Value::int));
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.variables.remove(name);
+    }
+
     /// Returns `N` of `$N`.
     pub(super) fn record(&mut self, snapshot: Value) -> usize {
         self.history.push(snapshot);

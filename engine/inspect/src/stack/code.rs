@@ -28,6 +28,8 @@ pub(super) struct Code {
     pub inlined: Vec<InlinedCall>,
     /// The call that the pc lies in, if the compiler has described it.
     pub call: Option<CallSite>,
+    /// The API function whose first instruction this is.
+    pub api_function: Option<wavebreak_calls::FunctionId>,
     pub is_kernel: bool,
     /// The wave's OpenCL kernel does nothing but call this, so this is shown as the kernel.
     pub is_kernel_body: bool,
@@ -50,6 +52,7 @@ impl Code {
             entry: CodeAddress(0),
             inlined: Vec::new(),
             call: None,
+            api_function: modules.api_function_at(pc).filter(|_| !is_calling),
             is_kernel: false,
             is_kernel_body: false,
             is_main: false,
@@ -125,6 +128,9 @@ impl Code {
             && let Some(table) = loaded.module.unwinder_from_table(loaded.to_file(pc))?
         {
             return Ok(table);
+        }
+        if self.api_function.is_some() {
+            return Ok(Arc::new(Unwinder::from(&Layout::on_entry())));
         }
         self.is_assumed = true;
         let start =

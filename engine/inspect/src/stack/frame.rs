@@ -136,7 +136,15 @@ impl StackFrame {
         }
     }
 
+    /// The API function that is about to begin here.
+    pub fn api_function(&self) -> Option<wavebreak_calls::FunctionId> {
+        self.activation.code.api_function
+    }
+
     pub fn name(&self) -> Option<String> {
+        if let Some(function) = self.api_function() {
+            return Some(function.name().into());
+        }
         let loaded = self.module()?;
         if let Some(region) = self.region() {
             return Some(region.title());

@@ -51,6 +51,7 @@ pub struct Module {
     functions: Mutex<FxHashMap<DieId, Option<Arc<Function>>>>,
     code_objects: OnceLock<Vec<Arc<Module>>>,
     kernels: OnceLock<Vec<Kernel>>,
+    pub(crate) api_entries: OnceLock<Vec<(FileAddress, wavebreak_calls::FunctionId)>>,
     pub(crate) frames: FrameCache,
     pub(crate) regions: OnceLock<Regions>,
 }
@@ -99,6 +100,7 @@ impl Module {
             functions: Mutex::default(),
             code_objects: OnceLock::new(),
             kernels: OnceLock::new(),
+            api_entries: OnceLock::new(),
             frames: FrameCache::default(),
             regions: OnceLock::new(),
         }))
@@ -227,6 +229,11 @@ impl Module {
         self.own_symbols()
             .and_then(|table| table.named(name))
             .or_else(|| self.separate_symbols()?.named(name))
+    }
+
+    /// The linkage name and the address of each function in its own table.
+    pub(crate) fn function_definitions(&self) -> impl Iterator<Item = (String, FileAddress)> {
+        self.own_symbols().into_iter().flat_map(|table| table.definitions(true, ""))
     }
 
     /// The fullest table that there is.
