@@ -22,6 +22,26 @@ __global__ void fill(int* out, long stride) {
     out[i < 2 * GROUP ? i : i + stride] = i;  // @bad_write
 }
 
+struct Arrays {
+    long count;
+    float *from, *to;
+};
+
+// By the time that this stops, the address and the loop's counter have both been overwritten.
+__global__ void sweep(Arrays arrays, long stray) {
+    for (long i = blockIdx.x * GROUP + threadIdx.x; i < arrays.count; i += gridDim.x * GROUP) {
+        arrays.to[i] += 3 * arrays.from[i == 3001 ? i + stray : i];
+    }
+}
+
+// This stops beyond the end of the branch that it faults in.
+__global__ void corner(const float* a, float* b, int width, const int* row) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= width || y >= width) return;
+    if (x == 17 && y == 9) b[*row * 1024L] = 1;
+    b[y * width + x] = a[y * width + x] + 1;
+}
+
 __global__ void tally(int* counts) { atomicAdd(counts + threadIdx.x, 1); }
 
 // Hangs. Each kernel tells the host when it has come to where it stays.
@@ -133,6 +153,11 @@ int main(int, char** arguments) {
         for (int step = 0; step < 200; step++) solve(x, y, words, step);  // @solve
     } else if (mode == "write") {
         fill<<<ITEMS / GROUP, GROUP>>>(on_device<int>(1 << 20), -(1L << 38));
+    } else if (mode == "sweep") {
+        sweep<<<ITEMS / GROUP, GROUP>>>({8192, on_device<float>(8192), on_device<float>(8192)}, -(1L << 36));
+    } else if (mode == "corner") {
+        *words = -(1 << 26);
+        corner<<<dim3(4, 4), dim3(8, 8)>>>(on_device<float>(900), on_device<float>(900), 30, words);
     } else if (mode == "host") {
         tally<<<1, 4>>>((int*)calloc(4, sizeof(int)));
     } else if (mode == "nan") {

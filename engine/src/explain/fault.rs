@@ -121,9 +121,9 @@ fn examine(
     if process.modules.at(pc).is_none() {
         return Ok(wild_jump(&*machine, wave, pc, landmarks));
     }
-    let mut suspects = Vec::new();
-    for trail in &trails_of(process, wave)? {
-        let (past, here) = (Past::new(&*machine, trail), trail.len() - 1);
+    let (mut suspects, trails) = (Vec::new(), trails_of(process, wave)?);
+    for (trail, past) in Past::plausible(&*machine, &trails) {
+        let here = trail.len() - 1;
         // A precise fault stops the wave at the access, or just behind it.
         let recent = if is_precise { here.saturating_sub(1)..trail.len() } else { Past::recent(trail) };
         for index in recent {

@@ -38,9 +38,10 @@ pub fn find_nan(
 ) -> Result<Option<NanOrigin>> {
     let (machine, pc) = (process.machine(wave)?, process.pc(wave)?);
     let mut findings = Vec::new();
-    for trail in process.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default() {
-        let (past, within_iteration) = (Past::new(&*machine, &trail), within_iteration(&trail));
-        for index in Past::recent(&trail).rev().skip(1) {
+    let trails = process.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default();
+    for (trail, past) in Past::plausible(&*machine, &trails) {
+        let within_iteration = within_iteration(trail);
+        for index in Past::recent(trail).rev().skip(1) {
             for operation in &trail[index].operations {
                 let found = match within_iteration.contains(&index) {
                     true => Some((Finding::Harmless, Vec::new())),

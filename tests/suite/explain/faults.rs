@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::debugger::assert_in_order;
+use crate::support::gpu::ARCHITECTURES;
 
 /// What the kernel adds to one address: 2^36 floats below.
 const STRAY: i64 = -(4 << 36);
@@ -42,6 +43,16 @@ fn one_bad_lane_in_one_of_200_launches_is_found_without_debug_information() {
 }
 
 #[test]
+fn an_address_that_has_been_overwritten_is_worked_out_again() {
+    for gpu in ARCHITECTURES.map(|architecture| Gpu::kind(architecture).with(&["--unkind", "--seed", "1"])) {
+        let seen = Debugger::on_gpu(&gpu, &bare(&gpu)).transcript("run sweep; run corner");
+        // Element 3001 is work-item 441's, on its sixth turn.
+        let (sweep, corner) = ("inferred  work-item 441 of", "inferred  work-item 17,9,0 of");
+        assert_in_order(&seen, &["read of 4 bytes in sweep", sweep, "write of 4 bytes in corner", corner]);
+    }
+}
+
+#[test]
 fn an_imprecise_fault_offers_a_precise_run_where_the_gpu_has_one() {
     let session = |architecture| {
         let gpu = Gpu::kind(architecture).with(&["--unkind"]);
@@ -57,9 +68,6 @@ fn an_imprecise_fault_offers_a_precise_run_where_the_gpu_has_one() {
             "guilty      inferred  ",
             items,
             "the likely access; \"fault -rerun\" runs",
-        ]
-        .into_iter()
-        .chain([
             "access      exact     ",
             write,
             "guilty      exact     ",
@@ -67,8 +75,7 @@ fn an_imprecise_fault_offers_a_precise_run_where_the_gpu_has_one() {
             "4 apart",
             "address     exact",
             not_run,
-        ])
-        .collect::<Vec<_>>(),
+        ],
     );
     assert_in_order(
         &session("gfx1100"),

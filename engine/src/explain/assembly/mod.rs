@@ -2,6 +2,7 @@
 
 mod access;
 mod arithmetic;
+mod execute;
 mod float;
 mod listing;
 mod operation;

@@ -107,6 +107,10 @@ impl Operation {
         ["v_cmp", "s_cmp", "s_bitcmp"].iter().any(|start| self.name.starts_with(start))
     }
 
+    pub fn takes_carry(&self) -> bool {
+        ["_addc", "_subb", "_co_ci"].iter().any(|part| self.name.contains(part))
+    }
+
     pub fn writes_exec(&self) -> bool {
         self.name.starts_with("v_cmpx") || self.name.contains("_saveexec") || self.name.contains("_wrexec")
     }

@@ -218,7 +218,7 @@ impl<'a> Tracer<'a> {
         };
         if operation.is_comparison() {
             inputs().hash(signature);
-        } else if !is(&["addc", "subb", "_co_ci"]) {
+        } else if !operation.takes_carry() {
             operation
                 .read()
                 .filter_map(|cell| self.carries.get(&cell))
