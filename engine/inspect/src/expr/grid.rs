@@ -44,8 +44,15 @@ impl CellType {
 
     pub fn read(target: &Target, value: &Value, element: Element) -> Result<[u8; 8]> {
         let own = CellType::of(&value.ty)?;
-        ensure!(own.element == element, "Its type is `{}' in some work-items, and not in others.", value.ty);
-        Ok(own.convert(target.bits(value)?, value.width()))
+        let bytes = own.convert(target.bits(value)?, value.width());
+        if own.element == element {
+            return Ok(bytes);
+        }
+        let number = own.element.decode(&bytes);
+        let converted = element.encode(number);
+        let is_exact = element.decode(&converted).real().total_cmp(&number.real()).is_eq();
+        ensure!(is_exact, "Its type is `{}' in some work-items, and not in others; cast it.", value.ty);
+        Ok(converted)
     }
 
     fn convert(&self, bits: u128, width: u64) -> [u8; 8] {

@@ -2,8 +2,11 @@
 //!
 //! Unwinding and locating variables cost far more than reading them, and come out the same in nearly
 //! all waves at one pc. So they are done once, as a [`Plan`], which serves every wave that holds the
-//! same in the few registers that it was worked out from.
+//! same in the few registers that it was worked out from. Most plans also have a formula, which does all
+//! lanes at once; without one the evaluator takes them in turn.
 
+mod compile;
+mod formula;
 mod gather;
 mod plan;
 mod premises;
@@ -14,9 +17,11 @@ use wavebreak_api::grid::Element;
 use wavebreak_api::{CodeAddress, DispatchId, FrameIndex, LaneMask, Purpose, SourceLine};
 
 use super::context::{Context, explain};
+use super::evaluate::Evaluator;
 use super::grid::CellType;
-use super::tree::Expression;
+use super::tree::{BinaryOperator, Expression};
 use super::watch::Watched;
+use crate::value::{Type, Value, types};
 use crate::{CallStack, StackFrame};
 use plan::Plan;
 
@@ -57,11 +62,7 @@ pub struct Column {
 impl WaveExpression {
     pub fn bind(text: &str, context: &mut Context) -> Result<WaveExpression> {
         let watched = Watched::compile(text, context)?;
-        let mut evaluator = context.evaluator(Purpose::Observe, false);
-        let ty = match evaluator.operand(&watched.expression) {
-            Ok(value) => value.ty,
-            Err(error) => evaluator.type_of(&watched.expression).map_err(|_| explain(error))?,
-        };
+        let ty = result_type(&watched.expression, &mut context.evaluator(Purpose::Observe, false))?;
         let (function, locals) = (context.frame.and_then(StackFrame::name), watched.locals(context));
         let mut meaning = Meaning { text: text.into(), function, locals, inner_calls: 0 };
         let own = context.frame.map_or(FrameIndex(0), |frame| frame.index);
@@ -83,7 +84,8 @@ impl WaveExpression {
             return Ok(None);
         }
         let is_located = plan.locations_hold(wave.machine);
-        if is_located && plan.gather(wave.machine, element, &mut column.bytes) {
+        let formula = plan.formula.as_ref().filter(|formula| is_located && formula.element == element);
+        if formula.and_then(|formula| formula.read(wave.machine, lanes, &mut column.bytes)).is_some() {
             return Ok(Some(Column { known: lanes, ..column }));
         }
         for lane in lanes.lanes() {
@@ -100,6 +102,20 @@ impl WaveExpression {
             }
         }
         Ok(Some(column))
+    }
+}
+
+/// Lanes may take either branch of a `?:`, so it has the type that C gives it.
+fn result_type(expression: &Expression, evaluator: &mut Evaluator) -> Result<Type> {
+    if let Expression::Conditional { then, otherwise, .. } = expression {
+        let [one, other] = [result_type(then, evaluator)?, result_type(otherwise, evaluator)?];
+        let zero = |ty: &Type| Expression::Constant(Value::of_bits(ty.clone(), 0)).into();
+        let sum = Expression::Binary(BinaryOperator::Add, zero(&one), zero(&other));
+        return Ok(if types::is_same(&one, &other) { one } else { evaluator.type_of(&sum).unwrap_or(one) });
+    }
+    match evaluator.operand(expression) {
+        Ok(value) => Ok(value.ty),
+        Err(error) => evaluator.type_of(expression).map_err(|_| explain(error)),
     }
 }
 
@@ -162,6 +178,10 @@ impl Plans {
         let level = context.frame.map_or(0, |frame| frame.inline_level);
         let plan = self.for_wave(context, |_| Some((FrameIndex(level as u32), expression.clone())))?;
         let is_located = plan.locations_hold(context.machine);
+        let formula = plan.formula.as_ref().filter(|_| is_located);
+        if let Some(passing) = formula.and_then(|formula| formula.lanes_where(context.machine, lanes)) {
+            return Ok(passing);
+        }
         let test = |lane| {
             let holds = plan.in_lane(context, lane, is_located, Purpose::Execute, |evaluator, expression| {
                 evaluator.holds(expression)

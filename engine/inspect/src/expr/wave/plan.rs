@@ -3,16 +3,15 @@
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
-use wavebreak_api::grid::Element;
 use wavebreak_api::{Focus, FrameIndex, Lane, Purpose};
 
-use super::gather::Gather;
+use super::compile::compile;
+use super::formula::Formula;
 use super::premises::{Premises, Recorder};
 use crate::expr::context::Context;
 use crate::expr::evaluate::Evaluator;
 use crate::expr::scope::Symbol;
 use crate::expr::tree::Expression;
-use crate::value::Value;
 use crate::{CallStack, Machine, StackFrame};
 
 pub struct Plan {
@@ -25,7 +24,7 @@ pub struct Plan {
     locating: Premises,
     /// For each lane, the expression with places instead of its variables.
     located: Vec<Expression>,
-    gather: Option<Gather>,
+    pub formula: Option<Formula>,
 }
 
 impl Plan {
@@ -46,15 +45,10 @@ impl Plan {
             in_frame(&mut wave, frame, Purpose::Observe, |evaluator| with_places(expression, evaluator))
         };
         let located: Vec<_> = in_lanes.map(locate).collect();
-        let place = |(frame, expression): (&Rc<StackFrame>, &Expression)| {
-            let evaluate = |evaluator: &mut Evaluator| evaluator.operand(expression).ok();
-            is_place(expression).then(|| in_frame(&mut wave, frame, Purpose::Observe, evaluate))?
-        };
         let locating = recorder.take();
-        let places: Option<Vec<Value>> = frames.iter().zip(&located).map(place).collect();
-        // A pointer that was followed on the way may lead elsewhere in the next wave.
-        let gather = places.filter(|_| recorder.take().is_empty()).and_then(|places| Gather::of(&places));
-        Plan { unwinding, expression, frames, locating, located, gather }
+        let formula =
+            expression.as_ref().and_then(|expression| compile(expression, &mut wave, &recorder, &frames));
+        Plan { unwinding, expression, frames, locating, located, formula }
     }
 
     pub fn is_in_scope(&self) -> bool {
@@ -70,13 +64,6 @@ impl Plan {
     /// They do not where the compiler describes a variable by a computation.
     pub fn locations_hold(&self, machine: &dyn Machine) -> bool {
         self.locating.hold(machine)
-    }
-
-    /// Reads all lanes at once, if that can be done. The locations must hold.
-    pub fn gather(&self, machine: &dyn Machine, element: Element, bytes: &mut [u8]) -> bool {
-        self.gather
-            .as_ref()
-            .is_some_and(|gather| gather.element == element && gather.read(machine, bytes).is_ok())
     }
 
     pub fn in_lane<T>(
@@ -103,7 +90,7 @@ fn frames_of_lanes(wave: &Context, index: FrameIndex) -> Option<Vec<Rc<StackFram
     (0..wave.machine.wave()?.info.size).map(frame).collect()
 }
 
-fn in_frame<T>(
+pub fn in_frame<T>(
     wave: &mut Context,
     frame: &StackFrame,
     purpose: Purpose,
@@ -115,7 +102,7 @@ fn in_frame<T>(
     work(&mut context.evaluator(purpose, false))
 }
 
-fn with_places(expression: &Expression, evaluator: &mut Evaluator) -> Expression {
+pub fn with_places(expression: &Expression, evaluator: &mut Evaluator) -> Expression {
     use Expression::*;
     let mut root = expression.clone();
     let mut pending = vec![&mut root];
@@ -142,14 +129,4 @@ fn with_places(expression: &Expression, evaluator: &mut Evaluator) -> Expression
         }
     }
     root
-}
-
-/// Whether it is a located variable, or a part of one.
-fn is_place(expression: &Expression) -> bool {
-    match expression {
-        Expression::Constant(_) => true,
-        Expression::Member(whole, _) | Expression::Component(whole, _) => is_place(whole),
-        Expression::Index(whole, index) => is_place(whole) && is_place(index),
-        _ => false,
-    }
 }
