@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use wavebreak_api::grid::{Grid, Interval, State, View};
 
-/// In a block, a value this far from the mean is shown in place of it. The active range is 1 wide.
-const CONSPICUOUS: f64 = 0.3;
+/// A value stands for its block if it is this far from the others by both measures. The active range is 1 wide.
+const CONSPICUOUS_DISTANCE: f64 = 0.25;
+const CONSPICUOUS_DEVIATIONS: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shade {
@@ -38,25 +39,16 @@ impl Shade {
 
     /// What stands for many cells. One that stands out is never averaged away.
     pub fn of_block(shades: impl Iterator<Item = Shade>) -> Shade {
-        let (mut mark, mut count, mut sum, mut lowest, mut highest) = (Shade::Absent, 0.0, 0.0, 1.0, 0.0);
+        let (mut mark, mut levels) = (Shade::Absent, Levels::NONE);
         for shade in shades {
             match shade {
                 Shade::Nan => return shade,
-                Shade::Level(level) => {
-                    (count, sum) = (count + 1.0, sum + level);
-                    (lowest, highest) = (level.min(lowest), level.max(highest));
-                }
+                Shade::Level(level) => levels.add(level),
                 _ if mark.stands_out() || shade == Shade::Absent => {}
                 _ => mark = shade,
             }
         }
-        let mean = sum / count;
-        let furthest = if highest - mean > mean - lowest { highest } else { lowest };
-        match mark {
-            _ if mark.stands_out() || count == 0.0 => mark,
-            _ if (furthest - mean).abs() > CONSPICUOUS => Shade::Level(furthest),
-            _ => Shade::Level(mean),
-        }
+        if mark.stands_out() || levels.count == 0.0 { mark } else { Shade::Level(levels.representative()) }
     }
 
     pub fn stands_out(self) -> bool {
@@ -88,6 +80,37 @@ impl Shade {
     }
 }
 
+/// The levels in a block.
+struct Levels {
+    count: f64,
+    sum: f64,
+    sum_of_squares: f64,
+    lowest: f64,
+    highest: f64,
+}
+
+impl Levels {
+    const NONE: Levels = Levels { count: 0.0, sum: 0.0, sum_of_squares: 0.0, lowest: 1.0, highest: 0.0 };
+
+    fn add(&mut self, level: f64) {
+        self.count += 1.0;
+        self.sum += level;
+        self.sum_of_squares += level * level;
+        (self.lowest, self.highest) = (level.min(self.lowest), level.max(self.highest));
+    }
+
+    /// The mean, unless one level is far from all the others.
+    fn representative(&self) -> f64 {
+        let mean = self.sum / self.count;
+        let furthest = if self.highest - mean > mean - self.lowest { self.highest } else { self.lowest };
+        let others = (self.count - 1.0).max(1.0);
+        let their_mean = (self.sum - furthest) / others;
+        let variance = (self.sum_of_squares - furthest * furthest) / others - their_mean * their_mean;
+        let spread = CONSPICUOUS_DEVIATIONS * variance.max(0.0).sqrt();
+        if (furthest - their_mean).abs() > spread.max(CONSPICUOUS_DISTANCE) { furthest } else { mean }
+    }
+}
+
 /// The active range until the user moves it: all but the outliers, or all differences that are tolerated.
 pub fn usual_range(view: &View) -> Interval {
     let Some(comparison) = &view.comparison else { return view.summary.usual };
@@ -97,7 +120,7 @@ pub fn usual_range(view: &View) -> Interval {
             largest = value.abs();
         }
     });
-    Interval { low: -largest, high: largest }
+    Interval { low: 0.0 - largest, high: largest }
 }
 
 /// One z of a grid, as columns and rows. A grid of one dimension is folded.

@@ -10,6 +10,7 @@ mod explain;
 mod expressions;
 mod family;
 mod fortran;
+mod grid;
 mod habits;
 mod isa;
 mod jobs;

@@ -2,6 +2,7 @@
 
 mod explanations;
 mod gpu;
+mod grid;
 mod hardships;
 mod keys;
 mod panes;

@@ -140,9 +140,16 @@ impl fmt::Display for Number {
             Number::Integer(value) => value.to_string(),
             Number::Address(value) => format!("{value:#x}"),
             _ if self.real().is_nan() => "nan".into(),
-            Number::Single(value) => format!("{value:?}"),
-            Number::Double(value) => format!("{value:?}"),
+            Number::Single(value) => shortest(value),
+            Number::Double(value) => shortest(value),
         };
-        formatter.pad(digits.strip_suffix(".0").unwrap_or(&digits))
+        formatter.pad(&digits)
     }
+}
+
+/// With an exponent only where that saves more than a few zeros.
+fn shortest(float: impl fmt::Display + fmt::LowerExp) -> String {
+    const TOLERATED_ZEROS: usize = 3;
+    let (plain, scientific) = (float.to_string(), format!("{float:e}"));
+    if plain.len() <= scientific.len() + TOLERATED_ZEROS { plain } else { scientific }
 }

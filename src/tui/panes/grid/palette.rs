@@ -62,6 +62,7 @@ pub fn glyph([upper, lower]: [Shade; 2], context: &Context) -> (char, Style) {
 /// `mark`, so that it can be read on `shade`.
 pub fn marked(mark: char, shade: Shade, context: &Context) -> (char, Style) {
     if !has_half_blocks(context) {
+        let mark = if shade.stands_out() { shade.symbol() } else { mark };
         return (mark, context.theme.cursor_row.patch(style(shade, &context.theme)));
     }
     let is_dark = matches!(shade, Shade::Absent | Shade::Level(..0.5));
