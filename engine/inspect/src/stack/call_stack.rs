@@ -44,8 +44,8 @@ impl CallStack {
 
     /// Starts afresh as another lane of the wave, with what has been learnt of the code.
     pub fn turn_to(&mut self, lane: Lane) {
-        (self.lane, self.end) = (Some(lane), None);
-        self.frames.clear();
+        let code = std::mem::take(&mut self.code);
+        *self = CallStack { code, ..CallStack::new(Some(lane), self.hidden_inline_frames) };
     }
 
     pub fn frame(

@@ -78,7 +78,7 @@ impl WaveExpression {
     /// `None` if the wave is in no frame that has its variables. `wave` needs a focus, but no frame.
     pub fn evaluate(&mut self, wave: &mut Context, lanes: LaneMask) -> Result<Option<Column>> {
         let (meaning, element) = (&self.meaning, self.element);
-        let plan = self.plans.for_wave(wave, |wave| meaning.find(wave))?;
+        let plan = self.plans.for_wave(wave, 0, |wave| meaning.find(wave))?;
         let mut column = Column { bytes: [0; _], known: LaneMask::default(), error: None };
         if !plan.is_in_scope() {
             return Ok(None);
@@ -149,10 +149,11 @@ pub(super) struct Plans {
 }
 
 impl Plans {
-    /// `find` gives the expression and its frame, in a stack that hides no inlined call.
+    /// `find` gives the expression and its frame, in a stack without its innermost `hidden_calls`.
     fn for_wave(
         &mut self,
         wave: &mut Context,
+        hidden_calls: usize,
         find: impl FnOnce(&mut Context) -> Option<(FrameIndex, Expression)>,
     ) -> Result<&Plan> {
         let dispatch = wave.machine.wave().and_then(|wave| Some(wave.info.position?.dispatch));
@@ -162,7 +163,7 @@ impl Plans {
         let plans = self.at.entry(wave.machine.pc()?).or_default();
         let index = plans.iter().position(|plan| plan.serves(wave.machine)).unwrap_or_else(|| {
             plans.truncate(MOST_PLANS_AT_PC - 1);
-            plans.insert(0, Plan::new(wave, find));
+            plans.insert(0, Plan::new(wave, hidden_calls, find));
             0
         });
         Ok(&plans[index])
@@ -176,7 +177,7 @@ impl Plans {
         lanes: LaneMask,
     ) -> Result<LaneMask> {
         let level = context.frame.map_or(0, |frame| frame.inline_level);
-        let plan = self.for_wave(context, |_| Some((FrameIndex(level as u32), expression.clone())))?;
+        let plan = self.for_wave(context, level, |_| Some((FrameIndex(0), expression.clone())))?;
         let is_located = plan.locations_hold(context.machine);
         let formula = plan.formula.as_ref().filter(|_| is_located);
         if let Some(passing) = formula.and_then(|formula| formula.lanes_where(context.machine, lanes)) {

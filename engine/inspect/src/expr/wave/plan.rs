@@ -30,13 +30,17 @@ pub struct Plan {
 impl Plan {
     pub fn new(
         wave: &mut Context,
+        hidden_calls: usize,
         find: impl FnOnce(&mut Context) -> Option<(FrameIndex, Expression)>,
     ) -> Plan {
         let recorder = Recorder::new(wave.machine);
         let (modules, focus) = (wave.modules, wave.focus);
         let mut wave = Context { machine: &recorder, modules, frame: None, focus, session: wave.session };
         let found = find(&mut wave);
-        let frames = found.as_ref().and_then(|(index, _)| frames_of_lanes(&wave, *index)).unwrap_or_default();
+        let frames = found
+            .as_ref()
+            .and_then(|(index, _)| frames_of_lanes(&wave, hidden_calls, *index))
+            .unwrap_or_default();
         let expression = found.map(|(_, expression)| expression).filter(|_| !frames.is_empty());
         let unwinding = recorder.take();
 
@@ -81,8 +85,8 @@ impl Plan {
     }
 }
 
-fn frames_of_lanes(wave: &Context, index: FrameIndex) -> Option<Vec<Rc<StackFrame>>> {
-    let mut stack = CallStack::new(None, 0);
+fn frames_of_lanes(wave: &Context, hidden_calls: usize, index: FrameIndex) -> Option<Vec<Rc<StackFrame>>> {
+    let mut stack = CallStack::new(None, hidden_calls);
     let frame = |lane| {
         stack.turn_to(Lane(lane as u8));
         stack.frame(wave.machine, wave.modules, index)
