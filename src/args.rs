@@ -111,6 +111,9 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     pub dbgapi: Option<PathBuf>,
 
+    #[command(flatten)]
+    pub mpi: crate::mpi::Options,
+
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
 
@@ -132,6 +135,9 @@ pub enum Protocol {
 pub enum Subcommand {
     /// Debug a small HIP program that has a bug, on a simulated GPU if there is no real one
     Demo(crate::demo::Args),
+    /// Run one rank of an MPI job for --mpi
+    #[command(hide = true)]
+    Rank(crate::mpi::RankArgs),
     /// Run a command on a simulated GPU
     Sim(crate::sim::Args),
     /// Run a command where hipcc and AMD's libraries are found, fetching them if need be
@@ -247,6 +253,10 @@ fn with_double_dashes(command: &clap::Command, words: impl IntoIterator<Item = O
         let lacks_a_dash = is_long && text.starts_with('-') && !text.starts_with("--");
         rewritten.push(if lacks_a_dash { format!("-{text}").into() } else { word });
 
+        if text == "--" && rewritten.iter().any(|word| word == "--mpi") {
+            // The words after it are the launcher's, and not a program with its core files.
+            rewritten.splice(rewritten.len() - 1.., ["--launcher".into()]);
+        }
         let is_subcommand = rewritten.len() == 2 && command.find_subcommand(&text).is_some();
         if text == "--" || is_subcommand || option.is_some_and(|option| option.get_id() == "args") {
             break;

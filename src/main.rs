@@ -9,6 +9,7 @@ mod grid;
 mod guardian;
 mod history;
 mod mi;
+mod mpi;
 mod plain;
 mod program_terminal;
 mod protocol;
@@ -37,19 +38,30 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<ExitCode> {
-    if let Some(architecture) = &args.sim {
+    if let Some(architecture) = args.sim.as_ref().filter(|_| !args.mpi.mpi) {
         return sim::rerun(architecture.as_deref());
     }
     match args.subcommand {
         None => debug(args),
         Some(Subcommand::Demo(args)) => demo::run(args),
+        Some(Subcommand::Rank(args)) => mpi::run_rank(args),
         Some(Subcommand::Sim(args)) => sim::run(args),
         Some(Subcommand::WithRocm(args)) => rocm::run(args),
     }
 }
 
-fn debug(args: Args) -> Result<ExitCode> {
-    let engine = shutdown::start_engine(Config { dbgapi: args.dbgapi })?;
+fn debug(mut args: Args) -> Result<ExitCode> {
+    let launcher = args.mpi.launcher(args.sim.as_ref().map(Option::as_deref), args.dbgapi.as_ref())?;
+    let config = Config { dbgapi: args.dbgapi };
+    let engine = match launcher {
+        Some(launcher) => {
+            args.startup.program = Some(launcher.program.clone());
+            shutdown::start_engine_behind(config, |home| {
+                wavebreak_ranks::start(home, launcher, args.mpi.mpi_address)
+            })?
+        }
+        None => shutdown::start_engine(config)?,
+    };
     let status = match args.interpreter {
         Protocol::Dap => dap::run(engine.clone(), &args.startup),
         Protocol::Mi => mi::run(engine.clone(), &args.startup, mi::Version::Four),

@@ -31,8 +31,13 @@ static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
 
 /// An engine that ends in good order whatever ends us, even SIGKILL. Call it before starting any thread.
 pub fn start_engine(config: Config) -> Result<Engine> {
+    start_engine_behind(config, |engine| engine)
+}
+
+/// Likewise, with something put before the engine.
+pub fn start_engine_behind(config: Config, front: impl FnOnce(Engine) -> Engine) -> Result<Engine> {
     let lifeline = guardian::split()?;
-    let engine = Engine::start(config)?;
+    let engine = front(Engine::start(config)?);
     guard(&engine)?;
     engine.before_attach(|| {
         HAS_ATTACHED.store(true, Ordering::SeqCst);

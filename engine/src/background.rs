@@ -11,7 +11,7 @@ use anyhow::Result;
 use wavebreak_api::{Event, Progress};
 use wavebreak_symbols::Module;
 
-use crate::handle::Link;
+use crate::local::Link;
 
 /// Work that is done sooner is never mentioned.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);

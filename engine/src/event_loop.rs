@@ -14,8 +14,9 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use wavebreak_api::Failure;
 
 use crate::debugger::Debugger;
-use crate::handle::{Config, Link, Order};
+use crate::handle::Config;
 use crate::host::ChildSignal;
+use crate::local::{Link, Order};
 use crate::shared::Shared;
 
 pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut children: ChildSignal) {

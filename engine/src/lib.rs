@@ -18,6 +18,7 @@ mod handle;
 mod host;
 mod instruction;
 mod line_cache;
+mod local;
 mod memory;
 mod module_cache;
 mod plan;
@@ -31,4 +32,4 @@ mod target;
 mod task;
 mod taskless;
 
-pub use handle::{Config, Engine};
+pub use handle::{Backend, Config, Engine, Listeners};

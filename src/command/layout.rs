@@ -32,8 +32,9 @@ pub enum UiCommand {
 pub const AREA: Area =
     Area { name: "tui", title: "The full-screen interface", commands: COMMANDS, settings: &[] };
 
-const LAYOUTS: Completion =
-    Completion::Words(&["asm", "gpu", "host", "isa", "machine", "next", "prev", "regs", "split", "src"]);
+const LAYOUTS: Completion = Completion::Words(&[
+    "asm", "gpu", "host", "isa", "job", "machine", "next", "prev", "regs", "split", "src",
+]);
 const PANES: Completion = Completion::Words(&[
     "asm",
     "breakpoints",
@@ -43,6 +44,7 @@ const PANES: Completion = Completion::Words(&[
     "locals",
     "memory",
     "program",
+    "ranks",
     "regs",
     "src",
     "stack",
@@ -72,7 +74,7 @@ macro_rules! with_text {
 const COMMANDS: &[Command] = &[
     Command::new("layout", "[NAME]", with_text!(Layout)).aliases(&["la"]).completes(LAYOUTS).help(
         "Choose the panes on the screen.\n\
-         NAME is src, asm, split, regs, machine, gpu, host, isa, next, prev, one of your own, or a pane's.",
+         NAME is src, asm, split, regs, machine, gpu, host, isa, job, next, prev, one of your own, or a pane's.",
     ),
     Command::new("tui layout", "[NAME]", with_text!(Layout)).completes(LAYOUTS).help("The same as `layout`."),
     Command::new("tui new-layout", "NAME PANE WEIGHT...", with_text!(NewLayout)).help(

@@ -26,6 +26,7 @@ mod gpu;
 mod grids;
 mod help;
 mod interpreter;
+pub mod job;
 mod layout;
 mod memory;
 mod output;
@@ -68,6 +69,7 @@ const AREAS: &[entry::Area] = &[
     signals::AREA,
     skip::AREA,
     processes::AREA,
+    job::AREA,
     attach::AREA,
     stack::AREA,
     data::AREA,

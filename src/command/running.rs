@@ -71,10 +71,10 @@ const COMMANDS: &[Command] = &[
 const SETTINGS: &[Setting] = &[
     Setting {
         name: "step-width",
-        usage: "wave|agent|process",
+        usage: "wave|agent|process|group",
         help: "What moves when a wave is stepped.\n\
                `wave`, at first: that wave, and its work-group at a barrier. `agent`: every wave of its GPU. \
-               `process`: every GPU and host thread.",
+               `process`: every GPU and host thread. `group`: that, in every MPI rank of the set, for host steps too.",
         set: |interpreter, width| set_step_width(interpreter, parse_choice(width, &STEP_WIDTHS)?),
         show: |interpreter| {
             let width = interpreter.engine.call(GetSettings {})?.step_width;
@@ -96,8 +96,12 @@ const SETTINGS: &[Setting] = &[
     },
 ];
 
-const STEP_WIDTHS: [(&str, StepWidth); 3] =
-    [("wave", StepWidth::Wave), ("agent", StepWidth::Agent), ("process", StepWidth::Process)];
+const STEP_WIDTHS: [(&str, StepWidth); 4] = [
+    ("wave", StepWidth::Wave),
+    ("agent", StepWidth::Agent),
+    ("process", StepWidth::Process),
+    ("group", StepWidth::Group),
+];
 
 impl Interpreter {
     /// Moves the program from the selected focus, and returns once it has stopped or ended.

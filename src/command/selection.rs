@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavebreak_api::{AgentId, Exit, Focus, Origin, ProcessId, ProgramInfo, SourceLine, Stop};
+use wavebreak_api::{AgentId, Exit, Focus, Origin, ProcessId, ProgramInfo, RankSelection, SourceLine, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selected {
@@ -11,6 +11,8 @@ pub struct Selected {
     /// The live process, with its pid.
     pub process: Option<(ProcessId, u32)>,
     pub origin: Origin,
+    /// In a live MPI job. The rest is of the rank that is looked at.
+    pub ranks: Option<RankSelection>,
     pub running: bool,
     /// How the last process ended, until another starts.
     pub exit: Option<Exit>,

@@ -54,6 +54,7 @@ impl Interpreter {
         let announces_threads = self.preferences.thread_events;
         match event {
             Event::Started { process, pid } => self.started(process, pid),
+            Event::RanksSelected(ranks) => self.selection.update(|selected| selected.ranks = Some(ranks)),
             Event::Stopped(stop) => self.stopped(Arc::from(stop)),
             Event::Exited { process, pid, exit } => self.exited(process, pid, exit),
             Event::ProcessEnded { process: ProcessId(1), pid, .. } => {
@@ -104,6 +105,9 @@ impl Interpreter {
         if !(self.steps_quietly && matches!(stop.reason, StopReason::Stepped { .. })) {
             self.report(&stop, previous);
         }
+        if self.selection.get().ranks.is_some() && (!stop.reason.is_arrival() || self.steps_all_ranks()) {
+            self.summarise_ranks();
+        }
         if self.preferences.disassemble_next_line
             && let Err(error) = disassembly::show_rest_of_line(self, &stop.frame)
         {
@@ -123,9 +127,13 @@ impl Interpreter {
                 format!("[Switching to thread {}]\n", naming.focus(&stop.task, stop.focus))
             }
         };
-        let several_tasks = stop.several_tasks || naming.is_qualified;
+        let rank = self.selection.get().ranks.map(|ranks| ranks.rank);
+        let several_tasks = stop.several_tasks || naming.is_qualified || rank.is_some();
         let who = match several_tasks {
-            true => format!("Thread {} \"{}\"", naming.id(stop.focus), stop.task.name),
+            true => {
+                let thread = rank.map_or("Thread".into(), |rank| format!("Rank {rank}, thread"));
+                format!("{thread} {} \"{}\"", naming.id(stop.focus), stop.task.name)
+            }
             false => "Program".into(),
         };
         let is_core = self.selection.get().origin == Origin::Core;
@@ -211,6 +219,7 @@ impl Interpreter {
         self.selection.update(|selected| {
             (selected.process, selected.running, selected.stop, selected.focus) = (None, false, None, None);
             selected.agents.clear();
+            selected.ranks = None;
             selected.origin = Default::default();
         });
         self.lanes.clear();

@@ -31,18 +31,10 @@ pub fn run(engine: Engine, startup: &Startup, report: Report) -> Result<u8> {
     }
     Ok(match interpreter.start(startup) {
         Outcome::Quit(status) => status,
-        _ if report.programs_status => shell_status(selection.get().exit),
+        _ if report.programs_status => selection.get().exit.map_or(u8::MAX, Exit::shell_status),
         Outcome::Done => 0,
         Outcome::Failed => 1,
     })
-}
-
-fn shell_status(exit: Option<Exit>) -> u8 {
-    match exit {
-        Some(Exit::Code(code)) => code as u8,
-        Some(Exit::Signal(signal)) => 128 + signal.0 as u8,
-        Some(Exit::Killed | Exit::Detached) | None => u8::MAX,
-    }
 }
 
 /// Takes standard output for ourselves. What the program or a library prints goes to standard error.

@@ -360,7 +360,11 @@ impl App {
             }
         }
         let is_on_gpu = selected.focus.is_some_and(|focus| focus.task.is_wave());
-        if let Some(program) = selected.program.as_ref().filter(|_| before.program.is_none() || is_on_gpu) {
+        if selected.ranks.is_some() {
+            self.workspace.suggest_layout("job");
+        } else if let Some(program) =
+            selected.program.as_ref().filter(|_| before.program.is_none() || is_on_gpu)
+        {
             self.workspace.suggest_layout(if is_on_gpu || !program.gpu_architectures.is_empty() {
                 "gpu"
             } else {

@@ -4,7 +4,7 @@ use std::env;
 
 use ratatui::style::Style;
 use wavebreak_api::request::GetSettings;
-use wavebreak_api::{Exit, Focus, Progress, StepWidth, Stop, StopReason};
+use wavebreak_api::{Exit, Focus, Progress, RankSelection, StepWidth, Stop, StopReason};
 
 use super::action::{Action, Direction};
 use super::app::{App, Mode};
@@ -53,11 +53,14 @@ impl App {
         left.extend(
             program.map(|name| part(5, shortened(&name.to_string_lossy(), NAME_WIDTH), theme.heading)),
         );
+        left.extend(context.selected.ranks.as_ref().map(|ranks| part(1, rank_name(ranks), theme.heading)));
         if let Some(focus) = context.selected.focus.filter(|_| !context.selected.running) {
             left.extend(focus_parts(focus, context));
         }
         let mut right = Vec::new();
-        if context.selected.focus.is_some_and(|focus| focus.task.is_wave()) {
+        if context.selected.ranks.is_some()
+            || context.selected.focus.is_some_and(|focus| focus.task.is_wave())
+        {
             right.extend(
                 context
                     .data
@@ -238,6 +241,15 @@ fn focus_parts(focus: Focus, context: &Context) -> Vec<Part> {
     [agent, function, position, Some(Part { rank: 2, row: lane }), waves].into_iter().flatten().collect()
 }
 
+/// A set that is not the whole job must not be overlooked.
+fn rank_name(RankSelection { rank, set, size }: &RankSelection) -> String {
+    match set.0.len() {
+        all if all == *size as usize => format!("rank {rank} of {size}"),
+        1 => format!("rank {rank} alone"),
+        _ => format!("rank {rank} of {}", shortened(&set.to_string(), NAME_WIDTH)),
+    }
+}
+
 fn stop_name(stop: &Stop) -> String {
     match &stop.reason {
         StopReason::Breakpoint { id, .. } => format!("breakpoint {id}"),
@@ -253,5 +265,6 @@ fn step_width(width: StepWidth) -> &'static str {
         StepWidth::Wave => "step: wave",
         StepWidth::Agent => "step: agent",
         StepWidth::Process => "step: process",
+        StepWidth::Group => "step: group",
     }
 }

@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use super::panes;
 
 /// What is above the console and the program's terminal, and its weight against their 6 or so.
-const BUILT_IN: [(&str, &str); 8] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("src", "src 14"),
     ("asm", "asm 14"),
     ("split", "src 8 asm 8"),
@@ -18,6 +18,7 @@ const BUILT_IN: [(&str, &str); 8] = [
     ("gpu", "{-horizontal {src 3 locals 2} 11 {threads 3 waves 6 regs 8} 9} 20"),
     ("host", "{-horizontal src 11 {locals 5 stack 3 threads 2} 9} 16"),
     ("isa", "{-horizontal {src 1 asm 2} 1 {waves 1 regs 3} 1} 20"),
+    ("job", "ranks 4 {-horizontal src 11 {locals 3 stack 2 waves 3} 9} 16"),
 ];
 /// From this width on, the program's terminal is beside the console rather than above it.
 pub const WIDE: u16 = 120;

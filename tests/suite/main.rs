@@ -16,6 +16,7 @@ mod isa;
 mod jobs;
 mod mi;
 mod opencl;
+mod ranks;
 mod run_control;
 mod sim;
 mod stack;

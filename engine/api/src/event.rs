@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Breakpoint, BreakpointId, Epoch, Exit, ProcessId, Stop, TaskNumber, ThreadInfo};
+use crate::{Breakpoint, BreakpointId, Epoch, Exit, ProcessId, RankSelection, Stop, TaskNumber, ThreadInfo};
 
 /// Each `Running` is followed by exactly one `Stopped` or `Exited`. An event that a request
 /// causes directly is sent before that request's reply.
@@ -29,6 +29,8 @@ pub enum Event {
         pid: u32,
         exit: Exit,
     },
+    /// In an MPI job, before the events of the rank that is looked at from now on.
+    RanksSelected(RankSelection),
     /// Waves come and go silently.
     ThreadStarted {
         number: TaskNumber,

@@ -29,6 +29,21 @@ impl MemberKind {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Members(pub BTreeSet<u32>);
 
+impl Members {
+    /// Each distinct value with those that have it: the fewest first, and otherwise as they came.
+    pub fn group<T: PartialEq>(values: impl IntoIterator<Item = (u32, T)>) -> Vec<(Members, T)> {
+        let mut groups: Vec<(Members, T)> = Vec::new();
+        for (member, value) in values {
+            match groups.iter_mut().find(|(_, known)| *known == value) {
+                Some((members, _)) => drop(members.0.insert(member)),
+                None => groups.push((Members::from_iter([member]), value)),
+            }
+        }
+        groups.sort_by_key(|(members, _)| members.0.len());
+        groups
+    }
+}
+
 impl FromIterator<u32> for Members {
     fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Members {
         Members(numbers.into_iter().collect())

@@ -103,6 +103,17 @@ requests! {
     GetSettings {} -> Settings;
     SetSettings { settings: Settings } -> ();
 
+    // The ranks of an MPI job, and what a member of any job is asked along with the others.
+    /// `set` is all ranks if absent; `rank` stays as it is if it can. Gives that rank's stop.
+    SelectRanks { set: Option<Members>, rank: Option<u32> } -> Stop;
+    /// The smallest group first.
+    GroupRanks {} -> Vec<RankGroup>;
+    GetPosition {} -> Position;
+    /// Changes nothing in the program.
+    EvaluateLike { like: Likeness, expression: String, options: PrintOptions } -> ComparedValue;
+    /// Keeps several engines' numbers in step. Gives the number that will be used, which may be higher.
+    NumberNextBreakpoint { id: BreakpointId } -> BreakpointId;
+
     // Breakpoints.
     /// Fails with `UnknownPlace` if nothing matches, unless `allow_pending`.
     SetBreakpoint { focus: Option<Focus>, spec: BreakpointSpec, allow_pending: bool } -> Breakpoint;

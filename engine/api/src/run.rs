@@ -196,6 +196,14 @@ pub enum StopReason {
 }
 
 impl StopReason {
+    /// A step or the like has come to its end.
+    pub fn is_arrival(&self) -> bool {
+        matches!(
+            self,
+            StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. }
+        )
+    }
+
     /// Completes "It stopped ...".
     pub fn cause(&self) -> String {
         match self {
@@ -224,6 +232,15 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// What a shell would put in `$?`.
+    pub fn shell_status(self) -> u8 {
+        match self {
+            Exit::Code(code) => code as u8,
+            Exit::Signal(signal) => 128 + signal.0 as u8,
+            Exit::Killed | Exit::Detached => u8::MAX,
+        }
+    }
+
     /// Completes "The program ...", in gdb's words.
     pub fn text(self) -> String {
         match self {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,9 @@ pub struct Settings {
     /// Debug every process that the program starts, all at once.
     #[serde(default)]
     pub follow_children: bool,
+    /// See [`Settings::gather_time`].
+    #[serde(default)]
+    pub gather_seconds: Option<u32>,
     #[serde(default)]
     pub kernel_builds: KernelBuilds,
     /// `set displaced-stepping off`.
@@ -107,6 +111,8 @@ pub enum StepWidth {
     Agent,
     /// Every GPU and every host thread.
     Process,
+    /// The same, in every rank of the set.
+    Group,
 }
 
 /// Where to look for the debug information that a file lacks.
@@ -141,6 +147,11 @@ pub struct Handling {
 }
 
 impl Settings {
+    /// How long the stop of an MPI job waits for the next rank to come to one.
+    pub fn gather_time(&self) -> Duration {
+        Duration::from_secs(self.gather_seconds.unwrap_or(2).into())
+    }
+
     pub fn handling(&self, signal: Signal) -> Handling {
         self.signals.get(&signal).copied().unwrap_or_else(|| {
             let name = signal.name();

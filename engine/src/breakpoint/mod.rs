@@ -68,6 +68,12 @@ impl Breakpoints {
         self.iter().filter(|(_, entry)| entry.spec.enabled)
     }
 
+    /// Has the next one numbered `id`, unless that is past. Returns the number that it will have.
+    pub fn skip_to(&mut self, id: BreakpointId) -> BreakpointId {
+        self.last_id = self.last_id.max(id.0.saturating_sub(1));
+        BreakpointId(self.last_id + 1)
+    }
+
     /// Takes back the last `add`, number and all.
     pub fn retract(&mut self) {
         self.entries.remove(&BreakpointId(self.last_id));

@@ -9,7 +9,7 @@ mod hang;
 mod landmarks;
 mod launches;
 mod nan;
-mod places;
+pub mod places;
 mod stack_tree;
 mod wave_stacks;
 

@@ -1,12 +1,16 @@
 //! Places in the code by name, as the user would give them.
 
 use anyhow::Result;
-use wavebreak_api::{CodeAddress, Lane, LaneIdentity, NamedPlace, PlacedInstruction, Task};
+use wavebreak_api::{
+    CodeAddress, Focus, FrameIndex, Lane, LaneIdentity, NamedPlace, PlacedInstruction, Task,
+};
 use wavebreak_inspect::{Machine, StackFrame};
 use wavebreak_symbols::ModuleMap;
 
 use super::assembly::Step;
 use super::wave_stacks::unwind;
+use crate::host::disassemble::{self, Syntax};
+use crate::instruction::Flow;
 use crate::process::Process;
 use crate::shared::Shared;
 use crate::skip::Skips;
@@ -44,6 +48,24 @@ pub fn of_lane(machine: &dyn Machine, lane: Lane) -> LaneIdentity {
         Some(std::array::from_fn(|axis| group[axis].wrapping_mul(size[axis]).wrapping_add(item[axis])))
     };
     LaneIdentity { lane, in_group, global: global() }
+}
+
+/// The function that a frame has called, or failing a name its library.
+pub fn callee_of(process: &mut Process, focus: Focus) -> Option<String> {
+    let callee = process.frame(Focus { frame: FrameIndex(focus.frame.0.checked_sub(1)?), ..focus }).ok()?;
+    let NamedPlace { function, library, .. } = of_frame(&callee);
+    let return_address = process.frame(focus).ok()?.pc;
+    Some(imported_callee(process, return_address).or(function).or(library).unwrap_or_else(|| "??".into()))
+}
+
+/// The function that was called may have ended by jumping to one without a name, as HIP's all do.
+fn imported_callee(process: &Process, return_address: CodeAddress) -> Option<String> {
+    const DIRECT_CALL_SIZE: usize = 5;
+
+    let (call, mut bytes) = (return_address.minus(DIRECT_CALL_SIZE as u64), [0; DIRECT_CALL_SIZE]);
+    process.memory.read_some(call.0, &mut bytes);
+    let Flow::Call(Some(target)) = disassemble::decode(&bytes, call, Syntax::Att).flow else { return None };
+    Some(process.modules.symbol_offset(target.0)?.name.strip_suffix("@plt")?.into())
 }
 
 /// Drops the innermost frames that stepping would not stop in: `__syncthreads()` is where it is called.

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
-use wavebreak_api::{CodeAddress, Event, Origin, ProcessId, Task};
+use wavebreak_api::{CodeAddress, Event, Focus, Origin, ProcessId, StopReason, Task};
 use wavebreak_symbols::ModuleMap;
 
 pub use modules::relocate_breakpoints;
@@ -39,10 +39,12 @@ pub struct Process {
     pub shares_terminal: bool,
     /// Held until this process gives its memory back.
     pub vfork_parent: Option<Box<Process>>,
+    /// Its last stop, unless it was only interrupted.
+    pub own_stop: Option<(Focus, StopReason)>,
     /// Found when a thread is first stepped.
     pub escapes: Option<Vec<(CodeAddress, crate::run::Escape)>>,
     pub notes: crate::explain::Notes,
-    cancellation: crate::handle::Cancellation,
+    cancellation: crate::local::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
     tried_gpu: bool,
@@ -69,6 +71,7 @@ impl Process {
             shares_terminal: false,
             calls: Default::default(),
             vfork_parent: None,
+            own_stop: None,
             escapes: None,
             notes: Default::default(),
             cancellation: shared.cancellation(),

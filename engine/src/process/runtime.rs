@@ -11,6 +11,21 @@ const RUNTIME_LIBRARIES: [&str; 6] =
     ["libamdhip64.", "libhsa-runtime64.", "libamdocl64.", "libOpenCL.", "libomptarget.", "libgomp"];
 const SYSTEM_LIBRARIES: [&str; 8] =
     ["libc.", "libpthread.", "libstdc++.", "libgcc_s.", "libhsakmt.", "libdrm", "ld-linux", "linux-vdso."];
+/// Those of Open MPI, MPICH and their kin, and the transports below them.
+const MPI_LIBRARIES: [&str; 12] = [
+    "libmpi",
+    "libopen-",
+    "libpmi",
+    "mca_",
+    "libmca_",
+    "libevent",
+    "libucp.",
+    "libucs.",
+    "libuct",
+    "libfabric.",
+    "librccl.",
+    "libhwloc.",
+];
 const DEEPEST_SEARCH: u32 = 64;
 
 /// The innermost frame of a thread that belongs to the program.
@@ -63,6 +78,7 @@ fn is_own(frame: &StackFrame) -> bool {
     frame.module().is_some()
         && !is_stub
         && !is_in(frame, &RUNTIME_LIBRARIES)
+        && !is_in(frame, &MPI_LIBRARIES)
         && !is_in(frame, &SYSTEM_LIBRARIES)
 }
 

@@ -56,7 +56,7 @@ impl Runner<'_> {
         let chosen = gpu.waves().filter(|wave| match self.shared.settings.step_width {
             StepWidth::Wave => false,
             StepWidth::Agent => wave.info.agent == agent,
-            StepWidth::Process => true,
+            StepWidth::Process | StepWidth::Group => true,
         });
         Ok(chosen.map(|wave| Task::Wave(wave.number)).filter(|&other| other != task).collect())
     }

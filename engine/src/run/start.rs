@@ -117,7 +117,11 @@ impl Run {
 
     /// At every width the focused wave goes first.
     fn set_width(&mut self, width: StepWidth, pc: CodeAddress) {
-        let threads = if width == StepWidth::Process { Members::all() } else { Members::only([]) };
+        let threads = if matches!(width, StepWidth::Process | StepWidth::Group) {
+            Members::all()
+        } else {
+            Members::only([])
+        };
         self.scope = Scope { threads, waves: Members::only([self.origin.task]) };
         self.errand = (width != StepWidth::Wave).then(|| Errand::Lockstep(Lockstep::from(pc)));
     }

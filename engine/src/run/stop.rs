@@ -145,6 +145,8 @@ impl Runner<'_> {
             .collect::<Result<_>>()?;
         let reason = self.reason(&cause, focus)?;
         self.tell_of_fallback(focus, &cause);
+        let is_own = !matches!(reason, StopReason::Interrupted | StopReason::Attached);
+        self.process.own_stop = is_own.then(|| (focus, reason.clone()));
         if let Cause::Breakpoints(hits) = &cause {
             self.retire(hits)?;
         }

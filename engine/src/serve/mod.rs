@@ -7,6 +7,7 @@ mod code;
 mod cores;
 mod explanations;
 mod grids;
+mod members;
 mod overview;
 mod processes;
 mod program;

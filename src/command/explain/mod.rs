@@ -21,11 +21,12 @@ pub use fault::fault_lines;
 pub use hang::hang_lines;
 pub use launch::launch_lines;
 pub use nan::nan_lines;
-pub use overview::{stack_lines, wave_lines};
+pub use overview::{stack_lines, tree_lines, wave_lines};
 
 use super::Interpreter;
 use super::arguments::{parse_switch, split_first};
 use super::entry::{Area, Command, Completion, Setting};
+use super::job::merged;
 use super::watchpoints::catch;
 use crate::text::Text;
 
@@ -71,7 +72,7 @@ const SETTINGS: &[Setting] = &[Setting {
 }];
 
 impl Interpreter {
-    fn say_lines(&mut self, lines: Vec<Text>) {
+    pub(super) fn say_lines(&mut self, lines: Vec<Text>) {
         lines.into_iter().for_each(|line| self.say(line));
     }
 
@@ -98,14 +99,20 @@ pub fn caught_nan(stop: &Stop) -> Option<&NanOrigin> {
 }
 
 fn waves(interpreter: &mut Interpreter, _: &str) -> Result<()> {
-    let dispatches = interpreter.call(SummariseWaves {})?;
-    interpreter.say_lines(wave_lines(&dispatches));
+    let lines = match interpreter.has_many_members() {
+        true => merged::wave_lines(&interpreter.survey(SummariseWaves {})?),
+        false => wave_lines(&interpreter.call(SummariseWaves {})?),
+    };
+    interpreter.say_lines(lines);
     Ok(())
 }
 
 fn stacks(interpreter: &mut Interpreter, _: &str) -> Result<()> {
-    let nodes = interpreter.call(MergeStacks {})?;
-    interpreter.say_lines(stack_lines(&nodes));
+    let lines = match interpreter.has_many_members() {
+        true => merged::stack_lines(&interpreter.survey(MergeStacks {})?),
+        false => stack_lines(&interpreter.call(MergeStacks {})?),
+    };
+    interpreter.say_lines(lines);
     Ok(())
 }
 
@@ -136,11 +143,15 @@ pub fn hang_request(seconds: &str) -> Result<ExplainHang> {
 }
 
 fn hang(interpreter: &mut Interpreter, seconds: &str) -> Result<()> {
-    let report = interpreter.call(hang_request(seconds)?)?;
-    // The selected frame may have returned meanwhile.
+    let request = hang_request(seconds)?;
+    // The selected frame may return meanwhile.
     interpreter
         .selection
         .update(|selected| selected.focus.iter_mut().for_each(|focus| focus.frame = Default::default()));
+    if interpreter.has_many_members() {
+        return super::job::hang::explain(interpreter, request);
+    }
+    let report = interpreter.call(request)?;
     interpreter.say_lines(hang_lines(&report));
     interpreter.set_convenience("_stuck", i32::from(report.verdict == Verdict::Stuck));
     if report.stop_follows { interpreter.await_stop() } else { Ok(()) }

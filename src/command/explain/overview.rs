@@ -36,8 +36,16 @@ fn group_lines(group: &AlikeWaves, width: usize) -> Vec<Text> {
     [heading].into_iter().chain(shown).chain(more).collect()
 }
 
-/// A line for each node. Only where stacks part are they indented, so a deep one stays on the screen.
 pub fn stack_lines(nodes: &[StackNode]) -> Vec<Text> {
+    let is_leaf = |index: usize| nodes.get(index + 1).is_none_or(|next| next.depth <= nodes[index].depth);
+    tree_lines(nodes, |index| match is_leaf(index) {
+        true => format!("  [thread {}]", nodes[index].first.number()),
+        false => String::new(),
+    })
+}
+
+/// A line for each node, with the `note` for its index. Only where stacks part are they indented, so a deep one stays on the screen.
+pub fn tree_lines(nodes: &[StackNode], note: impl Fn(usize) -> String) -> Vec<Text> {
     let count = |node: &StackNode| match (node.threads, node.waves) {
         (threads, 0) => counted(threads, "thread"),
         (0, waves) => counted(waves, "wave"),
@@ -60,10 +68,8 @@ pub fn stack_lines(nodes: &[StackNode]) -> Vec<Text> {
             Some(_) => (count(node), "└ ", "    "),
         };
         let margin = callers.last().map(|(_, margin)| margin.clone()).unwrap_or_default();
-        let is_leaf = later.first().is_none_or(|next| next.depth <= node.depth);
-        let first = if is_leaf { format!("  [thread {}]", node.first.number()) } else { String::new() };
         let line = Text::from(format!("{label:<width$}  ")).with(Role::Note, format!("{margin}{mark}"));
-        lines.push(line.then(wording::place(&node.place)).with(Role::Note, first));
+        lines.push(line.then(wording::place(&node.place)).with(Role::Note, note(index)));
         callers.push((tasks, margin + continuation));
     }
     lines

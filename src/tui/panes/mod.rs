@@ -13,6 +13,7 @@ mod lanes;
 mod locals;
 mod memory;
 mod program;
+mod ranks;
 mod registers;
 mod source;
 mod stack;
@@ -60,6 +61,7 @@ pub const KINDS: &[Kind] = &[
     statistics::KIND,
     program::KIND,
     console::KIND,
+    ranks::KIND,
 ];
 
 pub struct Kind {
