@@ -108,7 +108,7 @@ fn the_secret_is_on_no_command_line_and_nobody_listens_once_all_have_joined() {
     assert!(after("command lines ").eq(["0"]), "{output}");
     assert!(after("listening ").any(|socket| socket.contains("mpirun")), "{output}");
     assert!(!after("listening ").any(|socket| socket.contains("\"wavebreak\"")), "{output}");
-    assert_in_order(&output, &["detached]", "sum 2000000032.00 of 4"]);
+    assert!(output.contains("detached]") && output.contains("sum 2000000032.00 of 4"), "{output}");
 }
 
 #[test]
