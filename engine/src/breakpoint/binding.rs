@@ -36,6 +36,7 @@ impl Breakpoints {
             }
             swap(&mut entry.locator, &mut other.locator);
             swap(&mut entry.watch, &mut other.watch);
+            swap(&mut entry.capture, &mut other.capture);
             swap(&mut entry.locations, &mut other.locations);
             swap(&mut entry.awaited, &mut other.awaited);
         }
