@@ -138,6 +138,8 @@ pub enum Subcommand {
     /// Run one rank of an MPI job for --mpi
     #[command(hide = true)]
     Rank(crate::mpi::RankArgs),
+    /// Check this machine, and a program, for what stands in the way of debugging
+    Doctor(crate::doctor::Args),
     /// Run a command on a simulated GPU
     Sim(crate::sim::Args),
     /// Run a command where hipcc and AMD's libraries are found, fetching them if need be
@@ -149,7 +151,10 @@ impl Args {
     pub fn from_words(words: impl IntoIterator<Item = OsString>) -> Args {
         let mut command = Args::command();
         command.build();
-        let words = with_double_dashes(&command, words);
+        let mut words = with_double_dashes(&command, words);
+        if matches!(&words[..], [_, flag, next, ..] if crate::sim::is_sim_flag(flag) && next == "doctor") {
+            words.swap(1, 2);
+        }
         let matches = command.get_matches_from(words);
         let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some(word) = args.stray() {

@@ -5,6 +5,7 @@ mod args;
 mod command;
 mod dap;
 mod demo;
+mod doctor;
 mod grid;
 mod guardian;
 mod history;
@@ -45,6 +46,7 @@ fn run(args: Args) -> Result<ExitCode> {
         None => debug(args),
         Some(Subcommand::Demo(args)) => demo::run(args),
         Some(Subcommand::Rank(args)) => mpi::run_rank(args),
+        Some(Subcommand::Doctor(args)) => doctor::run(args),
         Some(Subcommand::Sim(args)) => sim::run(args),
         Some(Subcommand::WithRocm(args)) => rocm::run(args),
     }

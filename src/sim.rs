@@ -58,6 +58,6 @@ pub fn rerun(architecture: Option<&str>) -> Result<ExitCode> {
     wavebreak_sim::run(options, &command)
 }
 
-fn is_sim_flag(word: &OsString) -> bool {
+pub fn is_sim_flag(word: &OsString) -> bool {
     matches!(word.to_str().and_then(|word| word.split('=').next()), Some("--sim" | "-sim"))
 }

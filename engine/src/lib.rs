@@ -9,6 +9,7 @@ mod calls;
 mod code;
 mod core_file;
 mod debugger;
+pub mod diagnosis;
 mod event_loop;
 mod explain;
 mod family;

@@ -1,7 +1,5 @@
 //! `wavebreak demo`: builds a small HIP program with a bug, and opens it stopped in its kernel.
 
-mod gpus;
-
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -11,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use wavebreak_engine::diagnosis;
 
 use crate::{args, rocm};
 
@@ -38,7 +37,8 @@ pub fn run(Args { options }: Args) -> Result<ExitCode> {
     rocm::enter()?;
 
     let mut debugger = Command::new(rocm::own_path()?);
-    let mut architectures = if chosen.sim.is_some() { BTreeSet::new() } else { gpus::architectures() };
+    let mut architectures =
+        if chosen.sim.is_some() { BTreeSet::new() } else { diagnosis::debuggable_architectures() };
     if architectures.is_empty() {
         architectures.insert(simulated.to_string());
         debugger.args(chosen.sim.is_none().then_some("--sim"));

@@ -4,7 +4,7 @@ mod batch;
 mod editor;
 mod prompt;
 mod relay;
-mod streams;
+pub mod streams;
 
 pub use batch::{Report, run as run_batch};
 pub use prompt::run as run_prompt;

@@ -26,9 +26,7 @@ pub fn attachable(id: u32) -> Result<Pid> {
 }
 
 pub fn refusal(pid: Pid) -> anyhow::Error {
-    anyhow!(
-        "Cannot attach to process {pid}: check its user, kernel.yama.ptrace_scope, and in a container SYS_PTRACE."
-    )
+    anyhow!("Cannot attach to process {pid}: {}.", crate::diagnosis::attach_refusal(pid))
 }
 
 impl Threads {

@@ -48,9 +48,8 @@ pub fn launch(program: &Path, spec: &LaunchSpec, check_cancelled: impl Fn() -> R
     drop(report_failure);
 
     let started = (|| {
-        trace::seize(pid, WHILE_STARTING).context(
-            "Cannot trace the program; check kernel.yama.ptrace_scope, and in a container SYS_PTRACE",
-        )?;
+        trace::seize(pid, WHILE_STARTING)
+            .map_err(|_| anyhow!("Cannot trace a program: {}.", crate::diagnosis::launch_refusal()))?;
         drop(open_gate);
         if through_shell {
             await_exec(pid, &check_cancelled).map_err(|error| explain(error, program, &mut failure))?;

@@ -34,8 +34,11 @@ impl Serve<SetBreakpoint> for Debugger {
             }
             locator.address = Some(address);
         }
+        entry.relocate(self.modules());
+        if entry.is_pending() && matches!(entry.spec.trigger, Trigger::At(PlaceSpec::Line { .. })) {
+            self.shared.diagnose_missing_source(&self.program_modules);
+        }
         let modules = self.modules();
-        entry.relocate(modules);
         if let Trigger::At(place) = &entry.spec.trigger {
             // What the program calls is sure to come with its libraries.
             let is_imported = || {

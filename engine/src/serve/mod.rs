@@ -16,3 +16,5 @@ mod symbols;
 mod tasks;
 mod values;
 mod work_items;
+
+pub use program::find_program;

@@ -33,7 +33,7 @@ impl Serve<LoadProgram> for Debugger {
 }
 
 /// As gdb does, looks for a bare name in `PATH` if it is not here.
-fn find_program(path: PathBuf) -> PathBuf {
+pub fn find_program(path: PathBuf) -> PathBuf {
     if path.exists() || path.components().count() != 1 {
         return path;
     }
@@ -93,6 +93,7 @@ impl Debugger {
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {
         self.program = Some(path.into());
         self.shared.files.background.index(&module);
+        self.shared.diagnose_program(&module);
         self.program_modules = ModuleMap::default();
         self.program_modules.insert(LoadedModule { module, bias: 0, name: path.display().to_string() });
         self.relocate_breakpoints();
@@ -125,6 +126,7 @@ impl Serve<Launch> for Debugger {
         if let Some(problem) = self.shared.library.evident_problem() {
             self.shared.warn_once(problem.to_string());
         }
+        self.program_modules.iter().take(1).for_each(|program| self.shared.diagnose_launch(&program.module));
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
         let has_breakpoints = self.shared.breakpoints.iter().any(|(_, entry)| entry.spec.enabled);
         arrange_debug_information(&mut spec, self.shared.settings.kernel_builds, has_breakpoints);

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, KernelArgument, Language, MemoryDump, SourceLine, Value};
+use wavebreak_api::{Address, KernelArgument, Language, MemoryDump, Purpose, SourceLine, Value};
 use wavebreak_inspect::Watched;
 
 use crate::debugger::Debugger;
@@ -11,7 +11,12 @@ const LARGEST_READ: usize = 256 << 20;
 
 impl Serve<Evaluate> for Debugger {
     fn serve(&mut self, Evaluate { focus, expression, options, purpose }: Evaluate) -> Result<Value> {
-        self.inspect(focus, |context| context.evaluate(&expression, &options, purpose))
+        let value = self.inspect(focus, |context| context.evaluate(&expression, &options, purpose));
+        let text = value.as_ref().map_or_else(ToString::to_string, |value| value.text.clone());
+        if purpose != Purpose::Observe && (text.starts_with("No symbol") || text.contains("optimized out")) {
+            self.diagnose_missing_variable(focus);
+        }
+        value
     }
 }
 
@@ -38,7 +43,11 @@ impl Serve<ListLocalsUsed> for Debugger {
 
 impl Serve<ListVariables> for Debugger {
     fn serve(&mut self, ListVariables { focus, kind, options }: ListVariables) -> Result<Vec<Value>> {
-        self.inspect(Some(focus), |context| context.variables(kind, &options))
+        let variables = self.inspect(Some(focus), |context| context.variables(kind, &options));
+        if variables.as_ref().map_or(true, Vec::is_empty) {
+            self.diagnose_empty_frame(focus);
+        }
+        variables
     }
 }
 

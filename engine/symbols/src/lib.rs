@@ -30,9 +30,9 @@ pub use elf::symbols::{Symbol, SymbolClass};
 pub use expression::{DieOffset, Expression, LocationList};
 pub use fortran::ScopingUnit;
 pub use function::{CallArgument, CallSite, Function, InlinedCall, Scope};
-pub use gpu::{Kernel, KernelArgument};
+pub use gpu::{Kernel, KernelArgument, gpu_machine};
 pub use module::{
-    CodeMatch, FORTRAN_MAIN_SYMBOLS, Global, LineRow, Module, TransientSource, TypeTag, UnitInfo,
+    CodeMatch, Compilation, FORTRAN_MAIN_SYMBOLS, Global, LineRow, Module, TransientSource, TypeTag, UnitInfo,
 };
 pub use module_map::{LoadedModule, ModuleMap};
 pub use producer::{Compiler, Language, Producer};

@@ -40,6 +40,7 @@ pub(crate) struct Outline {
     containers: Vec<Container>,
     /// The mark of an optimised unit.
     pub(crate) has_location_lists: bool,
+    pub(crate) has_locals: bool,
 }
 
 impl Outline {
@@ -145,6 +146,7 @@ impl<'a> Scan<'a> {
             gimli::DW_TAG_subprogram => has_code().then_some(EntryKind::Function),
             gimli::DW_TAG_inlined_subroutine => has_code().then_some(EntryKind::InlinedCall),
             gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter if is_in_function => {
+                self.outline.has_locals = true;
                 self.outline.has_location_lists =
                     self.outline.has_location_lists || has_location_list(abbreviation);
                 None

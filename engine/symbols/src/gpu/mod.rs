@@ -22,3 +22,8 @@ const ARCHITECTURES: &[(u8, &str)] = &[
 pub(crate) fn architecture(elf_flags: u32) -> &'static str {
     ARCHITECTURES.iter().find(|(machine, _)| *machine == elf_flags as u8).map_or("amdgcn", |(_, name)| name)
 }
+
+/// The `EF_AMDGPU_MACH` of an architecture such as `gfx90a`.
+pub fn gpu_machine(architecture: &str) -> Option<u32> {
+    ARCHITECTURES.iter().find(|(_, name)| *name == architecture).map(|(machine, _)| u32::from(*machine))
+}

@@ -1,5 +1,6 @@
 //! A program, a library or a GPU code object. Opening one reads only its ELF header tables.
 
+mod build;
 mod code;
 mod debug_files;
 mod globals;
@@ -21,6 +22,7 @@ use anyhow::{Result, anyhow, ensure};
 use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
 
+pub use self::build::Compilation;
 pub use self::code::{LineRow, UnitInfo};
 pub use self::globals::{Global, TypeTag};
 pub use self::places::{CodeMatch, FORTRAN_MAIN_SYMBOLS};
@@ -254,7 +256,12 @@ impl Module {
 }
 
 fn check_is_loadable(elf: Elf) -> Result<Elf> {
+    const EM_CUDA: elf::Machine = elf::Machine(190);
     let (machine, kind) = (elf.header.e_machine.get(LE), elf.header.e_type.get(LE));
+    ensure!(
+        machine != EM_CUDA,
+        "is code for an NVIDIA GPU; only the host side of such a program can be debugged."
+    );
     ensure!(machine == elf::EM_X86_64 || machine == elf::EM_AMDGPU, "is for neither x86-64 nor an AMD GPU.");
     ensure!(kind != elf::ET_REL, "is an object file. Link it into a program first.");
     ensure!(kind != elf::ET_CORE, "is a core file, not a program. Name the program that it came from.");

@@ -1,0 +1,97 @@
+//! Gives a finding in one line, and once, at the moment when the user runs into what it is about.
+
+use wavebreak_api::{Check, CodeAddress, Finding, Focus, Severity};
+use wavebreak_symbols::{Module, ModuleMap};
+
+use super::code::Quality;
+use super::program::Program;
+use super::{driver, gpus};
+use crate::debugger::Debugger;
+use crate::shared::Shared;
+
+/// How many code objects, and how many kernels of each, are looked at while the user waits.
+const GLANCE: usize = 4;
+
+impl Shared {
+    /// When a program is named.
+    pub fn diagnose_program(&mut self, module: &Module) {
+        self.advise(Program::new(module).for_nvidia());
+    }
+
+    /// When it is about to run.
+    pub fn diagnose_launch(&mut self, module: &Module) {
+        let (program, gpus) = (Program::new(module), gpus());
+        if gpus.is_empty() || module.embedded_code_objects().is_empty() {
+            return;
+        }
+        let blockers = driver::refusal(&gpus).into_iter().chain(program.architectures());
+        self.advise(blockers.filter(|finding| finding.severity == Severity::Blocker));
+    }
+
+    /// When a source line or file is not found.
+    pub fn diagnose_missing_source(&mut self, modules: &ModuleMap) {
+        let Some(module) = modules.iter().next().map(|program| &*program.module) else { return };
+        let program = Program::new(module);
+        let mut findings = program.device_code(GLANCE);
+        if findings.is_empty() && !module.has_debug_info() {
+            findings.push(Quality::NoLines.finding(Check::HostCode, "the host code", program.rebuilding()));
+        }
+        self.advise(findings.into_iter().filter(|finding| finding.severity == Severity::Blocker));
+    }
+
+    /// When the code at `pc` has let the user down, and is no better than `at_best`.
+    fn diagnose_code(&mut self, modules: &ModuleMap, pc: CodeAddress, at_best: Quality) {
+        let Some((loaded, host)) = modules.at(pc).zip(modules.iter().next()) else { return };
+        let module = &*loaded.module;
+        let (check, quality) = match module.compilation_at(loaded.to_file(pc)) {
+            compilation if module.gpu_architecture().is_none() => {
+                (Check::HostCode, Quality::of(compilation.as_ref()))
+            }
+            // The runtime's own device functions have no lines, whatever the flags.
+            None if super::code::kernels(module).take(GLANCE).any(|kernel| kernel.is_some()) => return,
+            compilation => (Check::DeviceCode, Quality::of(compilation.as_ref())),
+        };
+        let is_programs = match check {
+            Check::HostCode => std::sync::Arc::ptr_eq(&loaded.module, &host.module),
+            _ => !host.module.embedded_code_objects().is_empty(),
+        };
+        let fix = match check {
+            _ if quality > at_best => return,
+            _ if is_programs => Program::new(&host.module).rebuilding(),
+            Check::HostCode => return,
+            _ => "build it with `-g -O0`".into(),
+        };
+        self.advise([quality.finding(check, &format!("the {}", check.title()), fix)]);
+    }
+
+    fn advise(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        findings.into_iter().for_each(|finding| self.warn_once(format!("{finding}.")));
+    }
+}
+
+impl Debugger {
+    /// When a wave has stopped where there is no source to show.
+    pub fn diagnose_missing_lines(&mut self, focus: Focus) {
+        self.diagnose_frame(focus, Quality::NoLines);
+    }
+
+    /// When a frame lists no variables.
+    pub fn diagnose_empty_frame(&mut self, focus: Focus) {
+        self.diagnose_frame(focus, Quality::NoVariables);
+    }
+
+    /// When a variable is not known, or has no value.
+    pub fn diagnose_missing_variable(&mut self, focus: Option<Focus>) {
+        match focus {
+            Some(focus) => self.diagnose_frame(focus, Quality::Optimised),
+            None => self.shared.diagnose_missing_source(&self.program_modules),
+        }
+    }
+
+    fn diagnose_frame(&mut self, focus: Focus, at_best: Quality) {
+        let Ok((process, shared)) = self.stopped() else { return };
+        if let Ok(frame) = process.frame(focus) {
+            shared.diagnose_code(&process.modules, frame.lookup_pc(), at_best);
+        }
+    }
+}
