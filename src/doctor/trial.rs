@@ -88,7 +88,7 @@ fn of_runtime(engine: &Engine, events: &Receiver<Event>, file: &Path) -> Finding
             {
                 return of_started_runtime(engine, &complaints);
             }
-            Ok(Event::Exited { exit: Exit::Code(code), .. }) if code == NO_RUNTIME.into() => {
+            Ok(Event::Exited { exit: Exit::Code(code), .. }) if code == i32::from(NO_RUNTIME) => {
                 let fix = "set ROCM_PATH to your ROCm, or run under `wavebreak with-rocm`";
                 return Check::Runtime.blocker(format!("ROCm's runtime, {name}, cannot be loaded"), fix);
             }

@@ -7,6 +7,7 @@ mod dbgapi;
 mod demo;
 mod dialect;
 mod explain;
+mod doctor;
 mod expressions;
 mod family;
 mod fortran;

@@ -106,7 +106,7 @@ pub fn attach_refusal(pid: Pid) -> Finding {
             Check::Ptrace.blocker("it is in another user namespace, or has rights that you lack", fix)
         })
     };
-    (of_target().or_else(|| rights.restriction()).or_else(of_namespace))
+    (of_target().or_else(of_namespace).or_else(|| rights.restriction()))
         .unwrap_or_else(|| rights.other_cause(is_filtered()))
 }
 
