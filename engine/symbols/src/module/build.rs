@@ -74,6 +74,7 @@ impl Module {
     }
 
     fn compilation(&self, unit: Unit) -> Option<Compilation> {
+        unit.lines().rows().first()?;
         let unit = unit.full();
         let (outline, producer) = (unit.outline(), unit.producer().clone());
         let offsets = outline.of_kind(EntryKind::Function).take(SAMPLED_FUNCTIONS);
@@ -83,7 +84,7 @@ impl Module {
             _ => functions.iter().any(describes_its_calls) || self.omits_frame_pointers(&functions),
         };
         Some(Compilation {
-            language: functions.first()?.source_language(),
+            language: functions.first().map_or(unit.language(), Die::source_language),
             has_variables: outline.has_locals || outline.of_kind(EntryKind::Type).next().is_some(),
             is_optimised,
             producer,
