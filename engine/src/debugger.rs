@@ -62,9 +62,7 @@ impl Debugger {
         let own = self.advance_process()?;
         if let Some(stop) = self.advance_family(own) {
             self.report_warnings();
-            if stop.focus.task.is_wave() && stop.frame.source.is_none() {
-                self.diagnose_missing_lines(stop.focus);
-            }
+            self.diagnose_stop(&stop);
             self.shared.emit(Event::Stopped(Box::new(stop)));
         }
         Ok(())

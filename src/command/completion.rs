@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use wavebreak_api::request::{ListNames, SearchSymbols, SearchSymbolsAmong};
-use wavebreak_api::{ModuleChoice, NameKind, SymbolKind};
+use wavebreak_api::request::{GetLanguage, ListNames, SearchSymbols, SearchSymbolsAmong};
+use wavebreak_api::{Language, ModuleChoice, NameKind, SymbolKind};
 use wavebreak_engine::Engine;
 
 use super::arguments::parse_path;
@@ -91,7 +91,10 @@ impl Completer {
     fn in_expression<'a>(&self, line: &'a str) -> (&'a str, Vec<String>) {
         let stem = last_part(line, |c| c.is_alphanumeric() || "_:".contains(c));
         let before = &line[..line.len() - stem.len()];
-        let names = match before.strip_suffix('.').or(before.strip_suffix("->")) {
+        let is_fortran =
+            || self.engine.call(GetLanguage { focus: self.selection.focus() }) == Ok(Language::Fortran);
+        let of_fortran = || before.strip_suffix('%').filter(|_| is_fortran());
+        let names = match before.strip_suffix('.').or(before.strip_suffix("->")).or_else(of_fortran) {
             Some(owner) => self.names(NameKind::MemberOf(last_operand(owner).into())),
             None if before.ends_with('$') => self.names(NameKind::Dollar),
             None if stem.is_empty() => self.names(NameKind::Local),
@@ -151,7 +154,7 @@ fn last_operand(text: &str) -> &str {
         match character {
             ']' | ')' => depth += 1,
             '[' | '(' if depth > 0 => depth -= 1,
-            _ => return depth > 0 || in_arrow || character.is_alphanumeric() || "_.:$>".contains(character),
+            _ => return depth > 0 || in_arrow || character.is_alphanumeric() || "_.:$>%".contains(character),
         }
         true
     })

@@ -1,8 +1,8 @@
 //! Types, formatted output, and the settings for how objects are printed.
 
 use anyhow::{Result, bail};
-use wavebreak_api::request::{DescribeType, Evaluate, GetLanguage, GetSettings, ListNames, Printf};
-use wavebreak_api::{Language, NameKind, Purpose, TypeDetail};
+use wavebreak_api::request::{DescribeType, Evaluate, ListNames, Printf};
+use wavebreak_api::{NameKind, Purpose, TypeDetail};
 
 use super::arguments::{on_off, parse_switch, required, split_format};
 use super::entry::{Area, Command, Completion, Setting};
@@ -40,27 +40,6 @@ const OUTPUT_RADIX: Setting = Setting {
     show: |interpreter| {
         let radix = if interpreter.preferences.print.hexadecimal { 16 } else { 10 };
         Ok(format!("Default output radix for printing of values is {radix}."))
-    },
-};
-
-const LANGUAGE: Setting = Setting {
-    name: "language",
-    usage: "auto|c|c++|hip|fortran",
-    help: "The language of expressions and values. With `auto`, as at first, it is that of the selected frame.",
-    set: |interpreter, value| {
-        let language = Language::ALL.into_iter().find(|language| language.name() == value);
-        if language.is_none() && !matches!(value, "auto" | "local") {
-            bail!("Undefined item: \"{value}\". The languages are auto, c, c++, hip and fortran.");
-        }
-        interpreter.change_settings(|settings| settings.language = language)
-    },
-    show: |interpreter| {
-        let is_chosen = interpreter.engine.call(GetSettings {})?.language.is_some();
-        let name = interpreter.engine.call(GetLanguage { focus: interpreter.selection.focus() })?.name();
-        Ok(format!(
-            "The current source language is \"{}{name}\".",
-            if is_chosen { "" } else { "auto; currently " }
-        ))
     },
 };
 
@@ -110,7 +89,6 @@ const SETTINGS: &[Setting] = &[
         "Print containers and other library types member by member, as `print/r` does."
     ),
     OUTPUT_RADIX,
-    LANGUAGE,
 ];
 
 fn describe_type(interpreter: &mut Interpreter, text: &str, mut detail: TypeDetail) -> Result<()> {

@@ -21,6 +21,7 @@ mod embedding;
 mod entry;
 pub mod explain;
 mod formatting;
+mod fortran;
 mod gdb_only;
 mod gpu;
 mod grids;
@@ -74,6 +75,7 @@ const AREAS: &[entry::Area] = &[
     stack::AREA,
     data::AREA,
     formatting::AREA,
+    fortran::AREA,
     source::AREA,
     symbols::AREA,
     threads::AREA,

@@ -160,7 +160,7 @@ fn show_locals_indented(interpreter: &mut Interpreter, focus: Focus, frame: &Fra
     Ok(())
 }
 
-fn assignment(variable: &wavebreak_api::Value) -> Text {
+pub fn assignment(variable: &wavebreak_api::Value) -> Text {
     Text::styled(Role::Variable, &variable.name).plain(" = ").then(describe::value(variable))
 }
 

@@ -30,6 +30,9 @@ impl Interpreter {
     /// The outcome is that of the last command or, with none, of loading the program.
     pub fn start(&mut self, startup: &Startup) -> Outcome {
         self.batch = startup.batch;
+        self.attempt(|interpreter| {
+            interpreter.change_settings(|settings| settings.is_attended = !startup.batch)
+        });
         if startup.banner {
             self.say(banner());
         }

@@ -77,12 +77,13 @@ fn search(interpreter: &mut Interpreter, kind: SymbolKind, pattern: &str) -> Res
     interpreter.call(SearchSymbols { kind, pattern: pattern.into(), limit: usize::MAX })
 }
 
-fn list_names(interpreter: &mut Interpreter, mut pattern: &str, kind: SymbolKind) -> Result<()> {
+pub fn list_names(interpreter: &mut Interpreter, mut pattern: &str, kind: SymbolKind) -> Result<()> {
     let only_declared = take_flag(&mut pattern, "-n");
     let found = search(interpreter, kind, pattern)?;
     let noun = match kind {
         SymbolKind::Variable => "variables",
         SymbolKind::Type => "types",
+        SymbolKind::Module => "modules",
         _ => "functions",
     };
     interpreter.say(match pattern {
@@ -101,7 +102,8 @@ fn list_names(interpreter: &mut Interpreter, mut pattern: &str, kind: SymbolKind
         for symbol in group {
             interpreter.check_interrupt()?;
             let line = symbol.source.as_ref().map(|source| format!("{}:", source.line)).unwrap_or_default();
-            interpreter.say(format!("{line}\t{};", symbol.declaration.as_deref().unwrap_or_default()));
+            let end = if kind == SymbolKind::Module { "" } else { ";" };
+            interpreter.say(format!("{line}\t{}{end}", symbol.declaration.as_deref().unwrap_or_default()));
         }
     }
     if only_declared || bare.is_empty() {

@@ -120,12 +120,15 @@ fn a_program_for_another_gpu_is_named_when_it_runs() {
 }
 
 #[test]
-fn a_kernel_without_lines_is_named_at_a_line_a_stop_and_a_variable() {
+fn a_kernel_without_lines_is_named_at_a_stop_a_line_a_step_and_a_variable() {
     let program = saxpy(&["-O0"]);
     let report = Report::on("gfx90a", &program);
     report.has(Check::HostCode, Warning, "no lines");
     let finding = report.has(Check::DeviceCode, Blocker, &format!("has no lines and no variables; {HIPCC}"));
-    for commands in ["break saxpy.hip:15", "break saxpy; run", "print i; print i"] {
+    let mut attended = Debugger::on_gpu(&Gpu::simulated("gfx90a"), &program);
+    let output = run(attended.command().args(["-ex", "break saxpy", "-ex", "run"])).output;
+    assert_in_order(&output, &[&finding.to_string(), "hit Breakpoint 1"]);
+    for commands in ["break saxpy.hip:15", "break saxpy; run; next", "break saxpy; run; print i; print i"] {
         assert_meets(Debugger::on_gpu(&Gpu::simulated("gfx90a"), &program), commands, finding);
     }
 }

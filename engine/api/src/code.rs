@@ -178,6 +178,8 @@ pub enum SymbolKind {
     Kernel,
     Variable,
     Type,
+    /// One of Fortran's.
+    Module,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -175,6 +175,7 @@ requests! {
     ListChildren { focus: Option<Focus>, expression: String, window: Window, options: PrintOptions } -> Vec<Value>;
     /// Of an expression, which is not evaluated, or of a type's name.
     DescribeType { focus: Option<Focus>, expression: String, detail: TypeDetail } -> String;
+    ListCommonBlocks { focus: Focus, options: PrintOptions } -> Vec<CommonBlock>;
     /// The one that expressions are in here.
     GetLanguage { focus: Option<Focus> } -> Language;
     /// gdb's `printf`; `arguments` is `"FORMAT", EXPRESSION, ...`.

@@ -50,6 +50,9 @@ pub struct Settings {
     /// `set displaced-stepping off`.
     #[serde(default)]
     pub step_in_place: bool,
+    /// Someone is at the keyboard, so advice may come unasked.
+    #[serde(default)]
+    pub is_attended: bool,
     /// `set language`. With none, each frame has its own.
     #[serde(default)]
     pub language: Option<Language>,

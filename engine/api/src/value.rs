@@ -47,6 +47,13 @@ pub struct KernelArgument {
     pub value: Value,
 }
 
+/// One of Fortran's, as a procedure declares it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommonBlock {
+    pub name: String,
+    pub variables: Vec<Value>,
+}
+
 /// How values are written: gdb's `set print` and a format letter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PrintOptions {

@@ -1,6 +1,9 @@
 //! Gives a finding in one line, and once, at the moment when the user runs into what it is about.
 
-use wavebreak_api::{Check, CodeAddress, Finding, Focus, Severity};
+use anyhow::Result;
+use wavebreak_api::{
+    Check, CodeAddress, Finding, Focus, Motion, Severity, StepUnit, Stop, Value, VariableKind,
+};
 use wavebreak_symbols::{Module, ModuleMap};
 
 use super::code::Quality;
@@ -70,21 +73,40 @@ impl Shared {
 }
 
 impl Debugger {
-    /// When a wave has stopped where there is no source to show.
-    pub fn diagnose_missing_lines(&mut self, focus: Focus) {
-        self.diagnose_frame(focus, Quality::NoLines);
+    /// When a wave has stopped, perhaps where there is no source to show.
+    pub fn diagnose_stop(&mut self, stop: &Stop) {
+        if self.shared.settings.is_attended && stop.focus.task.is_wave() && stop.frame.source.is_none() {
+            self.diagnose_frame(stop.focus, Quality::NoLines);
+        }
     }
 
-    /// When a frame lists no variables.
-    pub fn diagnose_empty_frame(&mut self, focus: Focus) {
-        self.diagnose_frame(focus, Quality::NoVariables);
+    /// When a wave is to go on by lines, which it may not have.
+    pub fn diagnose_motion(&mut self, focus: Focus, motion: &Motion) {
+        let by_line = |unit| !matches!(unit, StepUnit::InstructionInto | StepUnit::InstructionOver);
+        if focus.task.is_wave() && matches!(motion, Motion::Step { unit, .. } if by_line(*unit)) {
+            self.diagnose_frame(focus, Quality::NoLines);
+        }
     }
 
-    /// When a variable is not known, or has no value.
-    pub fn diagnose_missing_variable(&mut self, focus: Option<Focus>) {
+    /// When a frame lists no variables. In a script, the host's answer stays gdb's.
+    pub fn diagnose_empty_frame(&mut self, focus: Focus, kind: VariableKind) {
+        if self.shared.settings.is_attended || focus.task.is_wave() && kind == VariableKind::Locals {
+            self.diagnose_frame(focus, Quality::NoVariables);
+        }
+    }
+
+    /// When a value has been asked for, and a variable in it may be unknown or have no place.
+    pub fn diagnose_value(&mut self, focus: Option<Focus>, value: &Result<Value>) {
+        let is_missing = |text: &str| text.ends_with("in current context.") || text.contains("optimized out");
+        let is_missing = value
+            .as_ref()
+            .map_or_else(|error| is_missing(&error.to_string()), |value| is_missing(&value.text));
         match focus {
-            Some(focus) => self.diagnose_frame(focus, Quality::Optimised),
-            None => self.shared.diagnose_missing_source(&self.program_modules),
+            Some(focus) if is_missing => self.diagnose_frame(focus, Quality::Optimised),
+            None if is_missing && self.shared.settings.is_attended => {
+                self.shared.diagnose_missing_source(&self.program_modules)
+            }
+            _ => {}
         }
     }
 

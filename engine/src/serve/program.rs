@@ -149,6 +149,7 @@ impl Serve<Launch> for Debugger {
 
 impl Serve<Resume> for Debugger {
     fn serve(&mut self, Resume { focus, motion }: Resume) -> Result<()> {
+        self.diagnose_motion(focus, &motion);
         let (process, shared) = self.stopped()?;
         let run = Run::begin(process, shared, focus, motion)?;
         self.start(run);

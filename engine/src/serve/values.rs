@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, KernelArgument, Language, MemoryDump, Purpose, SourceLine, Value};
+use wavebreak_api::{Address, CommonBlock, KernelArgument, Language, MemoryDump, Purpose, SourceLine, Value};
 use wavebreak_inspect::Watched;
 
 use crate::debugger::Debugger;
@@ -12,9 +12,8 @@ const LARGEST_READ: usize = 256 << 20;
 impl Serve<Evaluate> for Debugger {
     fn serve(&mut self, Evaluate { focus, expression, options, purpose }: Evaluate) -> Result<Value> {
         let value = self.inspect(focus, |context| context.evaluate(&expression, &options, purpose));
-        let text = value.as_ref().map_or_else(ToString::to_string, |value| value.text.clone());
-        if purpose != Purpose::Observe && (text.starts_with("No symbol") || text.contains("optimized out")) {
-            self.diagnose_missing_variable(focus);
+        if purpose == Purpose::Print {
+            self.diagnose_value(focus, &value);
         }
         value
     }
@@ -45,7 +44,7 @@ impl Serve<ListVariables> for Debugger {
     fn serve(&mut self, ListVariables { focus, kind, options }: ListVariables) -> Result<Vec<Value>> {
         let variables = self.inspect(Some(focus), |context| context.variables(kind, &options));
         if variables.as_ref().map_or(true, Vec::is_empty) {
-            self.diagnose_empty_frame(focus);
+            self.diagnose_empty_frame(focus, kind);
         }
         variables
     }
@@ -72,6 +71,12 @@ impl Serve<ListChildren> for Debugger {
 impl Serve<DescribeType> for Debugger {
     fn serve(&mut self, DescribeType { focus, expression, detail }: DescribeType) -> Result<String> {
         self.inspect(focus, |context| context.describe_type(&expression, detail))
+    }
+}
+
+impl Serve<ListCommonBlocks> for Debugger {
+    fn serve(&mut self, ListCommonBlocks { focus, options }: ListCommonBlocks) -> Result<Vec<CommonBlock>> {
+        self.inspect(Some(focus), |context| Ok(context.common_blocks(&options)))
     }
 }
 

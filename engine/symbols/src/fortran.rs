@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use gimli::DwOp;
+
 use crate::dwarf::{Die, DieHandle, EntryKind};
 use crate::function::variable_dies;
 use crate::names::pattern::Name;
@@ -34,6 +36,16 @@ impl ScopingUnit {
         variable_dies(&die).into_iter().find(is_named).map(|die| Variable::read(&die))
     }
 
+    /// Each by its name, with its variables.
+    pub fn common_blocks(&self) -> Vec<(String, Vec<Variable>)> {
+        let blocks =
+            self.0.get().into_iter().flat_map(|die| die.children_tagged(&[gimli::DW_TAG_common_block]));
+        let variables = |block: &Die| variable_dies(block).iter().map(Variable::read).collect();
+        blocks
+            .map(|block| (block.lineage().string(gimli::DW_AT_name).unwrap_or_default(), variables(&block)))
+            .collect()
+    }
+
     /// The full names, such as `physics::gravity`, that `name` may stand for here, the nearest first.
     pub fn full_names(&self, name: &str) -> Vec<String> {
         let (mut names, mut used) = (Vec::new(), Vec::new());
@@ -52,6 +64,21 @@ impl ScopingUnit {
             }
         }
         names
+    }
+}
+
+impl Variable {
+    /// Whether a parameter is passed as its address, by where the compiler says that it is found on entry.
+    pub fn is_behind_an_address(&self, entry: FileAddress) -> Option<bool> {
+        let bytes = self.location.at(entry)?.bytes();
+        let is_in_frame =
+            |base: DwOp| [gimli::DW_OP_fbreg, gimli::DW_OP_breg6, gimli::DW_OP_breg7].contains(&base);
+        match (DwOp(*bytes.first()?), DwOp(*bytes.last()?)) {
+            (base, last) if is_in_frame(base) => Some(last == gimli::DW_OP_deref),
+            (first, _) if (gimli::DW_OP_breg0.0..=gimli::DW_OP_breg31.0).contains(&first.0) => Some(true),
+            (first, _) if (gimli::DW_OP_reg0.0..=gimli::DW_OP_reg31.0).contains(&first.0) => Some(false),
+            _ => None,
+        }
     }
 }
 

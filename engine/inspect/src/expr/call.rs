@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use wavebreak_api::{Address, CodeAddress};
-use wavebreak_symbols::{Method, Signature, SymbolClass, TypeKind};
+use wavebreak_symbols::{Language, Method, Signature, SymbolClass, TypeKind};
 
 use super::abi::is_passed_by_reference;
 use super::abi::x86_64::{self, Arguments};
@@ -42,6 +42,11 @@ impl Evaluator<'_> {
             Expression::PointedMember(object, pointer) => {
                 let (object, pointer) = (self.operand(object)?, self.operand(pointer)?);
                 return self.call_pointed_member(object, pointer, &arguments);
+            }
+            Expression::Symbol(Symbol::Function(module, function))
+                if function.language == Language::Fortran =>
+            {
+                function_value(module, function).retyped(super::fortran::calling_type(function, &arguments)?)
             }
             Expression::Symbol(Symbol::Function(module, function)) => {
                 let name = function

@@ -2,8 +2,8 @@
 
 use anyhow::{Error, Result, anyhow};
 use wavebreak_api::{
-    self as api, Address, CodeAddress, Focus, Language, MemoryDump, PrintOptions, Purpose, VariableKind,
-    Window,
+    self as api, Address, CodeAddress, CommonBlock, Focus, Language, MemoryDump, PrintOptions, Purpose,
+    VariableKind, Window,
 };
 use wavebreak_symbols::location::Unavailable;
 use wavebreak_symbols::{Function, LoadedModule, ModuleMap, Variable};
@@ -109,6 +109,22 @@ impl<'a> Context<'a> {
         let variables =
             self.frame_variables(kind).ok_or_else(|| anyhow!("No symbol table info available."))?;
         Ok(variables.iter().map(|named| self.describe(named, options, Style::Listed)).collect())
+    }
+
+    pub fn common_blocks(&mut self, options: &PrintOptions) -> Vec<CommonBlock> {
+        let (scope, target) = (self.scope(), self.target());
+        let (Some(module), Some(blocks)) = (scope.module(), scope.blocks()) else { return Vec::new() };
+        let describe = |variable: &Variable| {
+            let (name, value) = (variable.name.clone(), target.variable(module, variable));
+            self.describe(&Named { expression: name.clone(), name, value }, options, Style::Listed)
+        };
+        let common = blocks.iter().flat_map(|block| block.scoping_unit().common_blocks());
+        common
+            .map(|(name, variables)| CommonBlock {
+                name,
+                variables: variables.iter().map(describe).collect(),
+            })
+            .collect()
     }
 
     /// As in a backtrace, where only scalars are shown.

@@ -60,6 +60,7 @@ impl LoadedModule {
             SymbolKind::Function => Box::new(search.declared(EntryKind::Function).chain(search.undeclared())),
             SymbolKind::Variable => Box::new(search.declared(EntryKind::Variable).chain(search.undeclared())),
             SymbolKind::Type => Box::new(search.declared(EntryKind::Type)),
+            SymbolKind::Module => Box::new(search.declared(EntryKind::Namespace)),
         };
         let (mut seen, mut declared) = (FxHashSet::default(), FxHashSet::default());
         let is_new = |symbol: &SymbolInfo| match symbol.address {
@@ -119,7 +120,9 @@ impl Search<'_> {
         let units = units.take_while(move |_| !(self.should_stop)());
         let dies = units
             .flat_map(move |unit| unit.outline().of_kind(kind).filter_map(move |offset| unit.die(offset)));
-        dies.filter(|die| !die.flag(gimli::DW_AT_declaration)).filter_map(move |die| {
+        let is_listed =
+            |die: &Die| !die.flag(gimli::DW_AT_declaration) && die.tag() != gimli::DW_TAG_namespace;
+        dies.filter(is_listed).filter_map(move |die| {
             let name = die.qualified_name().filter(|name| self.wants(name))?;
             let declaration = Some(declaration(kind, &die, &name));
             Some(SymbolInfo { declaration, ..self.found(name, die.declaration()) })
@@ -145,6 +148,7 @@ fn declaration(kind: EntryKind, die: &Die, name: &str) -> String {
     let lineage = die.lineage();
     let storage = if lineage.flag(gimli::DW_AT_external) { "" } else { "static " };
     let ty = match kind {
+        EntryKind::Namespace => return name.to_owned(),
         EntryKind::Variable => {
             lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by)
         }
