@@ -1,7 +1,7 @@
 //! How well host or device code is described: its lines, its variables, and whether it is optimised.
 
 use wavebreak_api::{Check, Finding, Severity};
-use wavebreak_symbols::{Compilation, Kernel, Module};
+use wavebreak_symbols::{Compilation, Kernel, Module, Producer};
 
 /// What the runtimes add to an image.
 const RUNTIME_KERNELS: [&str; 4] = ["amdgcn.device.init", "amdgcn.device.fini", "_init_array", "_fini_array"];
@@ -36,6 +36,19 @@ impl Quality {
             Quality::Complete => check.ok(format!("{subject} has lines and variables, and is not optimised")),
         }
     }
+}
+
+/// What a compiler leaves out whatever its flags.
+pub fn known_gap(check: Check, producer: &Producer) -> Option<Finding> {
+    const LAST_FLANG_WITH_GAPS: u32 = 21;
+    let version = producer.major_version;
+    let gap = match check {
+        Check::DeviceCode => "gives the arguments of a device procedure no place",
+        _ => "describes no character(len=*) argument, and may lose the bounds of an explicit-shape one",
+    };
+    let fix = "copy what you want to see into a local variable, or build with gfortran";
+    (producer.text.contains("flang") && version <= LAST_FLANG_WITH_GAPS)
+        .then(|| check.warning(format!("flang {version} {gap}"), fix))
 }
 
 /// One finding for each quality among `parts`, which are `noun`s such as kernels, the worst first.

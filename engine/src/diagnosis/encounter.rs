@@ -6,7 +6,7 @@ use wavebreak_api::{
 };
 use wavebreak_symbols::{Module, ModuleMap};
 
-use super::code::Quality;
+use super::code::{self, Quality};
 use super::program::Program;
 use super::{driver, gpus};
 use crate::debugger::Debugger;
@@ -44,27 +44,24 @@ impl Shared {
 
     /// When the code at `pc` has let the user down, and is no better than `at_best`.
     fn diagnose_code(&mut self, modules: &ModuleMap, pc: CodeAddress, at_best: Quality) {
-        let Some((loaded, host)) = modules.at(pc).zip(modules.iter().next()) else { return };
-        let module = &*loaded.module;
-        let (check, quality) = match module.compilation_at(loaded.to_file(pc)) {
-            compilation if module.gpu_architecture().is_none() => {
-                (Check::HostCode, Quality::of(compilation.as_ref()))
-            }
-            // The runtime's own device functions have no lines, whatever the flags.
-            None if super::code::kernels(module).take(GLANCE).any(|kernel| kernel.is_some()) => return,
-            compilation => (Check::DeviceCode, Quality::of(compilation.as_ref())),
+        let Some((loaded, program)) = modules.at(pc).zip(modules.iter().next()) else { return };
+        let (module, program) = (&*loaded.module, &*program.module);
+        let compilation = module.compilation_at(loaded.to_file(pc));
+        let check = if module.gpu_architecture().is_some() { Check::DeviceCode } else { Check::HostCode };
+        // The system's libraries and the runtime's device functions are not the user's to rebuild.
+        let is_foreign = match check {
+            Check::HostCode => !std::ptr::eq(module, program),
+            _ => compilation.is_none() && code::kernels(module).take(GLANCE).any(|kernel| kernel.is_some()),
         };
-        let is_programs = match check {
-            Check::HostCode => std::sync::Arc::ptr_eq(&loaded.module, &host.module),
-            _ => !host.module.embedded_code_objects().is_empty(),
+        let is_built_apart = check == Check::DeviceCode && program.embedded_code_objects().is_empty();
+        let fix = || {
+            if is_built_apart { "build it with `-g -O0`".into() } else { Program::new(program).rebuilding() }
         };
-        let fix = match check {
-            _ if quality > at_best => return,
-            _ if is_programs => Program::new(&host.module).rebuilding(),
-            Check::HostCode => return,
-            _ => "build it with `-g -O0`".into(),
-        };
-        self.advise([quality.finding(check, &format!("the {}", check.title()), fix)]);
+        self.advise(match Quality::of(compilation.as_ref()) {
+            quality if is_foreign || quality > at_best => None,
+            Quality::Complete => compilation.and_then(|it| code::known_gap(check, &it.producer)),
+            quality => Some(quality.finding(check, &format!("the {}", check.title()), fix())),
+        });
     }
 
     fn advise(&mut self, findings: impl IntoIterator<Item = Finding>) {
@@ -102,7 +99,7 @@ impl Debugger {
             .as_ref()
             .map_or_else(|error| is_missing(&error.to_string()), |value| is_missing(&value.text));
         match focus {
-            Some(focus) if is_missing => self.diagnose_frame(focus, Quality::Optimised),
+            Some(focus) if is_missing => self.diagnose_frame(focus, Quality::Complete),
             None if is_missing && self.shared.settings.is_attended => {
                 self.shared.diagnose_missing_source(&self.program_modules)
             }

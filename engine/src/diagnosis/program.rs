@@ -33,6 +33,11 @@ impl<'a> Program<'a> {
         let mut findings = vec![compiler];
         findings.extend(self.for_nvidia().into_iter().chain(self.architectures()));
         findings.extend(self.host_code().into_iter().chain(self.device_code(usize::MAX)));
+        let described = [Check::HostCode, Check::DeviceCode].map(|check| {
+            let is_complete = findings.iter().any(|it| (it.check, it.severity) == (check, Severity::Ok));
+            code::known_gap(check, &self.producer().filter(|_| is_complete)?)
+        });
+        findings.extend(described.into_iter().flatten());
         findings
     }
 

@@ -36,5 +36,6 @@ program device
       call update(u, i, j)
     end do
   end do
-  print '(8F6.1)', u ! @end
+  print *, u ! @end
+  print *, before
 end program

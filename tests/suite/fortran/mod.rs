@@ -1,17 +1,27 @@
 //! Fortran as a language, from gfortran and from flang.
 
-use crate::expressions::against_gdb::differences;
-use crate::support::program::Program;
+mod device;
+mod host;
+
+use expect_test::Expect;
+use regex::Regex;
+
+use crate::support::debugger::Debugger;
 
 const COMPILERS: [&str; 2] = ["gfortran", "flang"];
 
-fn values(compiler: &str) -> Program {
-    Program::build(compiler, "fortran/values.f90", &["-g", "-O0"])
+/// The transcript of `commands` after `setup`, with the compilers' two ways of naming types made one.
+#[track_caller]
+fn answers(debugger: &mut Debugger, setup: &str, commands: &str) -> String {
+    let transcript = debugger.transcript(&format!("{setup}; echo; {commands}"));
+    let (_, answers) =
+        transcript.split_once("+echo\n").unwrap_or_else(|| panic!("no answers in\n{transcript}"));
+    Regex::new(r"\$\d+ = |\(kind=4\)").unwrap().replace_all(answers, "").into()
 }
 
-#[test]
-fn host_values_agree_with_gdbs() {
-    let of = |compiler| differences(&values(compiler), include_str!("values.commands"), compiler);
-    let differences = COMPILERS.map(of).concat();
-    assert!(differences.is_empty(), "{differences}");
+#[track_caller]
+fn check_both(answers: impl Fn(&str) -> String, expected: Expect) {
+    let [gfortran, flang] = COMPILERS.map(answers);
+    expected.assert_eq(&gfortran);
+    assert!(flang == gfortran, "flang's differ:\n{flang}");
 }
