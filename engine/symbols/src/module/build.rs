@@ -51,10 +51,6 @@ impl Module {
         lists.iter().flat_map(|list| list.split(':')).map(str::to_owned).collect()
     }
 
-    pub fn has_section(&self, name: &str) -> bool {
-        self.elf.section(name).is_some()
-    }
-
     pub fn section_mentions(&self, name: &str, text: &str) -> bool {
         self.elf.section_mentions(name, text.as_bytes())
     }

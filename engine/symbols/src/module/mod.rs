@@ -186,7 +186,7 @@ impl Module {
     }
 
     /// In its own file.
-    pub(crate) fn has_section(&self, name: &str) -> bool {
+    pub fn has_section(&self, name: &str) -> bool {
         self.elf.section(name).is_some()
     }
 
