@@ -26,7 +26,21 @@ fn a_condition_finds_the_work_item_and_its_locals_read_as_fortran() {
         |compiler| {
             session(compiler, "show language; info locals; print PAIR(-1)**3; whatis pair; print z * z")
         },
-        expect![[r#""#]],
+        expect![[r#"
+            +show language
+            The current source language is "auto; currently fortran".
+            +info locals
+            is_edge = .FALSE.
+            own = ( id = 22, weight = 0.5 )
+            pair = (2, 2)
+            z = (2,2)
+            +print PAIR(-1)**3
+            8
+            +whatis pair
+            type = integer (-1:0)
+            +print z * z
+            (0,8)
+        "#]],
     );
 }
 
@@ -51,5 +65,20 @@ fn many_values_at_once_take_fortran() {
 #[test]
 fn an_assumed_shape_argument_has_its_bounds_or_the_compiler_is_blamed() {
     let commands = "print grid(i,j); print grid(1:3:2,:); print lbound(grid)";
-    expect![[r#""#]].assert_eq(&COMPILERS.map(|compiler| session(compiler, commands)).join("\n"));
+    expect![[r#"
+        +print grid(i,j)
+        7
+        +print grid(1:3:2,:)
+        ((2, 4) (6, 8))
+        +print lbound(grid)
+        (0, 1)
+
+        +print grid(i,j)
+        <optimized out>
+        warning: flang 21 gives the arguments of a device procedure no place; copy what you want to see into a local variable, or build with gfortran.
+        +print grid(1:3:2,:)
+        <optimized out>
+        +print lbound(grid)
+        value has been optimized out
+    "#]].assert_eq(&COMPILERS.map(|compiler| session(compiler, commands)).join("\n"));
 }
