@@ -23,11 +23,10 @@ impl Shared {
 
     /// When it is about to run.
     pub fn diagnose_launch(&mut self, module: &Module) {
-        let (program, gpus) = (Program::new(module), gpus());
-        if gpus.is_empty() || module.embedded_code_objects().is_empty() {
+        if module.embedded_code_objects().is_empty() {
             return;
         }
-        let blockers = driver::refusal(&gpus).into_iter().chain(program.architectures());
+        let blockers = driver::refusal(&gpus()).into_iter().chain(Program::new(module).architectures());
         self.advise(blockers.filter(|finding| finding.severity == Severity::Blocker));
     }
 

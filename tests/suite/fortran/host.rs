@@ -121,7 +121,7 @@ fn assignments_follow_the_language_and_reach_the_program() {
             +set var never = 1
             value is not available: not allocated
             +set var u = [1, 2]
-            Too few array elements: `integer [12]' has 12.
+            Too few array elements: `integer (-1:2,3)' has 12.
             +set var greeting = 3
             Only a string can be assigned to a string.
             +set var greeting = 'changed'
@@ -193,7 +193,7 @@ fn a_used_name_is_the_modules_or_is_not_guessed() {
         +print gravity
         The debug information does not say which is meant here; write other::gravity or physics::gravity.
         +print moon
-        warning: flang 21 describes no character(len=*) argument, and may lose the bounds of an explicit-shape one; copy what you want to see into a local variable, or build with gfortran.
+        warning: flang 21 describes no named constants, renamed variables or character(len=*) arguments; copy what you want to see into a local variable, or build with gfortran.
         No symbol "moon" in current context.
         +print cells
         No symbol "cells" in current context.
@@ -239,5 +239,6 @@ fn the_language_is_the_frames_unless_it_is_set() {
         .TRUE.
         +print primes(1)
         3
-    "#]].assert_eq(&answers(&mut Debugger::on(&program), "break inspect; run", commands));
+    "#]]
+    .assert_eq(&answers(&mut Debugger::on(&program), "break inspect; run", commands));
 }

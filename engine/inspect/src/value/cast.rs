@@ -68,7 +68,11 @@ impl Target<'_> {
                 let given = source.count().unwrap_or(0);
                 let is_string = types::encoding(&element).is_some();
                 ensure!(given <= count, "Too many array elements");
-                ensure!(given == count || is_string, "Too few array elements: `{ty}' has {count}.");
+                ensure!(
+                    given == count || is_string,
+                    "Too few array elements: `{}' has {count}.",
+                    self.type_name(ty)
+                );
                 let mut bytes = Vec::new();
                 for index in 0..given {
                     bytes.extend(

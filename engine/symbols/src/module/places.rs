@@ -121,7 +121,9 @@ impl Module {
 
     /// A Fortran main program, which a `main` that the compiler made calls.
     pub fn fortran_main(&self) -> Option<Symbol> {
-        FORTRAN_MAIN_SYMBOLS.iter().find_map(|name| self.symbol_named(name))
+        self.fortran_main
+            .get_or_init(|| FORTRAN_MAIN_SYMBOLS.iter().find_map(|name| self.symbol_named(name)))
+            .clone()
     }
 
     /// A file that the debug information names, by any tail of its path.
