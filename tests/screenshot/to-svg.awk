@@ -64,7 +64,7 @@ function draw(text,    letters, width, x, y, style) {
 
 END {
     width = columns * cell + 2 * pad; height = NR * line + 2 * pad
-    printf "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %d %d' width='%d' height='%d'", width, height, width, height
+    printf "<svg xmlns='http://www.w3.org/2000/svg' shape-rendering='crispEdges' viewBox='0 0 %d %d' width='%d' height='%d'", width, height, width, height
     print " font-family='DejaVu Sans Mono, Menlo, Consolas, monospace' font-size='14'>"
     print "<rect width='100%' height='100%' rx='8' fill='#1b1e26'/>"
     print fills texts "</svg>"
