@@ -59,7 +59,7 @@ impl Comparison {
         let mut differences = Vec::new();
         for cell in 0..grid.states().len() {
             let Some((first, second)) = left.number(cell).zip(right.number(cell)) else {
-                let state: State = left.states()[cell].max(right.states()[cell]);
+                let state = left.states()[cell].max(right.states()[cell]);
                 grid.set_missing(cell, 1, state);
                 continue;
             };
@@ -67,6 +67,8 @@ impl Comparison {
             grid.set_values(cell, &difference.to_le_bytes());
             differences.extend(differs.then_some(cell as u32));
         }
+        let cause = grid.reason.as_ref().map_or(".".into(), |reason| format!(": {reason}"));
+        ensure!(grid.states().contains(&State::Value), "No cell has a value on both sides{cause}");
         Ok((Comparison { left, right, tolerance, differences }, grid))
     }
 
