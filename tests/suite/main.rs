@@ -1,5 +1,6 @@
 //! Tests of the real binary on real programs. One module for each area.
 
+mod api_calls;
 mod cli;
 mod command;
 mod dap;

@@ -10,6 +10,7 @@ use super::statistics::Record;
 use crate::process::Process;
 use crate::shared::Shared;
 
+pub const SET_DEVICE: &str = "hipSetDevice";
 /// The objects of OpenCL that belong to one context. Events do too, but following each would slow every enqueue.
 const OPENCL_OBJECTS: [&str; 5] = ["cl_command_queue", "cl_program", "cl_kernel", "cl_mem", "cl_sampler"];
 
@@ -17,13 +18,16 @@ const OPENCL_OBJECTS: [&str; 5] = ["cl_command_queue", "cl_program", "cl_kernel"
 #[derive(Default)]
 pub struct Contexts {
     threads: FxHashMap<u64, Current>,
+    /// The context of each object of OpenCL's.
     owners: FxHashMap<u64, u64>,
+    /// A thread may have chosen a device unseen.
+    has_lost_devices: bool,
 }
 
 struct Current {
     thread: TaskNumber,
     opengl: Option<u64>,
-    device: u32,
+    device: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +45,7 @@ fn effect_of(id: FunctionId) -> Option<Effect> {
             Effect::MakesCurrent
         }
         "glXMakeCurrentReadSGI" => Effect::MakesCurrent,
-        "hipSetDevice" => Effect::SetsDevice,
+        SET_DEVICE => Effect::SetsDevice,
         "clCreateKernelsInProgram" => Effect::CreatesKernels,
         name if !name.contains("Create") && !matches!(name, "clLinkProgram" | "clCloneKernel") => {
             return None;
@@ -64,7 +68,8 @@ impl Contexts {
             Api::OpenGl => self.of_opengl(record.thread),
             Api::OpenCl => self.owner(function, record.arguments[0]).map(ApiContext::OpenCl),
             Api::Hip => {
-                Some(ApiContext::Hip(self.threads.get(&record.thread).map_or(0, |current| current.device)))
+                let chosen = self.threads.get(&record.thread).and_then(|current| current.device);
+                chosen.or((!self.has_lost_devices).then_some(0)).map(ApiContext::Hip)
             }
         }
     }
@@ -90,6 +95,11 @@ impl Contexts {
         self.threads.retain(|_, current| current.thread != thread);
     }
 
+    pub fn lose_devices(&mut self) {
+        self.has_lost_devices = true;
+        self.threads.values_mut().for_each(|current| current.device = None);
+    }
+
     pub fn forget_unless(&mut self, is_awaited: impl Fn(&str) -> bool) {
         if !self.threads.is_empty() && !is_awaited("eglMakeCurrent") {
             self.threads.values_mut().for_each(|current| current.opengl = None);
@@ -100,7 +110,7 @@ impl Contexts {
     }
 
     fn current(&mut self, pointer: u64, thread: TaskNumber) -> &mut Current {
-        self.threads.entry(pointer).or_insert(Current { thread, opengl: None, device: 0 })
+        self.threads.entry(pointer).or_insert(Current { thread, opengl: None, device: None })
     }
 
     fn add_objects(&mut self, call: &ReturnedCall, objects: impl IntoIterator<Item = u64>) {
@@ -126,7 +136,7 @@ impl Process {
                     call.argument("ctx").filter(|&handle| handle != 0);
             }
             (Effect::SetsDevice, 0) => {
-                contexts.current(pointer, call.thread).device = call.arguments[0] as u32
+                contexts.current(pointer, call.thread).device = Some(call.arguments[0] as u32)
             }
             (Effect::CreatesContext, handle @ 1..) => {
                 // The handle may be that of one which has been destroyed.
@@ -137,8 +147,10 @@ impl Process {
             }
             (Effect::CreatesObject, handle @ 1..) => contexts.add_objects(call, [handle]),
             (Effect::CreatesKernels, 0) => {
-                let [room, list] = ["num_kernels", "kernels"].map(|name| call.argument(name).unwrap_or(0));
-                let slots = (0..room.min(MOST_KERNELS)).map(|index| list.wrapping_add(8 * index));
+                let [room, list, made] = ["num_kernels", "kernels", "num_kernels_ret"]
+                    .map(|name| call.argument(name).unwrap_or(0));
+                let count = self.memory.read_u64(made).map_or(room, |made| room.min(u64::from(made as u32)));
+                let slots = (0..count.min(MOST_KERNELS)).map(|index| list.wrapping_add(8 * index));
                 contexts.add_objects(call, slots.map_while(|slot| self.memory.read_u64(slot).ok()));
             }
             _ => {}

@@ -202,7 +202,9 @@ impl Process {
 
     /// All threads are stopped, and will run on without us.
     pub(super) fn abandon_probes(&mut self, shared: &Shared) -> Result<()> {
-        self.threads.rewind_traps(&self.memory)?;
+        if !self.calls.flags.probes.is_empty() {
+            self.threads.rewind_traps(&self.memory)?;
+        }
         for (thread, mut probe) in std::mem::take(&mut self.calls.flags.probes) {
             if let Ok(thread) = self.threads.numbered(thread) {
                 probe.restore(thread.tid)?;

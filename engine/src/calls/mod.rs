@@ -16,7 +16,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavebreak_api::{Api, Catch, CodeAddress, FrameTerminators, PlaceSpec, TaskNumber, Trigger};
+use wavebreak_api::{
+    Api, Catch, CodeAddress, Event, FrameTerminators, Origin, PlaceSpec, TaskNumber, Trigger,
+};
 use wavebreak_calls::FunctionId;
 
 pub use returns::{Arrival, ReturnedCall};
@@ -27,11 +29,18 @@ use crate::memory::{Owner, Trap};
 use crate::process::Process;
 use crate::shared::Shared;
 
+/// A loader such as GLEW looks up thousands of functions. Only what the user has asked for may slow that.
+const MOST_UNASKED_LOOKUPS: u32 = 200;
+const AFTER_ATTACH: &str =
+    "After an attach, counting may be slower, and knows no context that was made, or made current, earlier.";
+
 #[derive(Default)]
 pub struct Calls {
     wants: Wants,
     /// For [`Process::observe_calls`].
     observed: FxHashSet<FunctionId>,
+    /// How many calls of `*GetProcAddress` have been followed.
+    lookups: u32,
     /// The addresses of the APIs' own code.
     libraries: Vec<Range<u64>>,
     terminators: FxHashSet<FunctionId>,
@@ -55,8 +64,8 @@ struct Wants {
     /// Present only while they matter.
     terminators: Option<FrameTerminators>,
     goal: Option<Goal>,
-    /// An error of OpenGL's waits for the program to ask for it.
-    keeps_errors: bool,
+    /// OpenGL's errors are caught, or one waits for the program to ask for it.
+    watches_flags: bool,
 }
 
 /// The calls that a run is to stop at.
@@ -68,15 +77,19 @@ pub enum Goal {
 
 impl Calls {
     fn awaits_result_of(&self, id: FunctionId) -> bool {
-        let Wants { counts, errors, keeps_errors, .. } = &self.wants;
-        let watches_flags = errors.contains(&Api::OpenGl) || *keeps_errors;
+        let Wants { counts, ref errors, watches_flags, .. } = self.wants;
+        let follows_lookups = self.wants != Wants::default() || self.lookups < MOST_UNASKED_LOOKUPS;
         self.observed.contains(&id)
-            || id.name_parameter().is_some()
-            || ((*counts || watches_flags) && contexts::is_followed(id))
+            || (follows_lookups && id.name_parameter().is_some())
+            || ((counts || watches_flags) && contexts::is_followed(id))
             || (watches_flags && id.name() == error_flags::GET_ERROR)
             || (!errors.is_empty()
                 && errors.contains(&id.function().api)
                 && id.function().role.failing.is_some())
+    }
+
+    fn follows(&self, name: &str) -> bool {
+        FunctionId::named(name).is_some_and(|id| self.awaits_result_of(id))
     }
 
     fn is_idle(&self) -> bool {
@@ -101,8 +114,7 @@ impl Process {
         self.forget_ended_threads(shared)?;
 
         let counts = shared.settings.api_statistics;
-        let mut wants =
-            Wants { counts, goal, keeps_errors: self.calls.flags.keeps_any(), ..Wants::default() };
+        let mut wants = Wants { counts, goal, ..Wants::default() };
         wants.terminators =
             (counts || goal == Some(Goal::FrameEnd)).then(|| shared.settings.frame_terminators.clone());
         for (_, entry) in shared.breakpoints.enabled() {
@@ -111,11 +123,27 @@ impl Process {
                 wants.errors.push(api);
             }
         }
+        wants.watches_flags = wants.errors.contains(&Api::OpenGl) || self.calls.flags.keeps_any();
+        if counts && !self.calls.wants.counts {
+            self.begin_counting(shared);
+        }
         if wants != self.calls.wants {
             self.calls.wants = wants;
             self.arm_calls();
         }
         Ok(())
+    }
+
+    fn begin_counting(&mut self, shared: &mut Shared) {
+        self.calls.counted_early.clear();
+        let has_choice =
+            self.gpu.as_ref().is_some_and(|gpu| gpu.agents().is_ok_and(|agents| agents.len() > 1));
+        if has_choice && !self.calls.follows(contexts::SET_DEVICE) {
+            self.calls.contexts.lose_devices();
+        }
+        if self.origin == Origin::Attached && shared.statistics.note(AFTER_ATTACH) {
+            shared.emit(Event::Notice(AFTER_ATTACH.into()));
+        }
     }
 
     /// Gives a site to each entry that is wanted, and to no other.
@@ -143,8 +171,7 @@ impl Process {
 
         // What is no longer followed would go stale.
         let mut contexts = std::mem::take(&mut self.calls.contexts);
-        contexts
-            .forget_unless(|name| FunctionId::named(name).is_some_and(|id| self.calls.awaits_result_of(id)));
+        contexts.forget_unless(|name| self.calls.follows(name));
         self.calls.contexts = contexts;
         if !self.calls.wants.errors.contains(&Api::OpenGl) {
             self.calls.flags.lose_track();

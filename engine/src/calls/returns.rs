@@ -224,6 +224,10 @@ impl Process {
     /// What `*GetProcAddress` gives may be code that no symbol names.
     fn learn_entry(&mut self, shared: &mut Shared, call: &ReturnedCall) {
         let Some(position) = call.function.id.name_parameter() else { return };
+        self.calls.lookups = self.calls.lookups.saturating_add(1);
+        if self.calls.lookups == super::MOST_UNASKED_LOOKUPS {
+            self.arm_calls();
+        }
         let mut name = [0; LONGEST_FUNCTION_NAME];
         self.memory.read_some(call.arguments[position], &mut name);
         let name = std::ffi::CStr::from_bytes_until_nul(&name).ok().and_then(|name| name.to_str().ok());

@@ -26,6 +26,7 @@ impl Serve<Attach> for Debugger {
         let module = self.choose_program(&process, own);
         let program = self.adopt_program(process.memory.target.program(), module)?;
 
+        self.shared.statistics = Default::default();
         self.shared.announce_attach();
         let paused = pause(&mut process, &mut self.shared);
         self.shared.files.read_ahead.clear();

@@ -193,6 +193,9 @@ impl Serve<SetSettings> for Debugger {
             }
         }
         self.process.iter().for_each(|process| process.watch_launches(&mut self.shared));
+        if let Ok((process, shared)) = self.stopped() {
+            process.tend_calls(shared, None)?;
+        }
         match &mut self.process {
             Some(process) if earlier.precision != self.shared.settings.precision => {
                 process.apply_precision(&mut self.shared)

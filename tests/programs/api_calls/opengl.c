@@ -6,11 +6,15 @@
 #include <GL/gl.h>
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -118,6 +122,21 @@ static void threads(void) {
         pthread_join(workers[worker], NULL);
 }
 
+// A filter of its own, which would kill it for the system call that counters begin with.
+static void confined(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+    for (int round = 0; round < 20; round++)
+        glFlush();
+    exit(0);
+}
+
 static void ask_often(int times) {
     while (times--)
         eglGetError();
@@ -144,8 +163,9 @@ static void offspring(const char *self) {
     execl(self, self, "crash", NULL);
 }
 
+static volatile int is_told;
+
 static void until_told(void) {
-    static volatile int is_told;
     enter_new_context();
     puts("ready");
     fflush(stdout);
@@ -161,6 +181,8 @@ int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "frames";
     if (!strcmp(mode, "offspring"))
         offspring(words[0]);
+    if (!strcmp(mode, "confined"))
+        confined();
     if (!strcmp(mode, "crash")) {
         ask_often(5);
         raise(SIGKILL);

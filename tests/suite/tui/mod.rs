@@ -1,5 +1,6 @@
 //! The full-screen interface, driven by keys on a real pseudo-terminal.
 
+mod api_calls;
 mod explanations;
 mod gpu;
 mod grid;

@@ -19,7 +19,7 @@ use wavebreak_calls::FunctionId;
 
 use super::entries::Beginning;
 use super::{Calls, Statistics};
-use crate::host::threads::Halt;
+use crate::host::threads::{Halt, Thread};
 use crate::memory::Owner;
 use crate::process::Process;
 use crate::shared::Shared;
@@ -151,9 +151,10 @@ impl Process {
         interrupted.retain(|&(task, pc)| !within.contains(&pc) || self.has_frame_at(task, pc));
         let is_awaited = interrupted.iter().any(|(_, pc)| within.contains(pc));
         self.calls.counters.interrupted = interrupted;
-        // One that has hit the trap is put back on it.
-        let mut resting = self.threads.iter().filter(|thread| thread.halt != Some(Halt::Trap));
-        is_awaited || resting.any(|thread| thread.pc().is_ok_and(|pc| within.contains(&pc)))
+        let next_pc = |thread: &Thread| {
+            if thread.halt == Some(Halt::Trap) { thread.trap_address() } else { thread.pc() }
+        };
+        is_awaited || self.threads.iter().any(|thread| next_pc(thread).is_ok_and(|pc| within.contains(&pc)))
     }
 
     fn has_frame_at(&mut self, task: Task, pc: CodeAddress) -> bool {
@@ -171,11 +172,7 @@ impl Process {
         }
         let mut must_leave = false;
         for thread in self.threads.iter_mut() {
-            let (Some(halt), Ok(pc)) =
-                (thread.halt, thread.halt.context("It runs.").and_then(|_| thread.pc()))
-            else {
-                continue;
-            };
+            let Some((halt, Ok(pc))) = thread.halt.map(|halt| (halt, thread.pc())) else { continue };
             let is_past_entry =
                 || (1..JUMP_SIZE).any(|back| self.memory.owners(pc.minus(back)).contains(&Owner::Counter));
             let (counters, place) = (&mut self.calls.counters, (Task::Thread(thread.number), pc));

@@ -79,10 +79,11 @@ impl Statistics {
         Ok(ApiStatistics { contexts, context: number, notes: self.notes.clone(), ..tally.summary() })
     }
 
-    pub(super) fn note(&mut self, note: &str) {
-        if !self.notes.iter().any(|known| known == note) {
-            self.notes.push(note.into());
-        }
+    /// Returns whether it is new.
+    pub(super) fn note(&mut self, note: &str) -> bool {
+        let is_new = !self.notes.iter().any(|known| known == note);
+        self.notes.extend(is_new.then(|| note.into()));
+        is_new
     }
 
     /// Later calls with its handle are another context's.
@@ -130,7 +131,10 @@ impl Statistics {
                     sizes.clone().for_each(|size| tally.add_batch(BatchStyle::MultiDraw, size))
                 });
             }
-            Batching::Indirect => return self.note(INDIRECT_DRAWS),
+            Batching::Indirect => {
+                self.note(INDIRECT_DRAWS);
+                None
+            }
         };
         if let Some((style, size)) = batch {
             self.add(context, |tally| tally.add_batch(style, size));
