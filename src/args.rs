@@ -140,6 +140,8 @@ pub enum Subcommand {
     Rank(crate::mpi::RankArgs),
     /// Check this machine, and a program, for what stands in the way of debugging
     Doctor(crate::doctor::Args),
+    /// Say why a batch job has faulted or hangs, and pass on its exit status
+    Report(crate::report::Args),
     /// Run a command on a simulated GPU
     Sim(crate::sim::Args),
     /// Run a command where hipcc and AMD's libraries are found, fetching them if need be

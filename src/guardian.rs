@@ -19,6 +19,7 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, kill, killpg, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp};
+use wavebreak_api::Exit;
 
 /// Any other signal that ends a process ends the stand-in, and so the debugger.
 const HEEDED: [Signal; 10] =
@@ -74,6 +75,26 @@ pub fn die_of(signal: i32) -> ! {
     process::exit(128 + signal)
 }
 
+/// Whether a signal has missed `child`, which is in our process group, as far as can be told.
+pub fn was_ours_alone(signal: &siginfo, child: Pid) -> bool {
+    match signal.ssi_code {
+        // The terminal signals a whole group, but tells only the session's leader of a hang-up.
+        libc::SI_KERNEL => signal.ssi_signo == SIGHUP as u32 && getsid(None) == Ok(Pid::this()),
+        _ => signal.ssi_pid as i32 != child.as_raw(),
+    }
+}
+
+/// Unlike nix, this knows real-time signals.
+pub fn await_child(child: Pid) -> nix::Result<Exit> {
+    let mut status = 0;
+    // SAFETY: `status` outlives the call.
+    Errno::result(unsafe { libc::waitpid(child.as_raw(), &mut status, 0) })?;
+    Ok(match libc::WIFSIGNALED(status) {
+        true => Exit::Signal(wavebreak_api::Signal(libc::WTERMSIG(status))),
+        false => Exit::Code(libc::WEXITSTATUS(status)),
+    })
+}
+
 /// Calls fail here only when the debugger or the terminal has gone, of which a signal tells next.
 struct StandIn {
     debugger: Pid,
@@ -117,12 +138,7 @@ impl StandIn {
 
     fn pass_on(&self, signal: &siginfo) {
         let Ok(kind) = Signal::try_from(signal.ssi_signo as i32) else { return };
-        // The terminal signals a whole group, but tells only the session's leader of a hang-up.
-        let went_to_group = match signal.ssi_code {
-            libc::SI_KERNEL => kind != SIGHUP || getsid(None) != Ok(Pid::this()),
-            _ => signal.ssi_pid as i32 == self.debugger.as_raw(),
-        };
-        if !went_to_group || self.is_apart() {
+        if was_ours_alone(signal, self.debugger) || self.is_apart() {
             let _ = kill(self.debugger, kind);
         }
     }

@@ -15,6 +15,7 @@ mod plain;
 mod program_terminal;
 mod protocol;
 mod registers;
+mod report;
 mod rocm;
 mod shutdown;
 mod sim;
@@ -47,6 +48,7 @@ fn run(args: Args) -> Result<ExitCode> {
         Some(Subcommand::Demo(args)) => demo::run(args),
         Some(Subcommand::Rank(args)) => mpi::run_rank(args),
         Some(Subcommand::Doctor(args)) => doctor::run(args),
+        Some(Subcommand::Report(args)) => Ok(report::run(args)),
         Some(Subcommand::Sim(args)) => sim::run(args),
         Some(Subcommand::WithRocm(args)) => rocm::run(args),
     }

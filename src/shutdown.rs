@@ -40,7 +40,7 @@ pub fn start_engine_behind(config: Config, front: impl FnOnce(Engine) -> Engine)
     let engine = front(Engine::start(config)?);
     guard(&engine)?;
     engine.before_attach(|| {
-        HAS_ATTACHED.store(true, Ordering::SeqCst);
+        expect_release();
         guardian::leave_process_group();
     });
     let orphaned = engine.clone();
@@ -49,6 +49,11 @@ pub fn start_engine_behind(config: Config, front: impl FnOnce(Engine) -> Engine)
         end(&orphaned, 128 + SIGHUP);
     })?;
     Ok(engine)
+}
+
+/// From now on there may be a job that the engine has to release before we leave.
+pub fn expect_release() {
+    HAS_ATTACHED.store(true, Ordering::SeqCst);
 }
 
 /// Has `restore` run if a signal or a panic ends us. Later ones run first.
@@ -67,6 +72,13 @@ pub fn guard(engine: &Engine) -> Result<()> {
         });
     }
 
+    guard_against_panics(engine);
+    // A file that outgrows its limit is then one more error.
+    signal_hook::flag::register(SIGXFSZ, Default::default())?;
+    end_on(&FATAL_SIGNALS, engine)
+}
+
+pub fn guard_against_panics(engine: &Engine) {
     let (report, panicked_engine) = (panic::take_hook(), engine.clone());
     panic::set_hook(Box::new(move |panic| {
         let engine = panicked_engine.clone();
@@ -80,11 +92,16 @@ pub fn guard(engine: &Engine) -> Result<()> {
         }
         aside(move || end(&engine, PANIC_STATUS));
     }));
+}
 
-    // A file that outgrows its limit is then one more error.
-    signal_hook::flag::register(SIGXFSZ, Default::default())?;
+/// For when there is no command for it to interrupt.
+pub fn end_on_sigint(engine: &Engine) -> Result<()> {
+    end_on(&[SIGINT], engine)
+}
+
+fn end_on(signals: &[i32], engine: &Engine) -> Result<()> {
     // signal-hook installs its handlers with SA_RESTART, so no other thread's system call fails.
-    let (mut signals, engine) = (Signals::new(FATAL_SIGNALS)?, engine.clone());
+    let (mut signals, engine) = (Signals::new(signals)?, engine.clone());
     thread::Builder::new().name("shutdown".into()).spawn(move || {
         if let Some(signal) = signals.forever().next() {
             end(&engine, 128 + signal);

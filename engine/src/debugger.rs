@@ -144,6 +144,10 @@ impl Debugger {
     }
 
     fn detach_process(&mut self) -> Result<()> {
+        if self.process.as_mut().is_some_and(|process| process.threads.stop_or_end()) {
+            self.bury();
+            return Ok(());
+        }
         self.adopt_last_children();
         let process = self.process.take().ok_or(Failure::NoProcess)?;
         self.run = None;

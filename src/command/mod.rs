@@ -56,6 +56,7 @@ mod work_items;
 
 pub use completion::{Completer, Completions};
 pub use console::Console;
+pub use describe::frame as describe_frame;
 pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use layout::UiCommand;
 pub use place::parse as parse_place;

@@ -1,6 +1,7 @@
 //! Jobs that were started elsewhere, and their core files.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ use crate::{ProcessId, ProgramInfo};
 pub enum Origin {
     #[default]
     Launched,
-    /// It runs on when the debugger ends.
+    /// It runs on when the debugger ends, as does one that was launched as a job.
     Attached,
     /// It is a core file, and can be neither run nor changed.
     Core,
@@ -23,6 +24,8 @@ pub enum Origin {
 pub struct Opened {
     pub process: ProcessId,
     pub program: ProgramInfo,
+    /// How long it has been stopped by the time of this answer.
+    pub paused_for: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,4 +36,11 @@ pub struct WrittenCore {
     pub size_on_disk: u64,
     /// Memory within the core's segments that could not be read, and is zeros there.
     pub unreadable_bytes: u64,
+}
+
+/// A driver, a library or a GPU.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Component {
+    pub name: String,
+    pub version: String,
 }

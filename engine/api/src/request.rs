@@ -83,6 +83,8 @@ requests! {
     Attach { pid: u32 } -> Opened;
     /// Like `Attach`, for the host's core, the GPU's, or both. `Detach` closes them.
     OpenCore { paths: Vec<PathBuf> } -> Opened;
+    /// Of this machine's kernel, and of the runtimes and GPUs that the process uses.
+    ListVersions {} -> Vec<Component>;
     WriteCore { focus: Focus, path: PathBuf } -> WrittenCore;
     /// The answer comes at once; a `Stopped` or `Exited` follows.
     Resume { focus: Focus, motion: Motion } -> ();

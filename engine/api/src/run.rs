@@ -1,5 +1,6 @@
 //! Starting and resuming the program, and why it stopped.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,10 @@ pub struct LaunchSpec {
     pub terminal: Option<PathBuf>,
     /// Stop before the first instruction, as `starti` does.
     pub stop_at_entry: bool,
+    /// The program's exact words, its name first, in place of `arguments`. It starts as it would with no
+    /// debugger, at random addresses and ignoring the signals that we ignore, and is let go when we end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<Vec<OsString>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,15 @@ use super::threads::{Halt, Thread, Threads};
 use crate::memory::{Memory, Trap};
 
 impl Threads {
+    /// Stops them, and returns whether the process has ended instead: its result must not be lost.
+    pub fn stop_or_end(&mut self) -> bool {
+        let is_stopped = self.stop_all().and_then(|()| self.collect()).is_ok();
+        if is_stopped && !self.is_recorded && self.iter().next().is_none() {
+            self.await_exit();
+        }
+        self.exit.is_some()
+    }
+
     /// Puts each stopped thread that has hit one of our sites back on it, as if it had not.
     pub fn rewind_traps(&mut self, memory: &Memory) -> Result<()> {
         self.collect_queued_traps()?;

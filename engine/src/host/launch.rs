@@ -32,7 +32,8 @@ pub(super) const WHILE_RUNNING: Options = WHILE_STARTING
 
 /// `check_cancelled` is asked while a shell expands the arguments, which may take for ever.
 pub fn launch(program: &Path, spec: &LaunchSpec, check_cancelled: impl Fn() -> Result<()>) -> Result<Pid> {
-    let through_shell = spec.arguments.contains(|c: char| !c.is_alphanumeric() && !" +,-./:=@_".contains(c));
+    let through_shell = spec.job.is_none()
+        && spec.arguments.contains(|c: char| !c.is_alphanumeric() && !" +,-./:=@_".contains(c));
     let image = Image::new(program, spec, through_shell)?;
     let (gate, open_gate) = io::pipe()?;
     let (mut failure, report_failure) = io::pipe()?;
@@ -108,6 +109,8 @@ fn explain(error: anyhow::Error, program: &Path, failure: &mut PipeReader) -> an
 
 /// Everything that the child needs, made before the fork since it may not allocate.
 struct Image {
+    path: CString,
+    is_job: bool,
     arguments: StringArray,
     environment: StringArray,
     directory: Option<CString>,
@@ -116,7 +119,9 @@ struct Image {
 
 impl Image {
     fn new(program: &Path, spec: &LaunchSpec, through_shell: bool) -> Result<Image> {
-        let arguments: Vec<OsString> = if through_shell {
+        let arguments: Vec<OsString> = if let Some(words) = &spec.job {
+            words.clone()
+        } else if through_shell {
             // The path travels as $0, so that it is never read as shell text.
             let script = format!("exec \"$0\" {}", spec.arguments);
             vec!["/bin/sh".into(), "-c".into(), script.into(), program.into()]
@@ -141,6 +146,8 @@ impl Image {
             file.with_context(|| format!("Cannot open the terminal {}", path.display()))
         };
         Ok(Image {
+            path: c_string(if through_shell { &arguments[0] } else { program.as_os_str() })?,
+            is_job: spec.job.is_some(),
             arguments: StringArray::new(arguments)?,
             environment: StringArray::new(environment)?,
             directory: spec.directory.as_deref().map(|path| c_string(path.as_os_str())).transpose()?,
@@ -154,7 +161,9 @@ impl Image {
         unsafe {
             // Rust ignores SIGPIPE, and a front end may ignore or block more.
             for signal in 1..=libc::SIGRTMAX() {
-                libc::signal(signal, libc::SIG_DFL);
+                if !self.is_job || signal == libc::SIGPIPE {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
             }
             let mut none = std::mem::zeroed();
             libc::sigemptyset(&mut none);
@@ -168,12 +177,19 @@ impl Image {
                 }
             }
             // As under gdb, addresses are the same in each run.
-            libc::personality((libc::personality(0xffff_ffff) | libc::ADDR_NO_RANDOMIZE) as libc::c_ulong);
+            if !self.is_job {
+                libc::personality(
+                    (libc::personality(0xffff_ffff) | libc::ADDR_NO_RANDOMIZE) as libc::c_ulong,
+                );
+            }
             libc::read(gate.as_raw_fd(), [0u8].as_mut_ptr().cast(), 1);
 
             if self.directory.as_ref().is_none_or(|directory| libc::chdir(directory.as_ptr()) == 0) {
-                let arguments = &self.arguments.pointers;
-                libc::execve(arguments[0], arguments.as_ptr(), self.environment.pointers.as_ptr());
+                libc::execve(
+                    self.path.as_ptr(),
+                    self.arguments.pointers.as_ptr(),
+                    self.environment.pointers.as_ptr(),
+                );
             }
             let errno = Errno::last_raw().to_ne_bytes();
             libc::write(failure.as_raw_fd(), errno.as_ptr().cast(), errno.len());

@@ -81,6 +81,14 @@ pub fn resume(tid: Pid, pace: Pace, signal: Option<Signal>) -> nix::Result<()> {
     }
 }
 
+/// If a signal such as SIGSTOP has stopped the thread, leaves it so until SIGCONT. Returns whether that is so.
+pub fn keep_suspended(tid: Pid) -> bool {
+    let is_suspended = nix::sys::ptrace::getsiginfo(tid)
+        .is_ok_and(|stop| stop.si_code >> 8 == libc::PTRACE_EVENT_STOP && stop.si_signo != libc::SIGTRAP);
+    // SAFETY: this request takes no data.
+    is_suspended && unsafe { request(libc::PTRACE_LISTEN, tid, 0, std::ptr::null_mut()) }.is_ok()
+}
+
 pub fn detach(tid: Pid, signal: Option<Signal>) -> nix::Result<()> {
     // SAFETY: this request takes a number, not a pointer.
     unsafe {

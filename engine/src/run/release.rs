@@ -8,7 +8,7 @@ use wavebreak_dbgapi::ResumeMode;
 use super::Runner;
 use super::in_place::Waiting;
 use super::stepper::Awaiting;
-use crate::host::ptrace::Pace;
+use crate::host::ptrace::{Pace, keep_suspended};
 use crate::host::threads::Thread;
 
 impl Runner<'_> {
@@ -69,6 +69,11 @@ impl Runner<'_> {
         }
         let usual_pace = threads.usual_pace;
         for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread)) {
+            // A launcher or a scheduler that suspends a worker means it.
+            if self.shared.settings.follow_children && stepped.is_none() && keep_suspended(thread.tid) {
+                thread.pace = Some(usual_pace);
+                continue;
+            }
             thread.resume(if stepped == Some(Task::Thread(thread.number)) {
                 Pace::SingleStep
             } else {

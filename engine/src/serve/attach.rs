@@ -1,6 +1,7 @@
 //! Taking up a process that somebody else has started.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::{Attach, Serve};
@@ -28,6 +29,7 @@ impl Serve<Attach> for Debugger {
 
         self.shared.statistics = Default::default();
         self.shared.announce_attach();
+        let since = Instant::now();
         let paused = pause(&mut process, &mut self.shared);
         self.shared.files.read_ahead.clear();
         if let Err(error) = paused {
@@ -39,7 +41,7 @@ impl Serve<Attach> for Debugger {
         let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);
         self.process = Some(process);
         self.start(Run::from_attach(focus));
-        Ok(Opened { process: focus.process, program })
+        Ok(Opened { process: focus.process, program, paused_for: since.elapsed() })
     }
 }
 

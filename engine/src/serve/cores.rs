@@ -32,7 +32,7 @@ impl Serve<OpenCore> for Debugger {
         self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
         self.process = Some(process);
         self.start(Run::from_core(focus, signal));
-        Ok(Opened { process: focus.process, program })
+        Ok(Opened { process: focus.process, program, paused_for: Default::default() })
     }
 }
 

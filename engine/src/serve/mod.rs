@@ -15,6 +15,7 @@ mod source;
 mod symbols;
 mod tasks;
 mod values;
+mod versions;
 mod work_items;
 
 pub use program::find_program;

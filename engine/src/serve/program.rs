@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Event, Failure, LaneMask, ProcessId, ProgramInfo, Settings};
+use wavebreak_api::{Event, Failure, LaneMask, Origin, ProcessId, ProgramInfo, Settings};
 use wavebreak_symbols::{LoadedModule, Module, ModuleMap};
 
 use crate::debugger::Debugger;
@@ -136,6 +136,9 @@ impl Serve<Launch> for Debugger {
         let pid = launch(&path, &spec, || self.shared.check_cancelled())?;
         let process =
             self.process.insert(Process::new(FIRST_PROCESS, pid, spec.terminal.is_none(), &self.shared)?);
+        if spec.job.is_some() {
+            (process.origin, process.shares_terminal) = (Origin::Attached, false);
+        }
         self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
         if let Err(error) = process.activate(&mut self.shared) {
             self.kill();

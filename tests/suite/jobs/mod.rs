@@ -2,6 +2,7 @@
 
 mod attach;
 mod cores;
+mod report;
 
 use std::fs;
 
