@@ -176,4 +176,39 @@ mod tests {
         assert_eq!(output.status.code(), Some(PANIC_STATUS));
         assert!(report.starts_with("restored") && report.contains("on purpose"), "{report}");
     }
+
+    /// The engine's thread is the tracer, so its own panic is the hard case.
+    #[test]
+    fn a_panic_of_the_engine_releases_an_attached_job() {
+        const JOB: &str = "WAVEBREAK_TEST_JOB";
+        if let Ok(pid) = std::env::var(JOB) {
+            return panic_while_attached(pid.parse().unwrap());
+        }
+        let mut job = process::Command::new("cat").stdin(process::Stdio::piped()).spawn().unwrap();
+        let mut debugger = process::Command::new(std::env::current_exe().unwrap());
+        debugger.env(JOB, job.id().to_string()).args(["--nocapture", "a_panic_of_the_engine"]);
+        let output = debugger.output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("on purpose"), "{output:?}");
+        assert_eq!(job.wait().unwrap().code(), Some(0));
+    }
+
+    fn panic_while_attached(pid: u32) {
+        use wavebreak_api::request::Attach;
+
+        use crate::command::Startup;
+        use crate::plain::{Report, run_batch};
+
+        let engine = Engine::start(Default::default()).unwrap();
+        guard(&engine).unwrap();
+        let commands = vec![format!("attach {pid}"), "break exit".into()];
+        let report = Report { as_json: false, programs_status: false };
+        assert_eq!(
+            run_batch(engine.clone(), &Startup { commands, ..Default::default() }, report).unwrap(),
+            0
+        );
+        expect_release();
+        engine.before_attach(|| panic!("on purpose"));
+        engine.call(Attach { pid }).unwrap_err();
+        stand_back_if_ending();
+    }
 }

@@ -70,8 +70,6 @@ const LACKING: &[(&str, &str)] = &[
     ("reverse-stepi", "run"),
     ("set can-use-hw-watchpoints", "watch"),
     ("set exec-wrapper", "set environment"),
-    ("set solib-search-path", "set environment"),
-    ("set sysroot", "set substitute-path"),
     ("sharedlibrary", "info sharedlibrary"),
     ("show commands", "help"),
     ("show values", "print"),

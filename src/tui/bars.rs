@@ -4,7 +4,7 @@ use std::env;
 
 use ratatui::style::Style;
 use wavebreak_api::request::GetSettings;
-use wavebreak_api::{Exit, Focus, Progress, RankSelection, StepWidth, Stop, StopReason};
+use wavebreak_api::{Exit, Focus, Origin, Progress, RankSelection, StepWidth, Stop, StopReason};
 
 use super::action::{Action, Direction};
 use super::app::{App, Mode};
@@ -118,6 +118,9 @@ impl App {
         let (selected, theme) = (&self.context.selected, &self.context.theme);
         match (&selected.stop, self.last_exit) {
             _ if selected.running => ("running".into(), theme.running),
+            (Some(stop), _) if selected.origin == Origin::Core => {
+                (format!("core, {}", stop_name(stop)), theme.alarm)
+            }
             (Some(stop), _) if matches!(stop.reason, StopReason::Signal(_)) => (stop_name(stop), theme.alarm),
             (Some(stop), _) => (stop_name(stop), theme.stopped),
             (_, Some(Exit::Code(0))) => ("exited".into(), theme.stopped),

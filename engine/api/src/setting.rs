@@ -34,6 +34,12 @@ pub struct Settings {
     pub follow_fork_child: bool,
     /// `set detach-on-fork off`: the process that is not followed stays stopped.
     pub hold_forks: bool,
+    /// Below it are the files of the machine that a core file is from.
+    #[serde(default)]
+    pub sysroot: Option<PathBuf>,
+    /// gdb's `solib-search-path`: more places for the libraries of a core file.
+    #[serde(default)]
+    pub library_directories: Vec<PathBuf>,
     /// `set follow-exec-mode new`.
     pub new_inferior_on_exec: bool,
     /// Count the calls of OpenCL, OpenGL and HIP.

@@ -13,12 +13,12 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use object::LittleEndian as LE;
 use object::elf::{ELFMAG, PF_R, PF_W, PF_X};
 use object::read::elf::ProgramHeader;
 use rustc_hash::FxHashMap;
-use wavebreak_api::Mapping;
+use wavebreak_api::{Mapping, Settings};
 
 pub use self::notes::{Notes, RecordedThread};
 use self::part::{Part, build_of, read_up_to};
@@ -36,12 +36,14 @@ pub struct Core {
     parts: Vec<Part>,
     /// The user's, which may have moved since the process ran.
     named_program: Option<PathBuf>,
+    sysroot: Option<PathBuf>,
+    library_directories: Vec<PathBuf>,
     /// The mapped files that have been read from, by name; `None` for one that will not do.
     mapped: RefCell<FxHashMap<String, Option<File>>>,
 }
 
 impl Core {
-    pub fn open(paths: &[PathBuf], named_program: Option<PathBuf>) -> Result<Core> {
+    pub fn open(paths: &[PathBuf], named_program: Option<PathBuf>, settings: &Settings) -> Result<Core> {
         let (mut host, mut gpu, mut warnings) = (None, None, Vec::new());
         for path in paths {
             let ((part, notes), name) = (Part::open(path)?, path.display());
@@ -65,7 +67,15 @@ impl Core {
         let (parts, mut notes): (Vec<Part>, Vec<Notes>) = gpu.into_iter().chain(host).unzip();
         let mut merged = notes.pop().context("Name a core file.")?;
         merged.gpu_state = notes.pop().and_then(|of_gpu| of_gpu.gpu_state).or(merged.gpu_state);
-        Ok(Core { notes: merged, warnings, parts, named_program, mapped: RefCell::default() })
+        Ok(Core {
+            notes: merged,
+            warnings,
+            parts,
+            named_program,
+            sysroot: settings.sysroot.clone(),
+            library_directories: settings.library_directories.clone(),
+            mapped: RefCell::default(),
+        })
     }
 
     /// Reads some of the bytes, and none only if the first cannot be read.
@@ -143,19 +153,28 @@ impl Core {
         let name =
             Path::new(name.to_str().map_or(name.as_os_str(), |name| name.trim_end_matches(DELETED).as_ref()));
         let recorded = self.first_page_of(name);
-        let check = |path: &Path| {
-            ensure!(path.is_file(), "it is not on this machine");
-            let page = read_up_to(&File::open(path)?, 0, PAGE);
-            let build = build_of(&page).context("it is not an ELF file")?;
-            let is_same = build_of(&recorded).is_none_or(|recorded| recorded == build);
-            is_same
-                .then(|| path.into())
-                .ok_or_else(|| anyhow!("{} is another build than the core's", path.display()))
-        };
-        match self.named_program.as_deref().filter(|_| self.program().as_deref() == Some(name)) {
-            Some(named) => check(named).or_else(|error| check(name).map_err(|_| error)),
-            None => check(name),
+        let mut problem = None;
+        for path in self.places_for(name).into_iter().filter(|path| path.is_file()) {
+            let page = File::open(&path).map(|file| read_up_to(&file, 0, PAGE)).unwrap_or_default();
+            match build_of(&page) {
+                Some(build) if build_of(&recorded).is_none_or(|recorded| recorded == build) => {
+                    return Ok(path);
+                }
+                Some(_) => {
+                    problem.get_or_insert(format!("{} is another build than the core's", path.display()))
+                }
+                None => problem.get_or_insert(format!("{} cannot be read as ELF", path.display())),
+            };
         }
+        bail!(problem.unwrap_or("it is not on this machine".into()))
+    }
+
+    fn places_for(&self, name: &Path) -> Vec<PathBuf> {
+        let named = self.named_program.clone().filter(|_| self.program().as_deref() == Some(name));
+        let rooted = self.sysroot.iter().map(|root| root.join(name.strip_prefix("/").unwrap_or(name)));
+        let searched =
+            self.library_directories.iter().filter_map(|directory| Some(directory.join(name.file_name()?)));
+        named.into_iter().chain(rooted).chain([name.into()]).chain(searched).collect()
     }
 
     /// Whether what `start` maps is an ELF file, or the core was cut short before it could tell.

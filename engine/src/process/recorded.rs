@@ -24,6 +24,7 @@ use crate::task::TaskNumbers;
 
 /// How far before a wave's pc its code object may begin.
 const LARGEST_CODE: u64 = 256 << 20;
+const MOST_WARNINGS: usize = 3;
 const PROGRESS_STEP: u64 = 64 << 20;
 
 impl Process {
@@ -83,12 +84,16 @@ impl Process {
         let entry = auxiliary_value(&core.notes.auxiliary_vector, libc::AT_ENTRY);
         let program = entry.and_then(|entry| core.file_at(entry)).map(|mapping| &mapping.file);
         starts.sort_by_key(|start| Some(&start.file) != program);
-        let mut loaded: Vec<LoadedModule> = Vec::new();
+        let (mut loaded, mut lacking) = (Vec::<LoadedModule>::new(), Vec::new());
         for start in starts.into_iter().filter(|start| core.may_be_elf(start)) {
             if !loaded.iter().any(|known| known.contains(CodeAddress(start.range.start))) {
-                loaded.extend(open_mapped(core, start, shared));
+                match open_mapped(core, start, shared) {
+                    Ok(module) => loaded.extend(module),
+                    Err(error) => lacking.push(format!("{}: {error:#}", start.file)),
+                }
             }
         }
+        warn_of_lacking(&lacking, shared);
         // The loader's own list, if it has survived, has the names that the user knows.
         let listed = loaded.iter().find_map(|loaded| Loader::find(loaded)?.libraries(&self.memory).ok()?);
         for mut module in loaded {
@@ -200,11 +205,22 @@ impl Process {
 }
 
 /// The module whose first piece `start` maps, unless that is all of the file.
-fn open_mapped(core: &Core, start: &Mapping, shared: &mut Shared) -> Option<LoadedModule> {
+fn open_mapped(core: &Core, start: &Mapping, shared: &mut Shared) -> Result<Option<LoadedModule>> {
     let name = start.file.trim_end_matches(DELETED);
-    let opened = core.locate(name.as_ref()).and_then(|path| shared.files.open_library(&path));
-    let module = opened.map_err(|error| shared.warn(format!("No symbols for {name}: {error:#}."))).ok()?;
+    let module = shared.files.open_library(&core.locate(name.as_ref())?)?;
     let bias = start.range.start.wrapping_sub(module.extent().start.0 / PAGE * PAGE);
     let is_loaded = start.range.end.wrapping_sub(bias) < module.extent().end.0;
-    is_loaded.then(|| LoadedModule { module, bias, name: name.into() })
+    Ok(is_loaded.then(|| LoadedModule { module, bias, name: name.into() }))
+}
+
+/// On another machine, that may be every library.
+fn warn_of_lacking(lacking: &[String], shared: &Shared) {
+    let (named, rest) = lacking.split_at(lacking.len().min(MOST_WARNINGS));
+    named.iter().for_each(|problem| shared.warn(format!("No symbols for {problem}.")));
+    if !rest.is_empty() {
+        shared.warn(format!(
+            "No symbols for {} more; copy them here, and use \"set sysroot\" or \"set solib-search-path\".",
+            rest.len()
+        ));
+    }
 }

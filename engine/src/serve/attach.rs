@@ -16,6 +16,7 @@ use crate::shared::{FIRST_PROCESS, Shared};
 
 impl Serve<Attach> for Debugger {
     fn serve(&mut self, Attach { pid }: Attach) -> Result<Opened> {
+        self.shared.announce_attach();
         ensure!(
             self.process.is_none(),
             "A program is being debugged already; \"detach\" or \"kill\" it first."
@@ -28,7 +29,6 @@ impl Serve<Attach> for Debugger {
         let program = self.adopt_program(process.memory.target.program(), module)?;
 
         self.shared.statistics = Default::default();
-        self.shared.announce_attach();
         let since = Instant::now();
         let paused = pause(&mut process, &mut self.shared);
         self.shared.files.read_ahead.clear();

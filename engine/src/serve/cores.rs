@@ -16,7 +16,7 @@ impl Serve<OpenCore> for Debugger {
             self.process.is_none(),
             "A program is being debugged already; \"detach\" or \"kill\" it first."
         );
-        let core = Core::open(&paths, self.program.clone())?;
+        let core = Core::open(&paths, self.program.clone(), &self.shared.settings)?;
         let first = core.notes.threads.first().map(|thread| (thread.tid, thread.signal));
         let named = self.program_modules.iter().next().cloned();
         let mut process = Process::open_core(FIRST_PROCESS, core, named.as_ref(), &mut self.shared)?;

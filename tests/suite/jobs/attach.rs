@@ -114,9 +114,21 @@ fn on_a_terminal_job_control_works_and_sigkill_leaves_it_sane() {
     terminal.enter("print 6 * 9");
     terminal.wait_for("= 54");
 
-    let debugger = fs::read_to_string(directory.path().join("pid")).unwrap();
-    kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGKILL).unwrap();
-    assert!(eventually(|| !is_traced(job) && terminal.is_cooked()));
+    let kill_debugger = || {
+        let debugger = fs::read_to_string(directory.path().join("pid")).unwrap();
+        kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGKILL).unwrap();
+        assert!(eventually(|| !is_traced(job) && terminal.is_cooked()));
+    };
+    kill_debugger();
+    terminal
+        .enter(&format!("sh -c 'echo $$ >pid; exec {WAVEBREAK} -p {job} -ex \"break add\" -ex continue'"));
+    terminal.wait_until("the panes", |screen| {
+        screen.alternate_screen() && screen.contents().contains("breakpoint 1")
+    });
+    terminal.enter("print 6 * 11");
+    terminal.wait_for("= 66");
+    kill_debugger();
+    terminal.wait_until("the shell's screen", |screen| !screen.alternate_screen());
     terminal.enter("touch go; wait");
     terminal.wait_for("0 wrong");
 }

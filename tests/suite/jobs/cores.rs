@@ -74,7 +74,7 @@ fn look_at(directory: &Path, files: &str, commands: &str) -> String {
 fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
     let remains = Remains::of("fault");
     let (fault, host) = (remains.place("fault"), remains.place("await_fault"));
-    let look = "print item; lane 5; print tripled; print values[7]; waves; thread 1; bt; print answer";
+    let look = "print item; lane 5; print tripled; print values[7]; thread 1; bt; print answer";
     let signal = "Program terminated with signal SIGSEGV";
     for files in ["job core gpucore", "gpucore core"] {
         let output = remains.open(files, look);
@@ -84,6 +84,9 @@ fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
         );
         assert!(!output.contains("No symbols") && !output.contains("missing"), "{output}");
     }
+
+    let output = remains.open("job core gpucore", "fault; waves; multi-watch tripled; hang");
+    assert_in_order(&output, &["(133,0,0)", "SIGSEGV in fault", "399", "core"]);
 
     let output = remains.open("job core", look);
     assert_in_order(&output, &["This core has no waves", "terminated with signal SIGABRT", &host, "= 42"]);
@@ -102,7 +105,7 @@ fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
         160,
         50,
     );
-    ["*nowhere = tripled", "tripled", "399", "SIGSEGV"]
+    ["*nowhere = tripled", "tripled", "399", "core, SIGSEGV"]
         .into_iter()
         .for_each(|text| drop(terminal.wait_for(text)));
     drop(terminal);
@@ -114,6 +117,11 @@ fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
     let output = remains.open("job core gpucore", "bt; info threads; thread 1; bt");
     assert_in_order(&output, &["job is another build than the core's", signal, "AMDGPU Wave", "libamdhip64"]);
     assert!(!output.contains("saxpy"), "{output}");
+
+    fs::create_dir(remains.path("copies")).unwrap();
+    fs::hard_link(remains.path("moved"), remains.path("copies/job")).unwrap();
+    let searching = "set solib-search-path copies; core-file core gpucore; print item";
+    assert_in_order(&remains.open("job", searching), &["using", "copies/job", signal, "= 133"]);
 
     let cut =
         |name, length| File::options().write(true).open(remains.path(name)).unwrap().set_len(length).unwrap();
