@@ -9,6 +9,7 @@
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::process;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -25,6 +26,8 @@ use wavebreak_api::Exit;
 const HEEDED: [Signal; 10] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH];
 
+static STAND_IN: AtomicI32 = AtomicI32::new(0);
+
 /// The debugger's sight of its stand-in.
 pub struct Lifeline(PipeReader);
 
@@ -39,6 +42,7 @@ impl Lifeline {
 /// Returns only in the debugger. Call it before starting any thread.
 pub fn split() -> Result<Lifeline> {
     let (lifeline, held_end) = io::pipe()?;
+    let stand_in = Pid::this();
     let heeded = SigSet::from_iter(HEEDED);
     let mask = heeded.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     // Inherited as ignored, it would hide the debugger's end.
@@ -49,6 +53,7 @@ pub fn split() -> Result<Lifeline> {
         StandIn { debugger: child, terminal: File::open("/dev/tty").ok() }.serve(&signals);
     }
     drop(held_end);
+    STAND_IN.store(stand_in.as_raw(), Ordering::SeqCst);
     // A debugger that is stopped must wake to see that it is alone.
     nix::sys::prctl::set_pdeathsig(SIGCONT)?;
     mask.thread_set_mask()?;
@@ -58,6 +63,23 @@ pub fn split() -> Result<Lifeline> {
 pub fn leave_process_group() {
     // This fails only for the leader of a session, which a child is not.
     let _ = setpgid(Pid::from_raw(0), Pid::from_raw(0));
+    [SIGTTIN, SIGTTOU]
+        .into_iter()
+        .for_each(|signal| set_disposition(signal, SigHandler::Handler(await_terminal)));
+}
+
+/// Stops as usual, but only while there is a stand-in to continue us: once that is killed, the shell
+/// takes the terminal at once, and we have a job to release.
+extern "C" fn await_terminal(number: libc::c_int) {
+    let Ok(signal) = Signal::try_from(number) else { return };
+    if Pid::parent().as_raw() != STAND_IN.load(Ordering::SeqCst) {
+        return ignore_job_control();
+    }
+    let errno = Errno::last_raw();
+    set_disposition(signal, SigHandler::SigDfl);
+    suffer(signal);
+    set_disposition(signal, SigHandler::Handler(await_terminal));
+    Errno::set_raw(errno);
 }
 
 /// For the way out, when the shell may have taken the terminal back: touching it must not stop us.
@@ -174,6 +196,6 @@ fn suffer(signal: Signal) {
 }
 
 fn set_disposition(signal: Signal, disposition: SigHandler) {
-    // SAFETY: no caller passes a function, so none of our code becomes a handler.
+    // SAFETY: our one handler makes only system calls that are safe in a handler.
     let _ = unsafe { nix::sys::signal::signal(signal, disposition) };
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{panic, process, thread};
 
 use anyhow::Result;
-use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
+use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use wavebreak_engine::{Config, Engine};
@@ -27,6 +27,7 @@ const PANIC_STATUS: i32 = 101;
 type Restore = Box<dyn FnOnce() + Send>;
 static ENDING: AtomicBool = AtomicBool::new(false);
 static HAS_ATTACHED: AtomicBool = AtomicBool::new(false);
+static FIRST_MODES: Mutex<Option<Termios>> = Mutex::new(None);
 static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
 
 /// An engine that ends in good order whatever ends us, even SIGKILL. Call it before starting any thread.
@@ -64,14 +65,8 @@ pub fn on_abrupt_exit(restore: impl FnOnce() + Send + 'static) {
 /// Takes charge of panics and of the signals that end a process. Call it before changing the terminal.
 pub fn guard(engine: &Engine) -> Result<()> {
     if let Ok(modes) = tcgetattr(stdin()) {
-        on_abrupt_exit(move || {
-            // A background job that set the modes would be stopped for it.
-            if tcgetattr(stdin()).is_ok_and(|now| now != modes) {
-                let _ = tcsetattr(stdin(), SetArg::TCSANOW, &modes);
-            }
-        });
+        *FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner) = Some(modes);
     }
-
     guard_against_panics(engine);
     // A file that outgrows its limit is then one more error.
     signal_hook::flag::register(SIGXFSZ, Default::default())?;
@@ -135,7 +130,9 @@ fn end(engine: &Engine, status: i32) -> ! {
     let (restored, ended) = (aside(restore_terminal), aside(move || engine.shut_down()));
     let _ =
         ended.recv_timeout(if HAS_ATTACHED.load(Ordering::SeqCst) { PATIENCE_FOR_RELEASE } else { PATIENCE });
+    // Once more, since a prompt may have begun in the meantime.
     let _ = restored.recv_timeout(PATIENCE);
+    let _ = aside(restore_terminal).recv_timeout(PATIENCE);
     process::exit(status)
 }
 
@@ -143,6 +140,11 @@ fn restore_terminal() {
     guardian::ignore_job_control();
     let restores = std::mem::take(&mut *RESTORES.lock().unwrap_or_else(PoisonError::into_inner));
     restores.into_iter().rev().for_each(|restore| restore());
+    if let Some(modes) = FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
+        && tcgetattr(stdin()).is_ok_and(|now| now != *modes)
+    {
+        let _ = tcsetattr(stdin(), SetArg::TCSANOW, modes);
+    }
 }
 
 /// Does `work` on a thread of its own. The channel closes when that is over, or cannot be had.

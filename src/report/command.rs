@@ -227,7 +227,11 @@ impl<'a> Watch<'a> {
 /// At the deadline, asks the command and all that it has started to end, and a while later makes them.
 fn await_end(first: Pid, deadline: Option<Instant>) -> Result<Exit> {
     // These fail only for a process that has ended.
-    let send = |family: &[Pid], signal| family.iter().for_each(|&pid| drop(kill(pid, signal)));
+    let send = |family: &[Pid], signal| {
+        for &pid in family {
+            let _ = kill(pid, signal);
+        }
+    };
     if deadline.is_some_and(|deadline| outlasts(&[first], deadline)) {
         let family = relatives::family_of(first);
         send(&family, SIGTERM);

@@ -33,9 +33,10 @@ fn waves_without_coordinates_group_and_unwind_and_one_line_says_what_to_set() {
     let gpu = Gpu::kind("gfx90a").with(&["--unkind"]);
     let mut job = Job::start(&gpu, "hang");
     let output = job.attach("info threads; waves; thread apply all -q -s bt").success();
+    assert_in_order(&output, &["4 waves  stopped in await_release", &job.place("hang")]);
     assert_eq!(output.matches(ADVICE).count(), 1, "{output}");
     assert_eq!(output.matches("(?,?,?)/? ").count(), 4, "{output}");
-    assert_eq!(output.matches(&format!("{}\n", job.place("hang"))).count(), 4, "{output}");
+    assert_eq!(output.matches("in hang (").count(), 4, "{output}");
     job.finish();
 
     let mut advised = Job::start_with(&gpu, &["HSA_ENABLE_DEBUG=1"], "hang");

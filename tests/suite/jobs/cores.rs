@@ -86,7 +86,16 @@ fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
     }
 
     let output = remains.open("job core gpucore", "fault; waves; multi-watch tripled; hang");
-    assert_in_order(&output, &["(133,0,0)", "SIGSEGV in fault", "399", "core"]);
+    assert_in_order(
+        &output,
+        &[
+            "work-item 133",
+            "0x0 is not mapped",
+            "SIGSEGV in fault",
+            "399 at (133,0,0)",
+            "a core file cannot run",
+        ],
+    );
 
     let output = remains.open("job core", look);
     assert_in_order(&output, &["This core has no waves", "terminated with signal SIGABRT", &host, "= 42"]);

@@ -37,7 +37,16 @@ fn a_gpu_fault_in_a_script_is_explained_and_the_job_dies_as_it_would_have() {
     let report = report.unwrap();
     assert_in_order(
         &report,
-        &["SIGSEGV", &fault, "was paused for", "job fault", "(133,0,0)", &host, "HIP 6.", "amd-dbgapi 0."],
+        &[
+            "SIGSEGV",
+            &fault,
+            "was paused for",
+            "job fault",
+            "work-item 133",
+            &host,
+            "HIP 6.",
+            "amd-dbgapi 0.",
+        ],
     );
     assert!(report.lines().count() < 80, "{report}");
 
@@ -88,7 +97,7 @@ fn a_timeout_reports_and_ends_the_whole_job_unless_it_is_to_keep_running() {
 
 #[test]
 fn a_job_that_goes_well_cannot_tell_that_it_is_watched() {
-    let probe = "cat; printf '[%s]' \"$@\"; greet; grep -E 'Sig(Ign|Blk)' /proc/self/status; \
+    let probe = "cat; printf '[%s]' \"$@\"; greet; grep SigBlk /proc/self/status; trap -p; \
                  cat /proc/self/personality; env | sort | grep -v ^_= | md5sum; echo aside >&2; exit 5";
     let script = |watcher: &str| {
         format!(
