@@ -12,8 +12,9 @@ use wavebreak_api::{
 };
 use wavebreak_engine::Engine;
 
-/// How long a job runs between the first and the last look at whether it gets anywhere.
-const SAMPLING: Duration = Duration::from_millis(500);
+use crate::command::explain::SAMPLING_MILLISECONDS;
+
+const SAMPLING: Duration = Duration::from_millis(SAMPLING_MILLISECONDS);
 
 #[derive(Serialize)]
 pub struct Report {
@@ -86,30 +87,39 @@ impl Report {
         }
     }
 
-    /// Adds the stopped processes, and returns for how long the one that ran least was let run meanwhile.
+    /// Adds the stopped processes, and returns the least time that any that was sampled has run.
     pub fn examine(&mut self, engine: &Engine, examination: Examination) -> Result<Duration> {
         let mut processes = engine.call(ListProcesses {})?;
         if let Examination::Fault(focus) = examination {
             processes.retain(|process| process.id == focus.process);
         }
-        let added: Vec<_> =
-            processes.into_iter().map(|it| self.examine_process(engine, it, examination)).collect();
-        let ran = added.iter().map(|process| process.hang.as_ref().map_or(0, |hang| hang.milliseconds)).min();
+        let mut added: Vec<_> = processes.iter().map(|it| self.describe(engine, it, examination)).collect();
+        let mut ran = Vec::new();
+        if let Examination::Progress(limit) = examination {
+            let milliseconds = limit.map_or(SAMPLING, |limit| limit.min(SAMPLING)).as_millis() as u64;
+            for (process, report) in processes.iter().zip(&mut added) {
+                // Of a launcher and its shells, the stacks say enough.
+                if processes.len() == 1 || !report.waves.is_empty() {
+                    report.hang = self.ask(engine, process.id, ExplainHang { milliseconds });
+                    ran.extend(report.hang.as_ref().map(|hang| hang.milliseconds));
+                }
+            }
+        }
+        if ran.len() > 1 {
+            self.note(Event::Notice("Each process was sampled while the others were paused.".into()));
+        }
         self.processes.extend(added);
-        Ok(Duration::from_millis(ran.unwrap_or(0)))
+        Ok(Duration::from_millis(ran.into_iter().min().unwrap_or(0)))
     }
 
-    fn examine_process(
+    fn describe(
         &mut self,
         engine: &Engine,
-        process: ProcessInfo,
+        process: &ProcessInfo,
         examination: Examination,
     ) -> ProcessReport {
-        let ProcessInfo { id, pid, program, .. } = process;
-        let (focus, sampling) = match examination {
-            Examination::Fault(focus) => (Some(focus).filter(|focus| focus.task.is_wave()), None),
-            Examination::Progress(limit) => (None, Some(limit.map_or(SAMPLING, |limit| limit.min(SAMPLING)))),
-        };
+        let id = process.id;
+        let focus = if let Examination::Fault(focus) = examination { Some(focus) } else { None };
         for component in self.ask(engine, id, ListVersions {}).unwrap_or_default() {
             if !self.versions.contains(&component) {
                 self.versions.push(component);
@@ -117,15 +127,15 @@ impl Report {
         }
         let details = self.ask(engine, id, DescribeProcess { process: id });
         ProcessReport {
-            pid,
-            program,
+            pid: process.pid,
+            program: process.program.clone(),
             command_line: details.map(|details| details.command_line).unwrap_or_default(),
-            fault: self.ask(engine, id, ExplainFault { focus }).flatten(),
+            fault: self
+                .ask(engine, id, ExplainFault { focus: focus.filter(|it| it.task.is_wave()) })
+                .flatten(),
+            hang: None,
             waves: self.ask(engine, id, SummariseWaves {}).unwrap_or_default(),
             stacks: self.ask(engine, id, MergeStacks {}).unwrap_or_default(),
-            // Last, since the process may end once it runs.
-            hang: sampling
-                .and_then(|time| self.ask(engine, id, ExplainHang { milliseconds: time.as_millis() as u64 })),
         }
     }
 

@@ -72,7 +72,7 @@ impl Serve<AskProcess> for Debugger {
 
 impl Serve<Detach> for Debugger {
     fn serve(&mut self, Detach { process: id }: Detach) -> Result<()> {
-        ensure!(self.stopped()?.0.id == id, Failure::NoProcess);
+        ensure!(self.process.as_ref().is_some_and(|own| own.id == id), Failure::NoProcess);
         self.detach()
     }
 }

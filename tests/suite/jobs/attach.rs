@@ -5,7 +5,7 @@ use std::fs;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use super::{Job, is_traced, program};
+use super::{Job, is_traced, program, tracer_of};
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
 use crate::support::gpu::Gpu;
 use crate::support::node::eventually;
@@ -116,9 +116,11 @@ fn on_a_terminal_job_control_works_and_sigkill_leaves_it_sane() {
     terminal.wait_for("= 54");
 
     let kill_debugger = || {
+        let tracer = format!("/proc/{}", tracer_of(job).unwrap());
         let debugger = fs::read_to_string(directory.path().join("pid")).unwrap();
         kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGKILL).unwrap();
-        assert!(eventually(|| !is_traced(job) && terminal.is_cooked()));
+        assert!(eventually(|| !is_traced(job) && !fs::exists(&tracer).unwrap()));
+        assert!(eventually(|| terminal.is_cooked()));
     };
     kill_debugger();
     terminal

@@ -66,5 +66,14 @@ fn program(gpu: &Gpu) -> Program {
 }
 
 fn is_traced(pid: Pid) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/status")).is_ok_and(|status| !status.contains("TracerPid:\t0\n"))
+    tracer_of(pid).is_some()
+}
+
+/// The process, not its thread.
+fn tracer_of(pid: Pid) -> Option<String> {
+    let field = |id: &str, name| {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        status.lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_string()))
+    };
+    field(&field(&pid.to_string(), "TracerPid:")?, "Tgid:")
 }
