@@ -23,7 +23,7 @@ use wavebreak_api::{
 };
 use wavebreak_engine::Engine;
 
-use super::findings::{Examination, Occasion, Report};
+use super::findings::{Occasion, Report};
 use super::{Args, change_settings, complain, relatives};
 use crate::{guardian, shutdown};
 
@@ -160,26 +160,30 @@ impl<'a> Watch<'a> {
 
     fn look_into(&mut self, stop: &Stop, interrupted_at: Option<Instant>) -> Result<()> {
         let since = interrupted_at.unwrap_or_else(Instant::now);
-        let (mut report, examination) = match (Report::of_fault(stop), self.args.timeout) {
-            (Some(report), _) => (report, Examination::Fault(stop.focus)),
-            (None, Some(time)) if interrupted_at.is_some() => {
-                (Report::new(Occasion::Timeout { seconds: time.as_secs_f64() }), Examination::Progress(None))
+        match (Report::of_fault(stop), self.args.timeout.filter(|_| interrupted_at.is_some())) {
+            (Some(report), _) if self.is_handled(stop)? => self.note_handled_fault(report, stop, since)?,
+            (Some(mut report), _) => {
+                report.examine_fault(self.engine, stop)?;
+                self.report = Some((report, since, Duration::ZERO));
             }
-            (None, _) => return self.resume(stop),
-        };
-        if !self.is_handled(stop)? {
-            let ran = report.examine(self.engine, examination)?;
-            self.report = Some((report, since, ran));
-            return Ok(());
+            (None, Some(time)) => {
+                let mut report = Report::new(Occasion::Timeout { seconds: time.as_secs_f64() });
+                let ran = report.examine_progress(self.engine, stop, None)?;
+                self.report = Some((report, since, ran));
+            }
+            (None, None) => self.resume(stop)?,
         }
+        Ok(())
+    }
+
+    fn note_handled_fault(&mut self, mut report: Report, stop: &Stop, since: Instant) -> Result<()> {
         self.handled_faults += 1;
+        self.provisional = None;
         if self.handled_faults <= MOST_HANDLED_FAULTS {
-            let ran = report.examine(self.engine, examination)?;
-            report.count_pause(since.elapsed(), ran);
+            report.examine_fault(self.engine, stop)?;
+            report.count_pause(since.elapsed(), Duration::ZERO);
             report.note(Event::Notice("The job had a handler for this signal, and failed later.".into()));
             self.provisional = Some(report);
-        } else {
-            self.provisional = None;
         }
         self.resume(stop)
     }

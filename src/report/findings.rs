@@ -1,14 +1,14 @@
 //! What a report holds, gathered from the engine's replies while the job is stopped.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Serialize;
 use wavebreak_api::request::*;
 use wavebreak_api::{
-    Component, DispatchWaves, Event, FaultExplanation, Focus, Frame, HangReport, ProcessId, ProcessInfo,
-    Query, Signal, StackNode, Stop, StopReason,
+    Component, DispatchWaves, Event, FaultExplanation, Focus, Frame, HangReport, Motion, ProcessId,
+    ProcessInfo, Query, Signal, StackNode, Stop, StopReason,
 };
 use wavebreak_engine::Engine;
 
@@ -46,14 +46,6 @@ pub struct ProcessReport {
     pub stacks: Vec<StackNode>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Examination {
-    /// Of the one process that has faulted here.
-    Fault(Focus),
-    /// Of every process, each of which may be let run for this long at most.
-    Progress(Option<Duration>),
-}
-
 impl Report {
     pub fn new(occasion: Occasion) -> Report {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into();
@@ -87,56 +79,65 @@ impl Report {
         }
     }
 
-    /// Adds the stopped processes, and returns the least time that any that was sampled has run.
-    pub fn examine(&mut self, engine: &Engine, examination: Examination) -> Result<Duration> {
-        let mut processes = engine.call(ListProcesses {})?;
-        if let Examination::Fault(focus) = examination {
-            processes.retain(|process| process.id == focus.process);
+    /// Adds the process that has faulted.
+    pub fn examine_fault(&mut self, engine: &Engine, stop: &Stop) -> Result<()> {
+        let processes = engine.call(ListProcesses {})?;
+        for process in processes.iter().filter(|process| process.id == stop.focus.process) {
+            self.add(engine, process, Some(stop.focus).filter(|focus| focus.task.is_wave()));
         }
-        let mut added: Vec<_> = processes.iter().map(|it| self.describe(engine, it, examination)).collect();
-        let mut ran = Vec::new();
-        if let Examination::Progress(limit) = examination {
-            let milliseconds = limit.map_or(SAMPLING, |limit| limit.min(SAMPLING)).as_millis() as u64;
-            for (process, report) in processes.iter().zip(&mut added) {
-                // Of a launcher and its shells, the stacks say enough.
-                if processes.len() == 1 || !report.waves.is_empty() {
-                    report.hang = self.ask(engine, process.id, ExplainHang { milliseconds });
-                    ran.extend(report.hang.as_ref().map(|hang| hang.milliseconds));
-                }
-            }
-        }
-        if ran.len() > 1 {
-            self.note(Event::Notice("Each process was sampled while the others were paused.".into()));
-        }
-        self.processes.extend(added);
-        Ok(Duration::from_millis(ran.into_iter().min().unwrap_or(0)))
+        Ok(())
     }
 
-    fn describe(
+    /// Adds every process, and then samples them for no longer than `limit` each, which may leave them
+    /// running. Returns for how long each has run meanwhile, at the least.
+    pub fn examine_progress(
         &mut self,
         engine: &Engine,
-        process: &ProcessInfo,
-        examination: Examination,
-    ) -> ProcessReport {
+        stop: &Stop,
+        limit: Option<Duration>,
+    ) -> Result<Duration> {
+        let processes = engine.call(ListProcesses {})?;
+        let first = self.processes.len();
+        processes.iter().for_each(|process| self.add(engine, process, None));
+        // Of a launcher and its shells, the stacks say enough.
+        let mut sampled: Vec<_> = (first..).zip(&processes).collect();
+        let newest = sampled.last().copied();
+        sampled.retain(|(index, _)| !self.processes[*index].waves.is_empty());
+        sampled.extend(newest.filter(|_| sampled.is_empty()));
+        if processes.len() > 1 {
+            // They are sampled in turn, and must not be found waiting for one that we hold.
+            engine.call(Resume { focus: stop.focus, motion: Motion::Continue })?;
+        }
+
+        let milliseconds = limit.map_or(SAMPLING, |limit| limit.min(SAMPLING)).as_millis() as u64;
+        let (start, mut longest_pause) = (Instant::now(), Duration::ZERO);
+        for (index, process) in sampled {
+            let (asked, hang) = (Instant::now(), self.ask(engine, process.id, ExplainHang { milliseconds }));
+            let ran = Duration::from_millis(hang.as_ref().map_or(0, |hang| hang.milliseconds));
+            longest_pause = longest_pause.max(asked.elapsed().saturating_sub(ran));
+            self.processes[index].hang = hang;
+        }
+        Ok(start.elapsed().saturating_sub(longest_pause))
+    }
+
+    fn add(&mut self, engine: &Engine, process: &ProcessInfo, faulted_wave: Option<Focus>) {
         let id = process.id;
-        let focus = if let Examination::Fault(focus) = examination { Some(focus) } else { None };
         for component in self.ask(engine, id, ListVersions {}).unwrap_or_default() {
             if !self.versions.contains(&component) {
                 self.versions.push(component);
             }
         }
         let details = self.ask(engine, id, DescribeProcess { process: id });
-        ProcessReport {
+        let report = ProcessReport {
             pid: process.pid,
             program: process.program.clone(),
             command_line: details.map(|details| details.command_line).unwrap_or_default(),
-            fault: self
-                .ask(engine, id, ExplainFault { focus: focus.filter(|it| it.task.is_wave()) })
-                .flatten(),
+            fault: self.ask(engine, id, ExplainFault { focus: faulted_wave }).flatten(),
             hang: None,
             waves: self.ask(engine, id, SummariseWaves {}).unwrap_or_default(),
             stacks: self.ask(engine, id, MergeStacks {}).unwrap_or_default(),
-        }
+        };
+        self.processes.push(report);
     }
 
     /// A part that fails becomes a warning, and leaves the rest.

@@ -17,7 +17,7 @@ use wavebreak_api::request::{Attach, Detach, GetSettings, SetSettings};
 use wavebreak_api::{Event, Handling, Settings, Signal};
 use wavebreak_engine::{Config, Engine};
 
-use self::findings::{Examination, Occasion, Report};
+use self::findings::{Occasion, Report};
 use crate::shutdown;
 use crate::text::clean;
 
@@ -99,7 +99,7 @@ fn examine_running(engine: &Engine, pid: u32, args: &Args, report: &mut Report) 
     let mut examine = || {
         loop {
             match events.recv()? {
-                Event::Stopped(_) => return report.examine(engine, Examination::Progress(args.timeout)),
+                Event::Stopped(stop) => return report.examine_progress(engine, &stop, args.timeout),
                 Event::Exited { .. } => bail!("Process {pid} has just ended."),
                 event => report.note(event),
             }

@@ -1,8 +1,10 @@
 //! A report for people, in the words of the commands `fault`, `hang`, `waves` and `stacks`.
 
+use wavebreak_api::{MemberKind, Members, Survey};
+
 use super::findings::{Occasion, ProcessReport, Report};
-use crate::command::describe_frame;
 use crate::command::explain::{fault_lines, hang_lines, stack_lines, wave_lines};
+use crate::command::{describe_frame, job};
 use crate::text::Text;
 
 /// A job's command line can fill pages.
@@ -10,12 +12,12 @@ const LONGEST_COMMAND: usize = 200;
 
 pub fn render(report: &Report) -> String {
     let mut paragraphs = vec![heading(report)];
-    for (process, pids, findings) in alike(&report.processes) {
-        let command: String = process.command_line.chars().take(LONGEST_COMMAND).collect();
-        let plural = if pids.len() > 1 { "es" } else { "" };
-        paragraphs.push(vec![format!("Process{plural} {}: {command}", pids.join(", ")).into()]);
-        paragraphs.extend(findings);
-    }
+    paragraphs.push(roll_call(&report.processes));
+    paragraphs.extend(report.processes.iter().filter_map(|process| process.fault.as_ref().map(fault_lines)));
+    paragraphs.extend(match &report.processes[..] {
+        [process] => of_one(process),
+        processes => of_several(processes),
+    });
     paragraphs.push(report.warnings.iter().map(|warning| format!("Note: {warning}").into()).collect());
     let versions: Vec<_> = report.versions.iter().map(|it| format!("{} {}", it.name, it.version)).collect();
     paragraphs.push(vec![format!("Versions: {}", versions.join("; ")).into()]);
@@ -37,22 +39,35 @@ fn heading(report: &Report) -> Vec<Text> {
     lines
 }
 
-/// The first process, the pids and the paragraphs of each set of processes of which the same is said.
-fn alike(processes: &[ProcessReport]) -> Vec<(&ProcessReport, Vec<String>, Vec<Vec<Text>>)> {
-    let mut sets: Vec<(&ProcessReport, Vec<String>, Vec<Vec<Text>>)> = Vec::new();
-    for process in processes {
-        let (pid, said) = (process.pid.to_string(), findings(process));
-        match sets.iter_mut().find(|set| set.0.command_line == process.command_line && set.2 == said) {
-            Some((_, pids, _)) => pids.push(pid),
-            None => sets.push((process, vec![pid], said)),
-        }
-    }
-    sets
+fn roll_call(processes: &[ProcessReport]) -> Vec<Text> {
+    let command = |process: &ProcessReport| {
+        process.command_line.replace('\n', " ").chars().take(LONGEST_COMMAND).collect::<String>()
+    };
+    let alike = Members::group(processes.iter().map(|process| (process.pid, command(process))));
+    alike
+        .iter()
+        .map(|(pids, command)| format!("{}: {command}", MemberKind::Process.name(pids)).into())
+        .collect()
 }
 
-fn findings(process: &ProcessReport) -> Vec<Vec<Text>> {
+fn of_one(process: &ProcessReport) -> [Vec<Text>; 2] {
     // The account of a hang groups the waves itself.
-    let waves = (process.hang.is_none() && !process.waves.is_empty()).then(|| wave_lines(&process.waves));
-    let (fault, hang) = (process.fault.as_ref().map(fault_lines), process.hang.as_ref().map(hang_lines));
-    [fault, hang, waves, Some(stack_lines(&process.stacks))].into_iter().flatten().collect()
+    let state = match &process.hang {
+        Some(hang) => hang_lines(hang),
+        None if process.waves.is_empty() => Vec::new(),
+        None => wave_lines(&process.waves),
+    };
+    [state, stack_lines(&process.stacks)]
+}
+
+fn of_several(processes: &[ProcessReport]) -> [Vec<Text>; 2] {
+    [
+        job::hang::hang_lines(&survey(processes, |process| process.hang.clone())),
+        job::merged::stack_lines(&survey(processes, |process| Some(process.stacks.clone()))),
+    ]
+}
+
+fn survey<T>(processes: &[ProcessReport], answer: impl Fn(&ProcessReport) -> Option<T>) -> Survey<T> {
+    let answers = processes.iter().filter_map(|process| Some((process.pid, Ok(answer(process)?))));
+    Survey { kind: MemberKind::Process, answers: answers.collect() }
 }

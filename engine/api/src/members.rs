@@ -12,16 +12,19 @@ use crate::Failure;
 pub enum MemberKind {
     Inferior,
     Rank,
+    /// Its number is its pid.
+    Process,
 }
 
 impl MemberKind {
     /// `rank 5`, or `ranks 0-4, 6, 7`.
     pub fn name(self, members: &Members) -> String {
-        let noun = match self {
-            MemberKind::Inferior => "inferior",
-            MemberKind::Rank => "rank",
+        let [one, several] = match self {
+            MemberKind::Inferior => ["inferior", "inferiors"],
+            MemberKind::Rank => ["rank", "ranks"],
+            MemberKind::Process => ["process", "processes"],
         };
-        format!("{noun}{} {members}", if members.0.len() == 1 { "" } else { "s" })
+        format!("{} {members}", if members.0.len() == 1 { one } else { several })
     }
 }
 

@@ -69,6 +69,16 @@ fn running_jobs_are_reported_on_at_once_and_go_on() {
     let report = job.wavebreak(&["report", "-p", &pid, "-p", &second_pid]).success();
     assert_in_order(&report, &["was paused for", &pid, &second_pid, &spin, "Versions: wavebreak"]);
 
+    assert_in_order(&report, &["processes ", " spin in await_release", "8 waves"]);
+
+    let script = "./job hang & ./job hang; wait";
+    let timed_out = job.wavebreak(&["report", "--timeout", "8", "--", "sh", "-c", script]);
+    assert_eq!(timed_out.status(), 128 + Signal::SIGTERM as i32);
+    assert_in_order(
+        &timed_out.output(),
+        &["still running after 8 s", "processes ", ": ./job hang", "Versions: "],
+    );
+
     let partial = job.wavebreak(&["report", "--json", "-o", "partial", "-p", "4194305", "-p", &pid]);
     assert_eq!(
         (partial.status(), partial.output().as_str()),
