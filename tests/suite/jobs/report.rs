@@ -72,11 +72,11 @@ fn running_jobs_are_reported_on_at_once_and_go_on() {
     assert_in_order(&report, &["processes ", " spin in await_release", "8 waves"]);
 
     let script = "./job hang & ./job hang; wait";
-    let timed_out = job.wavebreak(&["report", "--timeout", "8", "--", "sh", "-c", script]);
+    let timed_out = job.wavebreak(&["report", "--timeout", "3", "--", "sh", "-c", script]);
     assert_eq!(timed_out.status(), 128 + Signal::SIGTERM as i32);
     assert_in_order(
         &timed_out.output(),
-        &["still running after 8 s", "processes ", ": ./job hang", "Versions: "],
+        &["still running after 3 s", "processes ", ": ./job hang", "Versions: "],
     );
 
     let partial = job.wavebreak(&["report", "--json", "-o", "partial", "-p", "4194305", "-p", &pid]);
