@@ -31,7 +31,7 @@ const KEEP_GOING: [(&str, &str); 5] = [
     ("OMPI_MCA_orte_enable_recovery", "1"),
     ("PRTE_MCA_prte_default_runtime_options", "recoverable"),
     ("SLURM_KILL_BAD_EXIT", "0"),
-    ("SLURM_NO_KILL", "1"),
+    ("SLURM_NO_KILL", "set"),
 ];
 const PATIENCE: Duration = Duration::from_secs(10);
 const GLANCE: Duration = Duration::from_millis(5);
