@@ -15,7 +15,8 @@ use wavebreak_api::Failure;
 
 use crate::debugger::Debugger;
 use crate::handle::Config;
-use crate::host::ChildSignal;
+use crate::host::{ChildSignal, mailbox};
+use crate::linger;
 use crate::local::{Link, Order};
 use crate::shared::Shared;
 
@@ -25,10 +26,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
             Err(TryRecvError::Disconnected) => return debugger.kill_all(),
-            Err(TryRecvError::Empty) => {
-                sleep(&debugger, &link, &mut children);
-                None
-            }
+            Err(TryRecvError::Empty) => wait(&debugger, inbox, &link, &mut children),
         };
         match order {
             Some(Order::Serve { request, cancels, reply }) => {
@@ -51,10 +49,26 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
     }
 }
 
+/// Returns once there is an order, or anything else to do.
+fn wait(
+    debugger: &Debugger,
+    inbox: &Receiver<Order>,
+    link: &Link,
+    children: &mut ChildSignal,
+) -> Option<Order> {
+    let deadline = debugger.deadline();
+    let is_busy = deadline.is_some_and(|deadline| deadline <= Instant::now());
+    let has_news = || is_busy || (debugger.run.is_some() && mailbox::is_flag_up());
+    let soon = linger::briefly(|| inbox.try_recv().ok().map(Some).or(has_news().then_some(None)));
+    if soon.is_none() {
+        sleep(debugger, deadline, link, children);
+    }
+    soon.flatten()
+}
+
 /// Waits for a request, a child's change of state, a GPU event or the run's next deadline.
-fn sleep(debugger: &Debugger, link: &Link, children: &mut ChildSignal) {
-    let timeout =
-        debugger.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()).into());
+fn sleep(debugger: &Debugger, deadline: Option<Instant>, link: &Link, children: &mut ChildSignal) {
+    let timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).into());
     let notifiers = debugger.family_processes().filter_map(|process| Some(process.gpu.as_ref()?.notifier()));
     let mut sources: Vec<PollFd> = [link.wake.as_fd(), children.as_fd()]
         .into_iter()

@@ -19,6 +19,7 @@ mod handle;
 mod host;
 mod instruction;
 mod line_cache;
+pub mod linger;
 mod local;
 mod memory;
 mod module_cache;

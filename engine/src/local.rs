@@ -10,6 +10,8 @@ use wavebreak_api::{Event, Failure, Reply, Request};
 
 use crate::event_loop;
 use crate::handle::{Backend, Config, Engine, Listeners};
+use crate::host::ChildSignal;
+use crate::linger;
 
 /// Deeply nested types and expressions are walked by recursion.
 const STACK_SIZE: usize = 64 << 20;
@@ -60,15 +62,24 @@ impl Local {
         let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
         let (listeners, cancels, before_attach) = Default::default();
         let link = Arc::new(Link { wake, listeners, cancels, before_attach });
-        let children = crate::host::ChildSignal::install().context("cannot watch for child processes")?;
+        let (report, installed) = mpsc::sync_channel(1);
         let (orders, inbox) = mpsc::channel();
         let engine_link = Arc::clone(&link);
         std::thread::Builder::new()
             .name(Engine::THREAD_NAME.into())
             .stack_size(STACK_SIZE)
-            .spawn(move || event_loop::run(config, engine_link, &inbox, children))
+            .spawn(move || match ChildSignal::install() {
+                Ok(children) => {
+                    drop(report);
+                    event_loop::run(config, engine_link, &inbox, children);
+                }
+                Err(error) => drop(report.send(error)),
+            })
             .context("cannot start the engine's thread")?;
-        Ok(Local { orders, link })
+        match installed.recv() {
+            Ok(error) => Err(error).context("cannot watch for child processes"),
+            Err(_) => Ok(Local { orders, link }),
+        }
     }
 
     /// If the thread has ended, the order is dropped, which its sender sees as a closed channel.
@@ -83,7 +94,10 @@ impl Backend for Local {
     fn serve(&self, request: Request) -> Result<Reply, Failure> {
         let (reply, answer) = mpsc::sync_channel(1);
         self.send(Order::Serve { request: Box::new(request), cancels: self.link.cancels(), reply });
-        answer.recv().map_err(|_| Failure::Other("The debugger is shutting down.".into()))?
+        let prompt = linger::briefly(|| answer.try_recv().ok());
+        prompt
+            .map_or_else(|| answer.recv(), Ok)
+            .map_err(|_| Failure::Other("The debugger is shutting down.".into()))?
     }
 
     fn listeners(&self) -> &Listeners {

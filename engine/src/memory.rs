@@ -147,6 +147,11 @@ impl Memory {
     }
 
     /// Does nothing in a core file, where nothing can come to a site.
+    /// For bytes that the program never looks at.
+    pub fn write_unnoticed(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.write_raw(address, bytes)
+    }
+
     pub fn plant(&self, address: CodeAddress, trap: &Trap, owner: Owner) -> Result<()> {
         if self.target.core().is_some() {
             return Ok(());

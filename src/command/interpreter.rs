@@ -173,6 +173,9 @@ impl Interpreter {
         if command.usage.is_empty() && !arguments.is_empty() {
             bail!("\"{}\" takes no arguments.", command.name);
         }
+        if !matches!(command.name, "next" | "nexti" | "step" | "stepi") {
+            self.listing.stepped_through = None;
+        }
         self.run_hook(&format!("hook-{}", command.name))?;
         match command.action {
             Action::Run(handler) => handler(self, arguments)?,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::path::{self, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
@@ -111,6 +112,8 @@ const SETTINGS: &[Setting] = &[
     },
 ];
 
+const SOURCE_FRESHNESS: Duration = Duration::from_millis(200);
+
 #[derive(Default)]
 pub struct Listing {
     /// What a bare `list` is centred on, and a bare line number's file.
@@ -119,6 +122,8 @@ pub struct Listing {
     printed: Option<RangeInclusive<u32>>,
     last_search: Option<Regex>,
     reported_as_newer: HashSet<SourceFile>,
+    /// The file that the last stop was in, and when it was read. Steps in quick succession share it.
+    pub stepped_through: Option<(SourceFile, Vec<String>, Instant)>,
 }
 
 impl Interpreter {
@@ -143,10 +148,15 @@ impl Interpreter {
     /// Prints `12<tab>text`, or why the text cannot be had.
     pub(super) fn show_source_line(&mut self, source: &SourceLine) {
         let index = (source.line as usize).wrapping_sub(1);
-        let text = match self.source_lines(&source.file) {
-            Ok(lines) => lines
+        let known = self.listing.stepped_through.take();
+        let known = known.filter(|(file, _, read)| *file == source.file && read.elapsed() < SOURCE_FRESHNESS);
+        let read = || {
+            Ok::<_, anyhow::Error>((source.file.clone(), self.source_lines(&source.file)?, Instant::now()))
+        };
+        let text = match known.map_or_else(read, Ok).map(|file| self.listing.stepped_through.insert(file)) {
+            Ok((_, lines, _)) => lines
                 .get(index)
-                .map_or_else(|| note(out_of_range(source, &lines)), |line| line.as_str().into()),
+                .map_or_else(|| note(out_of_range(source, lines)), |line| line.as_str().into()),
             Err(error) => note(format!("{error:#}")),
         };
         self.say(Text::from(format!("{}\t", source.line)).then(text));

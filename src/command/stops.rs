@@ -34,7 +34,8 @@ impl Interpreter {
             self.engine.call(Interrupt {})?;
         }
         loop {
-            let event = self.events.recv().ok().context("The engine has ended.")?;
+            let prompt = wavebreak_engine::linger::briefly(|| self.events.try_recv().ok());
+            let event = prompt.or_else(|| self.events.recv().ok()).context("The engine has ended.")?;
             let is_last = matches!(event, Event::Stopped(_) | Event::Exited { .. });
             // Ctrl-C is spent on stopping the program, so `-ex run -ex bt` goes on; a loop ends.
             if matches!(&event, Event::Stopped(stop) if is_interruption(&stop.reason))

@@ -21,6 +21,15 @@ static TABLE: LazyLock<BTreeMap<&str, Command>> = LazyLock::new(|| {
     table
 });
 
+static CHILDREN: LazyLock<BTreeMap<&str, Vec<&Command>>> = LazyLock::new(|| {
+    let mut children = BTreeMap::<_, Vec<_>>::new();
+    all().for_each(|command| children.entry(command.split_name().0).or_default().push(command));
+    children
+});
+
+/// The commands that each release added, oldest first, with a blank line between releases.
+const RELEASED: &str = include_str!("released.txt");
+
 fn set_and_show(setting: &'static Setting) -> [Command; 2] {
     let named = |verb: &str| &*format!("{verb} {}", setting.name).leak();
     let words = setting.usage.split('|').filter(|word| word.chars().all(|c| c.is_lowercase() || c == '-'));
@@ -45,7 +54,7 @@ pub fn in_area(area: &Area) -> impl Iterator<Item = &'static Command> {
 
 /// The sub-commands of `parent`; the top-level commands for `""`.
 pub fn children(parent: &str) -> impl Iterator<Item = &'static Command> {
-    all().filter(move |command| command.split_name().0 == parent)
+    CHILDREN.get(parent).into_iter().flatten().copied()
 }
 
 /// The command that `line` begins with, and its arguments.
@@ -96,7 +105,25 @@ pub fn matches(parent: &str, word: &str) -> Vec<&'static Command> {
     let spellings = |command: &Command| command.aliases.iter().copied().chain([command.split_name().1]);
     match children(parent).find(|command| spellings(command).any(|spelling| spelling == word)) {
         Some(exact) => vec![exact],
-        None => children(parent).filter(|command| spellings(command).any(|s| s.starts_with(word))).collect(),
+        None => {
+            let all: Vec<_> =
+                children(parent).filter(|command| spellings(command).any(|s| s.starts_with(word))).collect();
+            oldest(&all).map_or(all, |command| vec![command])
+        }
+    }
+}
+
+/// An abbreviation keeps its meaning when a later command begins the same way: `wa` stays `watch`.
+fn oldest(candidates: &[&'static Command]) -> Option<&'static Command> {
+    let of_release = |names: &str| {
+        let is_in = |command: &&Command| names.lines().any(|name| name == command.name);
+        Some(candidates.iter().copied().filter(is_in).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+    };
+    match candidates {
+        [_, _, ..] => {
+            RELEASED.split("\n\n").find_map(of_release).filter(|found| found.len() == 1).map(|found| found[0])
+        }
+        _ => None,
     }
 }
 
@@ -134,3 +161,27 @@ impl fmt::Display for Undefined {
 }
 
 impl std::error::Error for Undefined {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_released_command_keeps_its_name_and_its_abbreviations() {
+        let first: Vec<_> =
+            RELEASED.lines().take_while(|name| !name.is_empty()).map(|name| &TABLE[name]).collect();
+        for command in &first {
+            let (parent, word) = command.split_name();
+            for prefix in (1..=word.len()).map(|length| &word[..length]) {
+                let is_rival = |other: &&&Command| {
+                    let mut spellings = other.aliases.iter().copied().chain([other.split_name().1]);
+                    other.split_name().0 == parent && spellings.any(|spelling| spelling.starts_with(prefix))
+                };
+                if first.iter().filter(is_rival).count() == 1 {
+                    let found: Vec<_> = matches(parent, prefix).iter().map(|found| found.name).collect();
+                    assert_eq!(found, [command.name], "for {prefix:?}");
+                }
+            }
+        }
+    }
+}

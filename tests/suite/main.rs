@@ -18,6 +18,7 @@ mod isa;
 mod jobs;
 mod mi;
 mod opencl;
+mod passing_breakpoints;
 mod ranks;
 mod run_control;
 mod sim;

@@ -7,6 +7,7 @@ use wavebreak_calls::{Function, FunctionId};
 
 use super::ReturnedCall;
 use super::statistics::Record;
+use crate::host::ptrace;
 use crate::process::Process;
 use crate::shared::Shared;
 
@@ -128,7 +129,7 @@ impl Process {
         let Some(effect) = effect_of(call.function.id) else { return Ok(()) };
         // The calls before this one belong to what was.
         self.count_all_recorded_calls(shared)?;
-        let pointer = nix::sys::ptrace::getregs(self.threads.numbered(call.thread)?.tid)?.fs_base;
+        let pointer = ptrace::registers(self.threads.numbered(call.thread)?.tid)?.fs_base;
         let contexts = &mut self.calls.contexts;
         match (effect, call.result) {
             (Effect::MakesCurrent, 1..) => {

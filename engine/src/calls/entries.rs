@@ -1,12 +1,12 @@
 //! Takes a thread away from a function's entry, and notes its call.
 
 use anyhow::Result;
-use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use wavebreak_api::{CodeAddress, Task, TaskNumber};
 use wavebreak_calls::{Batching, FunctionId};
 
 use super::statistics::Record;
+use crate::host::ptrace;
 use crate::memory::Owner;
 use crate::process::Process;
 use crate::shared::Shared;
@@ -25,7 +25,7 @@ pub(super) struct Beginning {
 impl Process {
     /// Whether a thread at an entry was sent there by the program, and not by an API's library or by us.
     pub fn is_programs_call(&mut self, task: Task) -> Result<bool> {
-        let registers = trace::getregs(self.threads.numbered(task.number())?.tid)?;
+        let registers = ptrace::registers(self.threads.numbered(task.number())?.tid)?;
         let return_address = self.memory.read_u64(registers.rsp).unwrap_or_default();
         let is_own_function = self.modules.api_function_at(CodeAddress(registers.rip)).is_none();
         Ok(is_own_function
@@ -77,7 +77,7 @@ impl Process {
         if !is_wanted || thread.state.signal.is_some() {
             return Ok(None);
         }
-        let (thread, registers) = (thread.number, trace::getregs(tid)?);
+        let (thread, registers) = (thread.number, ptrace::registers(tid)?);
         let return_address = CodeAddress(self.memory.read_u64(registers.rsp).unwrap_or_default());
         let function = self.modules.api_function_at(entry);
         let call = Beginning { tid, thread, entry, function, return_address, registers };

@@ -5,7 +5,6 @@
 //! meanwhile, since a driver may need one of them to answer.
 
 use anyhow::{Context, Result};
-use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{Api, ApiContext, CodeAddress, TaskNumber};
@@ -77,7 +76,7 @@ impl Probe {
     }
 
     fn restore(&mut self, tid: Pid) -> Result<()> {
-        trace::setregs(tid, self.registers)?;
+        ptrace::set_registers(tid, self.registers)?;
         Ok(ptrace::set_extended_state(tid, &mut self.vector_registers)?)
     }
 }
@@ -138,7 +137,7 @@ impl Process {
         let is_in_primitive = flag.is_in_primitive;
         if let Some(error) = flag.kept.take_if(|_| !is_in_primitive) {
             let tid = self.threads.numbered(thread)?.tid;
-            trace::setregs(tid, libc::user_regs_struct { rax: error.into(), ..*registers })?;
+            ptrace::set_registers(tid, libc::user_regs_struct { rax: error.into(), ..*registers })?;
             self.forget();
         }
         Ok(())
@@ -158,7 +157,7 @@ impl Process {
         self.memory
             .write(rsp, &registers.rip.to_le_bytes())
             .context("The stack has no room to call glGetError")?;
-        trace::setregs(tid, libc::user_regs_struct { rip: reader.0, rsp, ..*registers })?;
+        ptrace::set_registers(tid, libc::user_regs_struct { rip: reader.0, rsp, ..*registers })?;
         self.plant_return(CodeAddress(registers.rip));
         self.calls.flags.probes.insert(thread, probe);
         self.forget();

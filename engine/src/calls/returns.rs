@@ -1,12 +1,12 @@
 //! Awaits the results of calls, and tells those who want them.
 
 use anyhow::Result;
-use nix::sys::ptrace as trace;
 use wavebreak_api::{Address, Api, ApiError, CodeAddress, LaneMask, Task, TaskNumber};
 use wavebreak_calls::{Failing, Function, FunctionId};
 use wavebreak_inspect::{Context, LaneView, locate_argument};
 
 use super::entries::Beginning;
+use crate::host::ptrace;
 use crate::memory::{Memory, Owner, Trap};
 use crate::process::Process;
 use crate::shared::Shared;
@@ -165,7 +165,7 @@ impl Process {
         thread: TaskNumber,
         is_stepped: bool,
     ) -> Result<Arrival> {
-        let registers = trace::getregs(self.threads.numbered(thread)?.tid)?;
+        let registers = ptrace::registers(self.threads.numbered(thread)?.tid)?;
         let arrival = match self.take_pending(thread, &registers) {
             Some(call) => {
                 self.call_returned(shared, &call)?;

@@ -6,6 +6,7 @@ use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use wavebreak_api::CodeAddress;
 
+use super::ptrace;
 use super::ptrace::Pace;
 use super::threads::{Halt, Threads};
 
@@ -41,7 +42,7 @@ impl Threads {
         number: i64,
         arguments: &[u64],
     ) -> Result<u64> {
-        let own = trace::getregs(tid)?;
+        let own = ptrace::registers(tid)?;
         let [rdi, rsi, rdx, r10, r8, r9] =
             std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
         let mut now = libc::user_regs_struct {
@@ -55,14 +56,14 @@ impl Threads {
             r9,
             ..own
         };
-        trace::setregs(tid, now)?;
+        ptrace::set_registers(tid, now)?;
         for _ in 0..MOST_TRIES {
             if now.rip == instruction.0 {
                 self.step_aside(tid)?;
-                now = trace::getregs(tid)?;
+                now = ptrace::registers(tid)?;
             }
         }
-        trace::setregs(tid, own)?;
+        ptrace::set_registers(tid, own)?;
         match now.rax as i64 {
             _ if now.rip == instruction.0 => bail!(Errno::EINTR),
             error @ LOWEST_ERROR..0 => bail!(Errno::from_raw(-error as i32)),

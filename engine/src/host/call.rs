@@ -32,7 +32,7 @@ pub struct Caller<'a> {
 impl Caller<'_> {
     pub fn call(&self, call: &FunctionCall) -> Result<CallResult> {
         let tid = self.tid;
-        let (registers, mut extended) = (trace::getregs(tid)?, ptrace::extended_state(tid)?);
+        let (registers, mut extended) = (ptrace::registers(tid)?, ptrace::extended_state(tid)?);
         ensure!(
             !is_entering_syscall(&registers),
             "Cannot call a function from within a system call; use \"stepi\" first."
@@ -46,7 +46,7 @@ impl Caller<'_> {
         });
         self.memory.note_change();
         let restored = (|| {
-            trace::setregs(tid, registers)?;
+            ptrace::set_registers(tid, registers)?;
             ptrace::set_extended_state(tid, &mut extended)?;
             trace::setsiginfo(tid, &signal)?;
             ptrace::set_signal_mask(tid, mask)
@@ -74,7 +74,7 @@ impl Caller<'_> {
         registers.eflags &= !DIRECTION_FLAG;
         // An interrupted system call must not restart in the function.
         registers.orig_rax = u64::MAX;
-        trace::setregs(self.tid, registers)?;
+        ptrace::set_registers(self.tid, registers)?;
 
         let vectors = call.vectors.as_flattened();
         extended[XSAVE_XMM..][..vectors.len()].copy_from_slice(vectors);
@@ -88,7 +88,7 @@ impl Caller<'_> {
             ptrace::resume(self.tid, Pace::Run, None)?;
             match self.await_status(&is_cancelled)? {
                 Status::Signal(signal) if signal.0 == libc::SIGTRAP => {
-                    let registers = trace::getregs(self.tid)?;
+                    let registers = ptrace::registers(self.tid)?;
                     if registers.rip == self.landing.0 + Trap::Host.bytes().len() as u64 {
                         return self.result(&registers);
                     }

@@ -13,14 +13,17 @@ use signal_hook::low_level::{pipe, unregister};
 
 pub struct ChildSignal {
     reader: UnixStream,
-    handler: SigId,
+    handlers: [SigId; 2],
 }
 
 impl ChildSignal {
+    /// Call it on the thread that traces.
     pub fn install() -> io::Result<ChildSignal> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
-        Ok(ChildSignal { reader, handler: pipe::register(SIGCHLD, writer)? })
+        // Handlers run in this order, so the flag is up by the time that the socket wakes anyone.
+        let raise_flag = signal_hook::flag::register(SIGCHLD, super::mailbox::flag())?;
+        Ok(ChildSignal { reader, handlers: [raise_flag, pipe::register(SIGCHLD, writer)?] })
     }
 
     /// Call this before collecting the children's states, so that none is missed.
@@ -38,6 +41,8 @@ impl AsFd for ChildSignal {
 
 impl Drop for ChildSignal {
     fn drop(&mut self) {
-        unregister(self.handler);
+        for handler in self.handlers {
+            unregister(handler);
+        }
     }
 }

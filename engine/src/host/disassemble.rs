@@ -43,8 +43,18 @@ pub fn decode(bytes: &[u8], address: CodeAddress, syntax: Syntax) -> Decoded {
     decoded.unwrap_or_else(|| Decoded { bytes: bytes[..1].into(), text: "(bad)".into(), flow: Flow::Unknown })
 }
 
+/// An instruction that does not jump, as it must be at another address. `None` if that is too far from its operand.
+pub fn moved(bytes: &[u8], from: CodeAddress, to: CodeAddress) -> Option<Vec<u8>> {
+    let mut moved = bytes.to_vec();
+    if let Some((offset, displacement)) = relative_displacement(bytes) {
+        let distance = i32::try_from(i64::from(displacement) + from.0.wrapping_sub(to.0) as i64).ok()?;
+        moved[offset..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+    }
+    Some(moved)
+}
+
 /// For an instruction with an operand such as `8(%rip)`: where in its bytes that distance is, and its value.
-pub fn relative_displacement(bytes: &[u8]) -> Option<(usize, i32)> {
+fn relative_displacement(bytes: &[u8]) -> Option<(usize, i32)> {
     let displacement = ATT.with(|capstone| {
         let instructions = capstone.disasm_count(bytes, 0, 1).ok()?;
         let detail = capstone.insn_detail(instructions.first()?).ok()?;

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use wavebreak_api::{Address, CodeAddress, Lane, Space};
 use wavebreak_inspect::{
@@ -113,12 +112,11 @@ impl Machine for ThreadMachine {
             &Home::General(at) => {
                 let mut word = word_at(&self.general.borrow(), at).to_le_bytes();
                 word[offset..][..bytes.len()].copy_from_slice(bytes);
-                trace::write_user(self.tid, at as trace::AddressType, i64::from_le_bytes(word))
-                    .with_context(refused)?;
+                ptrace::set_register(self.tid, at, u64::from_le_bytes(word)).with_context(refused)?;
                 if at == std::mem::offset_of!(libc::user_regs_struct, rip) {
                     // Otherwise an interrupted system call would restart two bytes before the new pc.
                     let call = std::mem::offset_of!(libc::user_regs_struct, orig_rax);
-                    trace::write_user(self.tid, call as trace::AddressType, -1)?;
+                    ptrace::set_register(self.tid, call, u64::MAX)?;
                 }
                 self.general.replace(ptrace::general_state(self.tid)?);
             }

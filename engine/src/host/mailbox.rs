@@ -2,16 +2,30 @@
 //! what belongs to another process is kept here until that one asks.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::sys::signal::{Signal::SIGKILL, kill};
 use nix::unistd::Pid;
 
 use super::ptrace::{self, Pace, Status, Wait};
+use crate::linger;
 
 // The kernel, too, keeps these reports for each tracing thread.
 thread_local! {
     static KEPT: RefCell<Vec<(Pid, Status)>> = const { RefCell::new(Vec::new()) };
+    /// Up while the kernel may have a report. To ask when it has none costs a look at every thread.
+    static FLAG: Arc<AtomicBool> = Arc::default();
     static HAS_NEW_MAIL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For the handler of SIGCHLD to raise.
+pub fn flag() -> Arc<AtomicBool> {
+    FLAG.with(Arc::clone)
+}
+
+pub fn is_flag_up() -> bool {
+    FLAG.with(|flag| flag.load(Ordering::SeqCst))
 }
 
 /// The next change among the threads that `is_wanted`.
@@ -20,7 +34,14 @@ pub fn next(is_wanted: impl Fn(Pid) -> bool, wait: Wait) -> nix::Result<Option<(
         return Ok(Some(report));
     }
     loop {
-        match ptrace::wait(None, wait)? {
+        if matches!(wait, Wait::Poll) && !FLAG.with(|flag| flag.swap(false, Ordering::SeqCst)) {
+            return Ok(None);
+        }
+        let report = ptrace::wait(None, wait);
+        if report != Ok(None) {
+            FLAG.with(|flag| flag.store(true, Ordering::SeqCst));
+        }
+        match report? {
             Some(report) if !is_wanted(report.0) => {
                 KEPT.with_borrow_mut(|kept| kept.push(report));
                 HAS_NEW_MAIL.set(true);
@@ -34,6 +55,12 @@ pub fn next(is_wanted: impl Fn(Pid) -> bool, wait: Wait) -> nix::Result<Option<(
 pub fn next_of(tid: Pid) -> Option<Status> {
     let report = take_kept(|other| other == tid).or_else(|| ptrace::wait(Some(tid), Wait::Block).ok()?);
     report.map(|(_, status)| status)
+}
+
+/// The next change of one thread, if that comes at once.
+pub fn look_briefly_for(tid: Pid) -> Option<Status> {
+    let look = || ptrace::wait(Some(tid), Wait::Poll).ok()?;
+    take_kept(|other| other == tid).or_else(|| linger::briefly(look)).map(|(_, status)| status)
 }
 
 /// Whether a report has been kept since the last call. No SIGCHLD will tell of it again.

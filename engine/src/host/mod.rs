@@ -14,10 +14,12 @@ pub mod loader;
 pub mod machine;
 pub mod mailbox;
 pub mod mappings;
+pub mod out_of_line;
 pub mod ptrace;
 mod recorded;
 mod registers;
 mod single_step;
+mod thread_name;
 pub mod threads;
 
 pub use child_signal::ChildSignal;

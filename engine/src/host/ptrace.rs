@@ -1,8 +1,11 @@
 //! The ptrace and wait calls that nix lacks, or has only for signals below the real-time range.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_uint, c_void};
+use std::mem::{offset_of, transmute};
 
+use libc::user_regs_struct;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 use wavebreak_api::{Exit, Signal};
@@ -11,6 +14,11 @@ use wavebreak_api::{Exit, Signal};
 const NT_X86_XSTATE: usize = 0x202;
 /// Larger than any processor's `xsave` area, AMX included.
 const XSAVE_CAPACITY: usize = 16 << 10;
+
+thread_local! {
+    /// One stop asks for the same thread's registers many times. Whatever changes them goes through this file.
+    static LAST_READ: Cell<Option<(Pid, user_regs_struct)>> = const { Cell::new(None) };
+}
 
 /// A traced thread's change of state, from `waitpid`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +53,10 @@ pub fn wait(tid: Option<Pid>, wait: Wait) -> nix::Result<Option<(Pid, Status)>> 
         // SAFETY: `status` is a valid place for the result.
         match Errno::result(unsafe { libc::waitpid(tid.map_or(-1, Pid::as_raw), &mut status, flags) }) {
             Ok(0) => return Ok(None),
-            Ok(tid) => return Ok(Some((Pid::from_raw(tid), decode(status)))),
+            Ok(tid) => {
+                LAST_READ.set(None);
+                return Ok(Some((Pid::from_raw(tid), decode(status))));
+            }
             Err(Errno::EINTR) => {}
             Err(error) => return Err(error),
         }
@@ -74,6 +85,7 @@ pub fn resume(tid: Pid, pace: Pace, signal: Option<Signal>) -> nix::Result<()> {
         Pace::ToSyscall => libc::PTRACE_SYSCALL,
     };
     let signal = signal.map_or(0, |signal| signal.0 as usize);
+    LAST_READ.set(None);
     // SAFETY: these requests take a number, not a pointer.
     match unsafe { request(kind, tid, 0, signal as *mut c_void) } {
         Err(Errno::ESRCH) => Ok(()),
@@ -90,6 +102,7 @@ pub fn keep_suspended(tid: Pid) -> bool {
 }
 
 pub fn detach(tid: Pid, signal: Option<Signal>) -> nix::Result<()> {
+    LAST_READ.set(None);
     // SAFETY: this request takes a number, not a pointer.
     unsafe {
         request(libc::PTRACE_DETACH, tid, 0, signal.map_or(0, |signal| signal.0 as usize) as *mut c_void)
@@ -109,9 +122,32 @@ pub fn set_signal_mask(tid: Pid, mut mask: u64) -> nix::Result<()> {
     unsafe { request(libc::PTRACE_SETSIGMASK, tid, size_of::<u64>(), (&raw mut mask).cast()) }
 }
 
+pub fn registers(tid: Pid) -> nix::Result<user_regs_struct> {
+    if let Some((_, registers)) = LAST_READ.get().filter(|&(known, _)| known == tid) {
+        return Ok(registers);
+    }
+    nix::sys::ptrace::getregs(tid).inspect(|&registers| LAST_READ.set(Some((tid, registers))))
+}
+
+pub fn set_registers(tid: Pid, registers: user_regs_struct) -> nix::Result<()> {
+    LAST_READ.set(None);
+    nix::sys::ptrace::setregs(tid, registers)
+}
+
+/// `offset` is that of a field of `user_regs_struct`.
+pub fn set_register(tid: Pid, offset: usize, value: u64) -> nix::Result<()> {
+    let known =
+        LAST_READ.take().filter(|&(known, _)| known == tid && offset == offset_of!(user_regs_struct, rip));
+    nix::sys::ptrace::write_user(tid, offset as *mut c_void, value as i64)?;
+    // The kernel takes any pc as it is, unlike flags and segments.
+    LAST_READ.set(known.map(|(_, registers)| (tid, user_regs_struct { rip: value, ..registers })));
+    Ok(())
+}
+
 /// The bytes of `user_regs_struct`.
 pub fn general_state(tid: Pid) -> nix::Result<Vec<u8>> {
-    read_register_set(tid, libc::NT_PRSTATUS as usize, size_of::<libc::user_regs_struct>())
+    // SAFETY: it is made of integers alone, with no padding.
+    Ok(unsafe { transmute::<user_regs_struct, [u8; size_of::<user_regs_struct>()]>(registers(tid)?) }.into())
 }
 
 pub fn extended_state(tid: Pid) -> nix::Result<Vec<u8>> {

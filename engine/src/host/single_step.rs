@@ -1,9 +1,8 @@
 //! Moves one thread by one instruction, which may lie under a breakpoint.
 
 use anyhow::Result;
-use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
-use wavebreak_api::CodeAddress;
+use wavebreak_api::{CodeAddress, Signal};
 
 use super::ptrace::{self, Pace};
 use super::threads::{Halt, Threads};
@@ -26,7 +25,7 @@ impl Threads {
     /// Executes the instruction at the pc. The thread ends up with a `halt`, unless the instruction is a
     /// system call: that may wait for ever, so the thread is left running, and halts when it returns.
     pub fn single_step(&mut self, tid: Pid, memory: &Memory) -> Result<()> {
-        let registers = trace::getregs(tid)?;
+        let registers = ptrace::registers(tid)?;
         if is_in_syscall(&registers) {
             return self.get(tid)?.resume(Pace::SingleStep);
         }
@@ -47,17 +46,21 @@ impl Threads {
         }
     }
 
+    /// The site that a thread has been seen at, if the instruction under that is what it does next.
+    pub fn site_to_pass(&mut self, tid: Pid, memory: &Memory) -> Result<Option<CodeAddress>> {
+        let thread = self.get(tid)?;
+        let Some(site) = thread.state.seen_at.filter(|&site| memory.has_site(site)) else { return Ok(None) };
+        let registers = ptrace::registers(tid)?;
+        // With a signal to deliver, or a system call to restart, something else comes first.
+        Ok((registers.rip == site.0 && thread.state.signal.is_none() && !is_in_syscall(&registers))
+            .then_some(site))
+    }
+
     /// Takes a thread past the site at its pc, if it has been seen there, so that it can run on.
     pub fn pass_site(&mut self, tid: Pid, memory: &Memory) -> Result<()> {
-        let thread = self.get(tid)?;
-        let Some(site) = thread.state.seen_at.take().filter(|&site| memory.has_site(site)) else {
-            return Ok(());
-        };
-        let registers = trace::getregs(tid)?;
-        // With a signal to deliver, or a system call to restart, something else comes first.
-        if registers.rip != site.0 || thread.state.signal.is_some() || is_in_syscall(&registers) {
-            return Ok(());
-        }
+        let site = self.site_to_pass(tid, memory)?;
+        self.get(tid)?.state.seen_at = None;
+        let Some(site) = site else { return Ok(()) };
         self.stop_all()?;
         let pace = if is_syscall(site, memory) { Pace::ToSyscall } else { Pace::SingleStep };
         memory.without_site(site, || self.move_and_wait(tid, pace))??;
@@ -75,9 +78,7 @@ impl Threads {
             self.await_stop(tid)?;
             let Ok(thread) = self.get(tid) else { return Ok(()) };
             match thread.halt {
-                Some(Halt::Signal(signal))
-                    if ASYNCHRONOUS_SIGNALS & bit(signal.0) != 0 && own_mask.is_none() =>
-                {
+                Some(Halt::Signal(signal)) if is_asynchronous(signal) && own_mask.is_none() => {
                     own_mask = Some(ptrace::signal_mask(tid)?);
                     ptrace::set_signal_mask(tid, ASYNCHRONOUS_SIGNALS)?;
                     // Delivering a blocked signal queues it again, with its details.
@@ -89,6 +90,10 @@ impl Threads {
             }
         }
     }
+}
+
+pub(super) fn is_asynchronous(signal: Signal) -> bool {
+    ASYNCHRONOUS_SIGNALS & bit(signal.0) != 0
 }
 
 const fn bit(signal: i32) -> u64 {
@@ -107,6 +112,6 @@ pub fn is_entering_syscall(registers: &libc::user_regs_struct) -> bool {
 
 fn is_syscall(address: CodeAddress, memory: &Memory) -> bool {
     let mut bytes = [0; 2];
-    memory.read_some(address.0, &mut bytes);
+    memory.read_fresh(address.0, &mut bytes);
     bytes == SYSCALL
 }

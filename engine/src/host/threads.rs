@@ -10,16 +10,20 @@ use nix::errno::Errno;
 use nix::sys::ptrace as trace;
 use nix::sys::signal::{Signal::SIGKILL, kill};
 use nix::unistd::Pid;
+use rustc_hash::FxHashMap;
 use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
 
 use super::children::Children;
 use super::debug_registers::{self, Slot};
 use super::mailbox;
+use super::out_of_line::Detour;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::single_step::is_entering_syscall;
 use crate::core_file::RecordedThread;
 use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
+
+const MANY_THREADS: usize = 32;
 
 /// Why a thread stopped by itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +74,8 @@ pub struct Thread {
     pub watch_hits: Vec<Slot>,
     /// Its state, if it is from a core file. Its id may then be another process's by now.
     pub recorded: Option<Rc<RecordedThread>>,
+    /// It was resumed in a copy of the instruction under a breakpoint.
+    pub(super) detour: Option<Detour>,
     /// What its debug registers hold.
     slots: Vec<Slot>,
     /// As last seen: it cannot be read while the thread runs.
@@ -101,7 +107,7 @@ impl Thread {
 
     pub fn set_pc(&self, pc: CodeAddress) -> Result<()> {
         let offset = std::mem::offset_of!(libc::user_regs_struct, rip);
-        Ok(trace::write_user(self.tid, offset as trace::AddressType, pc.0 as i64)?)
+        Ok(ptrace::set_register(self.tid, offset, pc.0)?)
     }
 
     pub fn info(&mut self) -> ThreadInfo {
@@ -119,8 +125,7 @@ impl Thread {
         if self.recorded.is_some() {
             return String::new();
         }
-        let name = std::fs::read(format!("/proc/{0}/task/{0}/comm", self.tid)).unwrap_or_default();
-        String::from_utf8_lossy(name.trim_ascii_end()).into_owned()
+        super::thread_name::read(self.tid)
     }
 
     fn set_slots(&mut self, slots: &[Slot]) -> nix::Result<()> {
@@ -148,6 +153,7 @@ pub enum Change {
 pub struct Threads {
     pub pid: Pid,
     table: BTreeMap<Pid, Thread>,
+    by_number: FxHashMap<TaskNumber, Pid>,
     numbers: TaskNumbers,
     /// Taken from the table, but not yet reported dead.
     exiting: BTreeSet<Pid>,
@@ -178,6 +184,7 @@ impl Threads {
         Threads {
             pid,
             table: BTreeMap::new(),
+            by_number: FxHashMap::default(),
             numbers,
             exiting: BTreeSet::new(),
             adopted_early: BTreeSet::new(),
@@ -202,10 +209,14 @@ impl Threads {
         self.table.get_mut(&tid).with_context(|| format!("The thread with LWP {tid} has ended."))
     }
 
+    pub fn has(&self, number: TaskNumber) -> bool {
+        let thread = self.by_number.get(&number).and_then(|tid| self.table.get(tid));
+        thread.is_some_and(|thread| thread.number == number)
+    }
+
     pub fn numbered(&mut self, number: TaskNumber) -> Result<&mut Thread> {
-        self.iter_mut()
-            .find(|thread| thread.number == number)
-            .with_context(|| format!("Unknown thread {number}."))
+        let thread = self.by_number.get(&number).and_then(|tid| self.table.get_mut(tid));
+        thread.filter(|thread| thread.number == number).with_context(|| format!("Unknown thread {number}."))
     }
 
     /// Sets what stops every thread, beside sites. If that changes, all threads are left stopped.
@@ -240,7 +251,12 @@ impl Threads {
     /// Waits for all threads at once: one that ends or executes a program waits for us to reap the others.
     pub(super) fn await_stop(&mut self, tid: Pid) -> Result<()> {
         while self.exit.is_none() && self.table.get(&tid).is_some_and(Thread::is_running) {
-            self.note_next(Wait::Block)?;
+            // To find a report of any thread, the kernel goes through them all.
+            let own = (self.table.len() > MANY_THREADS).then(|| mailbox::look_briefly_for(tid)).flatten();
+            match own {
+                Some(status) => self.note_unless_killed(tid, status)?,
+                None => drop(self.note_next(Wait::Block)?),
+            }
         }
         Ok(())
     }
@@ -274,10 +290,14 @@ impl Threads {
         else {
             return Ok(false);
         };
+        self.note_unless_killed(tid, status).map(|()| true)
+    }
+
+    fn note_unless_killed(&mut self, tid: Pid, status: Status) -> Result<()> {
         match self.note(tid, status) {
             // It was killed in mid-report, and its end comes next.
-            Err(error) if error.downcast_ref() == Some(&Errno::ESRCH) => Ok(true),
-            result => result.map(|()| true),
+            Err(error) if error.downcast_ref() == Some(&Errno::ESRCH) => Ok(()),
+            result => result,
         }
     }
 
@@ -307,7 +327,7 @@ impl Threads {
                 // The kernel has cleared its debug registers.
                 self.slots.clear();
                 let thread = self.get(tid)?;
-                (thread.pointer, thread.slots) = (None, Vec::new());
+                (thread.pointer, thread.detour, thread.slots) = (None, None, Vec::new());
                 Some(Halt::Executed)
             }
             _ if !self.table.contains_key(&tid) => {
@@ -320,7 +340,7 @@ impl Threads {
             ) => self.note_offspring(tid, event)?,
             Status::Event(_) => None,
             Status::Syscall => {
-                let registers = trace::getregs(tid)?;
+                let registers = ptrace::registers(tid)?;
                 Some(Halt::Syscall {
                     number: registers.orig_rax as u32,
                     returned: !is_entering_syscall(&registers),
@@ -334,7 +354,7 @@ impl Threads {
         }
         thread.pace = None;
         thread.halt = halt;
-        Ok(())
+        thread.end_detour()
     }
 
     fn note_offspring(&mut self, creator: Pid, event: i32) -> Result<Option<Halt>> {
@@ -379,6 +399,7 @@ impl Threads {
 
     pub(super) fn add(&mut self, tid: Pid) -> &mut Thread {
         let number = self.numbers.next();
+        self.by_number.insert(number, tid);
         let thread = Thread {
             number,
             tid,
@@ -388,6 +409,7 @@ impl Threads {
             halt: None,
             state: TaskState::default(),
             pointer: None,
+            detour: None,
             watch_hits: Vec::new(),
             slots: Vec::new(),
         };
@@ -396,6 +418,7 @@ impl Threads {
 
     fn remove(&mut self, tid: Pid) {
         if let Some(mut thread) = self.table.remove(&tid).filter(|_| tid != self.pid) {
+            self.by_number.remove(&thread.number);
             self.changes.push(Change::Exited(thread.number, thread.info()));
         }
     }

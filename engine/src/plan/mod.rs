@@ -109,6 +109,19 @@ impl Plan {
         self.detour.is_none()
     }
 
+    /// The next action, if that is the same wherever the task is: in the midst of `stepi N`.
+    pub fn blind_action(&mut self) -> Option<Action> {
+        let (
+            Goal::Steps { unit: StepUnit::InstructionInto, left: left @ 2.., current: Step::Instruction },
+            None,
+        ) = (&mut self.goal, self.detour)
+        else {
+            return None;
+        };
+        *left -= 1;
+        Some(Action::Step)
+    }
+
     /// Call at the start, and each time that the last action has been carried out.
     pub fn on_stop(&mut self, view: &dyn View) -> Action {
         if let Some(detour) = self.detour.filter(|detour| !detour.has_happened(view)) {

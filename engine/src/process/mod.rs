@@ -20,8 +20,9 @@ pub use modules::relocate_breakpoints;
 
 use crate::gpu::{Architecture, Gpu, News};
 use crate::host::loader::{Library, Loader};
+use crate::host::out_of_line::{Copies, Detour};
 use crate::host::threads::{Change, Threads};
-use crate::memory::{Memory, Trap};
+use crate::memory::{Memory, Owner, Trap};
 use crate::shared::Shared;
 use crate::task::{TaskNumbers, TaskState};
 
@@ -44,6 +45,7 @@ pub struct Process {
     /// Found when a thread is first stepped.
     pub escapes: Option<Vec<(CodeAddress, crate::run::Escape)>>,
     pub notes: crate::explain::Notes,
+    copies: Copies,
     cancellation: crate::local::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
@@ -74,6 +76,7 @@ impl Process {
             own_stop: None,
             escapes: None,
             notes: Default::default(),
+            copies: Copies::default(),
             cancellation: shared.cancellation(),
             loader: None,
             libraries: Vec::new(),
@@ -151,9 +154,24 @@ impl Process {
         doomed || self.threads.collect().is_err() || self.threads.iter().next().is_none()
     }
 
+    /// How a thread can pass the site that it has been seen at without being stepped, if it can.
+    pub fn detour(&mut self, tid: Pid) -> Result<Option<Detour>> {
+        let site = self.threads.site_to_pass(tid, &self.memory)?;
+        // An API call is followed from its first instruction, which has to be stepped for that.
+        let is_plain = |owner: &Owner| !matches!(owner, Owner::ApiEntry | Owner::Counter);
+        let Some(site) = site.filter(|&site| self.memory.owners(site).iter().all(is_plain)) else {
+            return Ok(None);
+        };
+        Ok(self.copies.detour(site, &self.memory, || {
+            let loaded = self.modules.at(site)?;
+            let spare = loaded.module.spare_code_near(loaded.to_file(site))?;
+            Some(loaded.to_run_time(spare.start)..loaded.to_run_time(spare.end))
+        }))
+    }
+
     pub fn has_task(&self, task: Task) -> bool {
         match task {
-            Task::Thread(number) => self.threads.iter().any(|thread| thread.number == number),
+            Task::Thread(number) => self.threads.has(number),
             Task::Wave(number) => self.gpu.as_ref().is_some_and(|gpu| gpu.has_wave(number)),
         }
     }

@@ -28,6 +28,7 @@ impl Process {
         self.end_calls(shared);
         // Sites and GPU state went with the old program.
         self.memory.abandon_sites(|_| true);
+        self.copies.abandon(|_| true);
         (self.gpu, self.tried_gpu) = (None, false);
         self.memory = Rc::new(Memory::open(self.threads.pid)?);
         self.libraries.clear();
@@ -137,6 +138,7 @@ impl Process {
             let stays = loaded.name != name || loaded.bias != bias;
             if !stays {
                 self.memory.abandon_sites(|address| loaded.contains(address));
+                self.copies.abandon(|address| loaded.contains(address));
             }
             stays
         });

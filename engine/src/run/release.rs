@@ -54,10 +54,14 @@ impl Runner<'_> {
             .threads
             .iter()
             .filter(|thread| !thread.is_running() && thread.state.seen_at.is_some());
+        let mut detours = Vec::new();
         for tid in at_sites.filter(|thread| may_run(thread)).map(|thread| thread.tid).collect::<Vec<Pid>>() {
             if self.process.threads.get(tid).is_ok_and(|thread| stepped != Some(Task::Thread(thread.number)))
             {
-                self.process.pass_site(self.shared, tid)?;
+                match self.process.detour(tid)? {
+                    Some(detour) => detours.push((tid, detour)),
+                    None => self.process.pass_site(self.shared, tid)?,
+                }
             }
         }
         let threads = &mut self.process.threads;
@@ -66,6 +70,9 @@ impl Runner<'_> {
             .any(|thread| thread.halt.is_some() && self.run.scope.includes(Task::Thread(thread.number)))
         {
             return Ok(true);
+        }
+        for (tid, detour) in detours {
+            threads.get(tid).map_or(Ok(()), |thread| thread.take_detour(detour))?;
         }
         let usual_pace = threads.usual_pace;
         for thread in threads.iter_mut().filter(|thread| !thread.is_running() && may_run(thread)) {

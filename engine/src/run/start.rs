@@ -16,6 +16,7 @@ use super::stepper::{Ending, Stepper, physical_frame, return_of};
 use super::{Cause, Run};
 use crate::breakpoint::{Locator, unknown_place};
 use crate::code;
+use crate::memory::Owner;
 use crate::plan::{CodeKind, Plan, Return};
 use crate::process::Process;
 use crate::shared::Shared;
@@ -106,6 +107,10 @@ impl Run {
             } else if steps_into {
                 run.errand = IntoKernel::begin(process, focus)?.map(Errand::IntoKernel);
             }
+        }
+        // They stay from one step of a thread to the next.
+        if run.stepper.is_none() || focus.task.is_wave() {
+            process.memory.lift(Owner::Escape);
         }
         count_resident_launches(process, shared);
         // As in gdb, a breakpoint at the focused task's own pc does not stop it again.

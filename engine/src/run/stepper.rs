@@ -21,8 +21,8 @@ use crate::shared::Shared;
 pub struct Stepper {
     /// In its innermost frame.
     pub focus: Focus,
-    /// As it was at the start, to name a wave that has ended.
-    task: TaskInfo,
+    /// A wave as it was at the start, to name it once it has ended.
+    wave: Option<TaskInfo>,
     plan: Plan,
     pub awaiting: Awaiting,
     pub ending: Ending,
@@ -56,7 +56,7 @@ impl Stepper {
         let focus = Focus { frame: FrameIndex(0), ..focus };
         Ok(Stepper {
             focus,
-            task: process.describe_task(focus.task, false)?,
+            wave: focus.task.is_wave().then(|| process.describe_task(focus.task, false)).transpose()?,
             plan,
             awaiting: Awaiting::Decision,
             ending,
@@ -73,8 +73,13 @@ impl Runner<'_> {
         let turn = self.run.stepper.as_mut().filter(|stepper| stepper.awaiting == Awaiting::Decision);
         let Some(stepper) = turn else { return Ok(false) };
         let task = stepper.focus.task;
-        let view = TaskView::new(self.process, self.shared, stepper.focus)?;
-        let (pc, action) = (view.pc, stepper.plan.on_stop(&view));
+        let (pc, action) = match stepper.plan.blind_action() {
+            Some(action) => (self.process.pc(task)?, action),
+            None => {
+                let view = TaskView::new(self.process, self.shared, stepper.focus)?;
+                (view.pc, stepper.plan.on_stop(&view))
+            }
+        };
         stepper.probe = task.is_wave().then(Probe::new);
 
         let sites = match action {
@@ -127,8 +132,8 @@ impl Runner<'_> {
             return;
         };
         self.process.memory.lift(Owner::Plan);
-        if stepper.focus.task.is_wave() {
-            self.run.findings.insert(stepper.focus.task, Cause::WaveEnded(Box::new(stepper.task)));
+        if let Some(wave) = stepper.wave {
+            self.run.findings.insert(stepper.focus.task, Cause::WaveEnded(Box::new(wave)));
         }
     }
 }

@@ -67,9 +67,9 @@ impl Runner<'_> {
             return Ok(None);
         }
         self.stop_waves()?;
-        self.process.memory.lift_owners(|owner| {
-            matches!(owner, Owner::Plan | Owner::Hold | Owner::Errand | Owner::Escape | Owner::Landing)
-        });
+        self.process
+            .memory
+            .lift_owners(|owner| matches!(owner, Owner::Plan | Owner::Hold | Owner::Errand | Owner::Landing));
         self.report().map(Some)
     }
 

@@ -52,15 +52,15 @@ pub const KINDS: &[Kind] = &[
     stack::KIND,
     locals::KIND,
     memory::KIND,
+    breakpoints::KIND,
+    program::KIND,
+    console::KIND,
     grid::KIND,
     explanations::STACKS,
     explanations::FAULT,
     explanations::HANG,
     explanations::LAUNCH,
-    breakpoints::KIND,
     statistics::KIND,
-    program::KIND,
-    console::KIND,
     ranks::KIND,
 ];
 
@@ -164,7 +164,7 @@ pub trait Pane {
     }
 }
 
-/// The pane that `typed` names, or begins the name of.
+/// The pane that `typed` names, or the first whose name it begins: a new pane takes no abbreviation away.
 pub fn find(typed: &str) -> Result<&'static Kind> {
     let typed = typed.to_lowercase();
     let spellings = |kind: &Kind| {
@@ -174,7 +174,7 @@ pub fn find(typed: &str) -> Result<&'static Kind> {
     let begun: Vec<_> =
         KINDS.iter().filter(|kind| spellings(kind).any(|spelling| spelling.starts_with(&typed))).collect();
     match (exact, &begun[..]) {
-        (Some(kind), _) | (_, &[kind]) => Ok(kind),
+        (Some(kind), _) | (_, &[kind, ..]) => Ok(kind),
         _ => {
             let names: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
             bail!("No pane \"{typed}\". There are {}.", names.join(", "))

@@ -11,7 +11,6 @@ mod thunk;
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
-use nix::sys::ptrace as trace;
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{CodeAddress, Focus, FrameIndex, LaneMask, Task};
@@ -19,6 +18,7 @@ use wavebreak_calls::FunctionId;
 
 use super::entries::Beginning;
 use super::{Calls, Statistics};
+use crate::host::ptrace;
 use crate::host::threads::{Halt, Thread};
 use crate::memory::Owner;
 use crate::process::Process;
@@ -219,7 +219,7 @@ impl Process {
         let (Ok(thread), Some(recorder)) = (self.threads.get(tid), self.calls.counters.recorder()) else {
             return Ok(());
         };
-        let (registers, recorder) = (trace::getregs(tid)?, CodeAddress(recorder.start));
+        let (registers, recorder) = (ptrace::registers(tid)?, CodeAddress(recorder.start));
         let pc = CodeAddress(registers.rip);
         let has_faulted = matches!(thread.halt, Some(Halt::Signal(signal)) if matches!(signal.0, libc::SIGSEGV | libc::SIGBUS));
         thread.halt.take_if(|halt| *halt == Halt::Trap);

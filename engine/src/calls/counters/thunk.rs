@@ -6,7 +6,7 @@ use wavebreak_api::CodeAddress;
 use wavebreak_calls::{Batching, Function};
 
 use super::log::{DRAWS_LEFT, NEXT_DRAW, RECORDER, tag_of};
-use crate::host::disassemble::{Syntax, decode, relative_displacement};
+use crate::host::disassemble::{Syntax, decode, moved};
 use crate::instruction::{Decoded, Flow};
 
 /// Of `jmp` with 32 bits of distance.
@@ -108,12 +108,8 @@ impl Thunk {
             }
             (Flow::Branch(_) | Flow::Call(None), _) => bail!("it begins with \"{}\"", instruction.text),
             (Flow::Next | Flow::Unknown, bytes) => {
-                let start = self.code.len();
-                self.code.extend(bytes);
-                if let Some((offset, displacement)) = relative_displacement(bytes) {
-                    let moved = distance(self.end(), next.plus(i64::from(displacement) as u64))?;
-                    self.code[start + offset..][..moved.len()].copy_from_slice(&moved);
-                }
+                let moved = moved(bytes, origin, self.end()).context("there is no free memory near it")?;
+                self.code.extend(moved);
                 Ok(())
             }
         }

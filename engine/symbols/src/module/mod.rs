@@ -175,6 +175,17 @@ impl Module {
             && self.elf.loadable().any(|segment| segment.addresses.contains(&address))
     }
 
+    /// The rest of the last page of the code around `address`: it is mapped with that code, and never used.
+    pub fn spare_code_near(&self, address: FileAddress) -> Option<Range<FileAddress>> {
+        const PAGE: u64 = 4096;
+
+        let segment = self.elf.loadable().find(|segment| segment.addresses.contains(&address))?;
+        let (start, is_plain_code) = (segment.addresses.end, segment.is_executable && !segment.is_writable);
+        let end = FileAddress(start.0.checked_next_multiple_of(PAGE)?);
+        let is_shared = self.elf.loadable().any(|other| (start..end).contains(&other.addresses.start));
+        (is_plain_code && !is_shared && self.path().is_some()).then_some(start..end)
+    }
+
     /// Reads what loading would put at `address`, before relocation, and returns how much that was.
     pub fn read(&self, address: FileAddress, buffer: &mut [u8]) -> usize {
         self.elf.read(address, buffer)

@@ -79,6 +79,10 @@ fn kind(die: &Die) -> TypeKind {
         gimli::DW_TAG_unspecified_type if die.name().is_some_and(|name| name.contains("nullptr")) => {
             pointer(PointerKind::Pointer)
         }
+        // What the assembler gives as the result of each of its functions.
+        gimli::DW_TAG_unspecified_type if die.name().is_none() => {
+            TypeKind::Unknown("it is not specified".into())
+        }
         gimli::DW_TAG_unspecified_type => TypeKind::Void,
         tag => TypeKind::Unknown(format!("{tag} is not supported")),
     }
