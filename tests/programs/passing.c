@@ -9,7 +9,7 @@ long total;
 
 void count(void);
 int load(int *address);
-__asm__(".globl count, load\n"
+__asm__(".text\n .globl count, load\n"
         ".type count, @function\n count: lock incq total(%rip)\n ret\n .size count, .-count\n"
         ".type load, @function\n load: movl (%rdi), %eax\n ret\n .size load, .-load\n");
 

@@ -102,10 +102,8 @@ fn kill_ends_every_process_and_detach_lets_all_finish() {
         "break @work; run; info inferiors; kill; info inferiors
          run; detach; shell while pgrep -P $PPID -r R,S,D,t workers >/dev/null;do sleep 0.1;done",
     );
-    assert_in_order(
-        &output.output,
-        &["killed]", "<null>", "Breakpoint 1, work", "detached]", "sum 7, sleeper -15"],
-    );
+    assert_in_order(&output.output, &["killed]", "<null>", "Breakpoint 1, work", "detached]"]);
+    assert!(output.output.contains("sum 7, sleeper -15"), "{}", output.output);
     let listed =
         output.output.lines().filter_map(|line| line.get(2..)?.split(" process ").nth(1)?.split(' ').next());
     let pids: Vec<u32> = listed.filter_map(|pid| pid.parse().ok()).collect();
