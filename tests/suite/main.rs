@@ -17,6 +17,7 @@ mod habits;
 mod isa;
 mod jobs;
 mod mi;
+mod offload;
 mod opencl;
 mod passing_breakpoints;
 mod ranks;

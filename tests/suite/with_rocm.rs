@@ -135,6 +135,30 @@ fn a_failed_download_says_so_and_is_tried_again() {
 }
 
 #[test]
+fn fortran_is_downloaded_only_when_more_than_hip_is_wanted() {
+    let machine = Machine::new();
+    let asks_for_flang = || fs::read_to_string(machine.path("downloads")).unwrap().contains("flang");
+    run(&mut machine.with_rocm(&["--hip", "hipcc"])).success();
+    assert!(!asks_for_flang());
+    run(&mut machine.with_rocm(&["--hip", "--ready"])).success();
+    assert_eq!(run(&mut machine.with_rocm(&["--ready"])).status.code(), Some(1));
+
+    // The tree for HIP is also what earlier releases made, and may be in use.
+    let files = || {
+        run(Command::new("find").arg(machine.path("cache/wavebreak/rocm-1")).args(["-printf", "%p %s\n"]))
+            .success()
+    };
+    let before = files();
+    assert!(run(&mut machine.with_rocm(&["hipcc"])).success().ends_with("\nunpacked\n"));
+    assert!(asks_for_flang());
+    assert_eq!(files(), before);
+
+    fs::remove_dir_all(machine.path("cache/wavebreak/rocm-1")).unwrap();
+    assert_eq!(run(&mut machine.with_rocm(&["--hip", "hipcc"])).success(), "unpacked\n");
+    assert_eq!(machine.downloads(), 2);
+}
+
+#[test]
 fn the_binary_carries_the_script() {
     let machine = Machine::new();
     let mut command = machine.command(env!("CARGO_BIN_EXE_wavebreak"));
@@ -161,11 +185,11 @@ impl Machine {
         run(Command::new("dpkg-deb").args(["--build", "package", "hipcc.deb"]).current_dir(&machine.0))
             .success();
 
-        machine.script("bin/apt-cache", "echo 'Version: 1'");
+        machine.script("bin/apt-cache", "echo 'Package: hipcc'; echo 'Version: 1'");
         machine.script(
             "bin/apt-get",
             r#"case $* in *--download-only*)
-                echo >>downloads
+                echo "$*" >>downloads
                 cp hipcc.deb "$XDG_CACHE_HOME/wavebreak/downloads/archives"
                 exit "${DOWNLOAD_STATUS:-0}"
             esac"#,

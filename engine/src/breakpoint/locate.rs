@@ -229,7 +229,7 @@ fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
     let named = (!name.is_empty()).then(|| module.find_function(name, None));
     let kernels = module.kernels().iter().filter_map(|kernel| module.symbol_named(&kernel.linkage_name));
     let beginning = |kernel: Symbol| {
-        let (address, region) = (module.kernel_body(kernel.address), module.region_at(kernel.address));
+        let (address, region) = (module.after_prologue(kernel.address), module.region_at(kernel.address));
         let is_wanted = match &named {
             _ if module.is_device_runtime(kernel.address) => false,
             _ if let Some(region) = region => ["", &region.within, &kernel.name].contains(&name),

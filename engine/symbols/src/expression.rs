@@ -38,6 +38,22 @@ impl Expression {
         Expression::new(owner, gimli::Expression(crate::bytes::own(operation)))
     }
 
+    /// If it is nothing but `DW_OP_fbreg`.
+    pub(crate) fn frame_offset(&self) -> Option<i64> {
+        let operand = self.bytes().strip_prefix(&[gimli::DW_OP_fbreg.0])?;
+        let mut operand = gimli::EndianSlice::new(operand, gimli::LittleEndian);
+        gimli::leb128::read::signed(&mut operand).ok().filter(|_| operand.is_empty())
+    }
+
+    /// Another slot of the same frame.
+    pub(crate) fn at_frame_offset(&self, offset: i64) -> Expression {
+        const MORE: u8 = 0x80;
+        // A number in LEB128 may have more bytes than it needs.
+        let low = (0..8).map(|group| (offset >> (7 * group)) as u8 | MORE);
+        let operation = [gimli::DW_OP_fbreg.0].into_iter().chain(low).chain([(offset >> 56) as u8 & !MORE]);
+        Expression { bytes: crate::bytes::own(operation.collect()), unit: self.unit.clone() }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         self.bytes.bytes()
     }

@@ -9,6 +9,7 @@ use wavebreak_api::SourceLine;
 
 use crate::dwarf::{Die, DieHandle};
 use crate::names::demangle;
+use crate::region::clang;
 use crate::{Expression, FileAddress, Language, LocationList, Producer, Type, Variable};
 
 /// Scopes below this depth are left out, so that dropping the tree cannot overflow the stack.
@@ -218,8 +219,10 @@ impl Scope {
         self.variables.get_or_init(|| {
             let Some(die) = self.die.get() else { return Vec::new() };
             let variables = variable_dies(&die).into_iter().map(|die| Variable::read(&die));
-            let is_declared = |variable: &Variable| variable.is_parameter || !variable.name.is_empty();
-            variables.filter(|variable| is_declared(variable) && !variable.is_bookkeeping()).collect()
+            let mut variables =
+                variables.filter(|variable| variable.is_parameter || !variable.name.is_empty()).collect();
+            clang::correct_variables(&mut variables);
+            variables
         })
     }
 

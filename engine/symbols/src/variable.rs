@@ -9,7 +9,6 @@ use crate::{Language, LocationList, Type, is_outlined};
 /// `DW_AT_LLVM_memory_space`, and its value for a work-group's memory.
 const MEMORY_SPACE: DwAt = DwAt(0x3e0f);
 const GROUP_MEMORY: u64 = 3;
-const FLANG_BOUND_PREFIX: &str = "._Q";
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -58,12 +57,6 @@ impl Variable {
             is_external: lineage.flag(gimli::DW_AT_external),
             is_shared: die.unsigned(MEMORY_SPACE) == Some(GROUP_MEMORY),
         }
-    }
-
-    /// Clang describes what it keeps for OpenMP, under names that no source can have.
-    pub(crate) fn is_bookkeeping(&self) -> bool {
-        (self.name.starts_with('.') && !self.name.starts_with(FLANG_BOUND_PREFIX))
-            || (self.is_artificial && self.name == "dyn_ptr")
     }
 
     /// Whether it has a value or a place anywhere.

@@ -13,8 +13,8 @@ contains
     integer :: n, m, i, j
     real(8) :: u(0:n - 1, m), v(0:n - 1, m), mean, scale
     scale = 0.5 ! @before
-    !$omp target teams distribute parallel do collapse(2) num_teams(2) private(mean) map(to: u) map(from: v) ! @omp
-    !$acc parallel loop collapse(2) num_gangs(2) num_workers(4) private(mean) copyin(u) copyout(v) ! @acc
+    !$omp target teams distribute parallel do collapse(2) private(mean) map(to: u) map(from: v) ! @omp
+    !$acc parallel loop gang worker collapse(2) num_gangs(2) num_workers(4) private(mean) copyin(u) copyout(v) ! @acc
     do j = 1, m ! @loop
       do i = 0, n - 1
         mean = scale * u(i, j) ! @first
@@ -53,6 +53,7 @@ program main
   u = reshape([(100 + i, i = 0, 127)], shape(u))
   allocate(weights(-2:5))
   weights = [(10 * i, i = 1, 8)]
-  call sweep(16, 8, u, v)
+  v = u
+  if (command_argument_count() == 0) call sweep(16, 8, u, v)
   call add_up(v, weights)
 end program

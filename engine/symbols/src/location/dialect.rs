@@ -6,7 +6,7 @@
 use gimli::UnitOffset;
 use wavebreak_api::Space;
 
-use super::amdgpu::{FRAME_POINTER, STACK_POINTER, WORD_BYTES, WaveShape};
+use super::amdgpu::{FRAME_POINTER, STACK_POINTER, WORD_BITS, WORD_BYTES, WaveShape};
 use super::operation::{Operation, Standard, Step};
 use crate::{Compiler, Expression, Language};
 
@@ -31,7 +31,7 @@ pub(super) fn normalise<'a>(
     let is_explicit = operations.iter().any(|operation| !matches!(operation, Operation::Standard(_)));
     let rewriter = Rewriter { wave, subject, language: expression.language() };
     let rewrite = match expression.producer().compiler {
-        Compiler::Gcc => return steps,
+        Compiler::Gcc => Rewriter::gcc,
         _ if is_explicit => Rewriter::explicit,
         Compiler::AmdLlvm if !subject.is_frame_base && !operations.iter().any(is_implicit_about_memory) => {
             Rewriter::explicit
@@ -63,6 +63,25 @@ struct Rewriter {
 type Rewrite<'a> = Option<(usize, Vec<Operation<'a>>)>;
 
 impl Rewriter {
+    /// GCC names only the first of the two registers that hold an address.
+    fn gcc<'a>(&self, operations: &[Operation<'a>]) -> Rewrite<'a> {
+        let &Operation::Standard(Standard::RegisterOffset { register, offset, .. }) = operations.first()?
+        else {
+            return None;
+        };
+        let is_value = matches!(operations.get(1), Some(Operation::Standard(Standard::StackValue)));
+        let low = [Operation::Word(register.0.into()), load(4)];
+        let high = [
+            Operation::Word(u64::from(register.0) + 1),
+            load(4),
+            constant(WORD_BITS),
+            standard(Standard::Shl),
+            standard(Standard::Or),
+        ];
+        let fits_one = is_value && self.subject.size.is_some_and(|size| size <= WORD_BYTES);
+        Some((1, [&low[..], if fits_one { &[] } else { &high }, &[plus(offset)]].concat()))
+    }
+
     fn explicit<'a>(&self, operations: &[Operation<'a>]) -> Rewrite<'a> {
         let in_lane = [Operation::PushLane, constant(WORD_BYTES), standard(Standard::Mul), Operation::Offset];
         let (register, rest) = (register_of(operations.first()?)?, &operations[1..]);

@@ -45,7 +45,7 @@ impl Module {
         (body != kernel.entry).then_some(body)
     }
 
-    /// Where the kernel at `entry` has its first line. That of an offloaded region is several calls away.
+    /// Where a work-item of the kernel at `entry` has its first line. That of an offloaded region is several calls away.
     pub fn kernel_body(&self, entry: FileAddress) -> FileAddress {
         let in_region = self.region_at(entry).and_then(|region| self.first_statement_of(region));
         in_region.unwrap_or_else(|| self.after_prologue(entry))

@@ -3,6 +3,7 @@
 //! A compiler makes several functions of one region, its *parts*, which call each other through the
 //! runtime. It builds them twice: for the GPU, and for the host to fall back on.
 
+pub(crate) mod clang;
 mod launch;
 mod names;
 mod statements;
