@@ -129,6 +129,16 @@ impl LocationList {
         (range.start <= pc && slot.bytes().starts_with(&FROM_FRAME_POINTER)).then_some(slot)
     }
 
+    /// For offloaded code GCC names one register for a whole function, although it reuses that for other things.
+    pub fn is_untracked_register(&self) -> bool {
+        let LocationList::Everywhere(place) = self else { return false };
+        let names_register = |&operation: &u8| {
+            [gimli::DW_OP_regx.0, gimli::DW_OP_bregx.0].contains(&operation)
+                || (gimli::DW_OP_reg0.0..=gimli::DW_OP_breg31.0).contains(&operation)
+        };
+        place.producer().text.starts_with("GNU GIMPLE") && place.bytes().first().is_some_and(names_register)
+    }
+
     /// `None` where it is optimised out.
     pub fn at(&self, pc: FileAddress) -> Option<&Expression> {
         let expression = match self {

@@ -49,6 +49,14 @@ fn what_flang_describes_wrongly_is_not_shown() {
 }
 
 #[test]
+fn a_register_that_gcc_may_have_reused_is_not_shown() {
+    let gpu = Gpu::any();
+    let program = GFORTRAN_OPENACC.build_with(&GFORTRAN_OPENACC.flags(&gpu).replace("-O0", "-O2"));
+    let output = Debugger::on_gpu(&gpu, &program).transcript("break @nested; run; print offset");
+    assert_eq!(printed(&output), ["<optimized: GCC does not say when its register holds it>"], "{output}");
+}
+
+#[test]
 fn a_wave_of_gcc_s_is_one_work_item() {
     let commands = "break @second; run; info dispatches; multi-watch -at 5 mean; work-item 5; print mean";
     let (_, output) = GCC_OPENACC.debug(&Gpu::any(), commands);

@@ -210,6 +210,9 @@ impl Frame for Evaluation<'_> {
         if let Some(bytes) = &variable.constant {
             return Ok(Location::implicit(bytes));
         }
+        if self.wave().is_some() && variable.location.is_untracked_register() {
+            return Ok(Unavailable::because("optimized: GCC does not say when its register holds it").into());
+        }
         let subject = Subject { size: variable.ty.size(), ..Subject::default() };
         let found = match self.at_pc(&variable.location, subject).transpose()? {
             Some(location) if self.is_misplaced(variable, &location) => self.by_symbol(variable),
