@@ -105,8 +105,14 @@ pub struct CoordinateRange {
 impl CoordinateRange {
     /// Boxes that hold just these points: runs along x, joined along y and then z.
     pub fn covering(points: impl IntoIterator<Item = Dim3>) -> Vec<CoordinateRange> {
-        let mut ranges: Vec<_> =
-            points.into_iter().map(|point| CoordinateRange { first: point, last: point }).collect();
+        // Most come in order, and need no sorting.
+        let mut ranges: Vec<CoordinateRange> = Vec::new();
+        for point @ [x, y, z] in points {
+            match ranges.last_mut() {
+                Some(run) if run.last == point || run.last == [x.saturating_sub(1), y, z] => run.last = point,
+                _ => ranges.push(CoordinateRange { first: point, last: point }),
+            }
+        }
         for axis in 0..3 {
             let across = |range: &Self| {
                 let mut corners = [range.first, range.last];
@@ -118,7 +124,7 @@ impl CoordinateRange {
                 let joins =
                     next.first[axis].saturating_sub(1) <= range.last[axis] && across(next) == across(range);
                 if joins {
-                    range.last[axis] = next.last[axis];
+                    range.last[axis] = range.last[axis].max(next.last[axis]);
                 }
                 joins
             });
@@ -176,7 +182,7 @@ pub struct StackNode {
 
 impl DispatchInfo {
     /// Work-groups at the edge of a grid that they do not divide are smaller, and may have fewer waves.
-    pub fn total_waves(&self, wave_size: u32) -> u64 {
+    pub fn total_waves(&self, items_per_wave: u32) -> u64 {
         let corner = |edges: u8| {
             let (groups, items) = (0..3).fold((1u64, 1u64), |(groups, items), axis| {
                 let (grid, size) = (u64::from(self.grid[axis]), u64::from(self.group_size[axis].max(1)));
@@ -184,7 +190,7 @@ impl DispatchInfo {
                     if edges >> axis & 1 == 1 { (1, grid % size) } else { (grid / size, size) };
                 (groups.saturating_mul(count), items.saturating_mul(extent))
             });
-            groups.saturating_mul(items.div_ceil(wave_size.max(1).into()))
+            groups.saturating_mul(items.div_ceil(items_per_wave.max(1).into()))
         };
         (0..8).map(corner).fold(0, u64::saturating_add)
     }

@@ -1,6 +1,5 @@
 //! Every wave of a stopped process, by dispatch, with where it stands.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -14,6 +13,9 @@ use crate::process::Process;
 use crate::shared::Shared;
 
 const MOST_RANGES: usize = 8;
+
+/// Where a dispatch is unknown, the outermost frame still tells its kernel.
+type Key = (AgentId, QueueId, Result<DispatchId, String>);
 
 #[derive(Default)]
 pub struct Census {
@@ -41,26 +43,29 @@ impl Census {
     pub fn take(process: &Process, shared: &Shared) -> Result<Census> {
         let Some(gpu) = &process.gpu else { return Ok(Census::default()) };
         let mut standings = Standings::default();
-        let mut dispatches: BTreeMap<_, (&Wave, Vec<Resident>)> = BTreeMap::new();
+        let mut dispatches: Vec<(Key, &Wave, Vec<Resident>)> = Vec::new();
         for wave in gpu.waves() {
             shared.check_cancelled()?;
             let (pc, active) = gpu.pc_and_lanes(wave)?;
             let standing = standings.of(process, shared, gpu, wave, pc)?;
             let WaveInfo { agent, queue, position, .. } = wave.info;
-            // Where the dispatch is unknown, the outermost frame still tells the kernel.
-            let kernel = position.is_none().then(|| standing.kernel());
-            let key = (agent, queue, position.map(|position| position.dispatch), kernel);
-            let resident = Resident { number: wave.number, position, pc, active, standing };
-            dispatches.entry(key).or_insert((wave, Vec::new())).1.push(resident);
+            let key =
+                (agent, queue, position.map(|position| position.dispatch).ok_or_else(|| standing.kernel()));
+            let index = dispatches.iter().rposition(|(known, ..)| *known == key).unwrap_or_else(|| {
+                dispatches.push((key, wave, Vec::new()));
+                dispatches.len() - 1
+            });
+            dispatches[index].2.push(Resident { number: wave.number, position, pc, active, standing });
         }
-        let residents = |(first, waves): (&Wave, Vec<Resident>)| Residents {
+        dispatches.sort_by(|(one, ..), (other, ..)| one.cmp(other));
+        let residents = |(_, first, waves): (Key, &Wave, Vec<Resident>)| Residents {
             outline: outline(process, gpu, first, &waves),
             later_work_groups: gpu
                 .dispatch_of(first.number, &process.modules)
                 .map_or(0, |dispatch| later_work_groups(&dispatch, &waves)),
             waves,
         };
-        Ok(Census { dispatches: dispatches.into_values().map(residents).collect() })
+        Ok(Census { dispatches: dispatches.into_iter().map(residents).collect() })
     }
 
     pub fn summary(&self) -> Vec<DispatchWaves> {
@@ -77,7 +82,9 @@ impl Residents {
     /// Those that have the same standing, together.
     pub fn alike(&self) -> Vec<Vec<&Resident>> {
         let mut groups: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        self.waves.iter().for_each(|wave| groups.entry(Rc::as_ptr(&wave.standing)).or_default().push(wave));
+        for run in self.waves.chunk_by(|wave, next| Rc::ptr_eq(&wave.standing, &next.standing)) {
+            groups.entry(Rc::as_ptr(&run[0].standing)).or_default().extend(run);
+        }
         groups.into_values().collect()
     }
 }
@@ -124,16 +131,13 @@ pub fn wave_set(waves: &[&Resident]) -> WaveSet {
 }
 
 fn work_groups<'a>(waves: impl Iterator<Item = &'a Resident>) -> Vec<CoordinateRange> {
-    let mut groups: Vec<_> = waves.filter_map(Resident::work_group).collect();
-    groups.dedup();
-    CoordinateRange::covering(groups)
+    CoordinateRange::covering(waves.filter_map(Resident::work_group))
 }
 
 fn later_work_groups(dispatch: &DispatchInfo, waves: &[Resident]) -> u64 {
     let [width, height, depth] = dispatch.groups().map(u128::from);
-    let number =
-        |group: Dim3| (u128::from(group[2]) * height + u128::from(group[1])) * width + u128::from(group[0]);
-    let last = waves.iter().filter_map(Resident::work_group).map(number).max();
+    let last = waves.iter().filter_map(Resident::work_group).map(|[x, y, z]| (z, y, x)).max();
+    let last = last.map(|(z, y, x)| (u128::from(z) * height + u128::from(y)) * width + u128::from(x));
     last.map_or(0, |last| (width * height * depth).saturating_sub(last + 1).try_into().unwrap_or(u64::MAX))
 }
 
@@ -147,7 +151,7 @@ fn outline(process: &Process, gpu: &Gpu, first: &Wave, waves: &[Resident]) -> Di
         group_size: dispatch.group_size,
         work_groups: dispatch.groups().into_iter().map(u64::from).fold(1, u64::saturating_mul),
         resident_work_groups: work_groups(waves.iter()).iter().map(CoordinateRange::count).sum(),
-        waves: dispatch.total_waves(size),
+        waves: dispatch.total_waves(first.info.capacity()),
     });
     let kernel = kernel.unwrap_or_else(|| waves[0].standing.kernel());
     DispatchOutline { kernel, agent, queue, waves: waves.len(), wave_size: size, grid }

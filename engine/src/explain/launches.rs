@@ -111,7 +111,7 @@ impl Process {
         };
         // Another thread may have been on its way to the queue, and a call that returns early may have been overtaken.
         let is_rival = |other: &Record| {
-            other.launch.thread != last.launch.thread || next_packet(other) == next_packet(last)
+            other.launch.thread != last.launch.thread || other.next_packets == last.next_packets
         };
         let is_exact = last.kernel.is_some()
             && shared.settings.record_launches

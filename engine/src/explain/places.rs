@@ -9,6 +9,7 @@ use wavebreak_symbols::ModuleMap;
 
 use super::assembly::Step;
 use super::wave_stacks::unwind;
+use crate::gpu::region_title;
 use crate::host::disassemble::{self, Syntax};
 use crate::instruction::Flow;
 use crate::process::Process;
@@ -77,8 +78,8 @@ pub fn drop_skipped(stack: &mut Vec<NamedPlace>, skips: &Skips) {
 }
 
 pub fn kernel_name(modules: &ModuleMap, entry: CodeAddress) -> String {
-    let symbol = modules.symbol_offset(entry.0);
-    symbol.map_or_else(|| entry.to_string(), |symbol| without_signature(&symbol.name).into())
+    let by_symbol = || Some(without_signature(&modules.symbol_offset(entry.0)?.name).into());
+    region_title(modules, entry.0).or_else(by_symbol).unwrap_or_else(|| entry.to_string())
 }
 
 /// `scale<float>` of `void scale<float>(float*, int)`, which is what debug information calls it.

@@ -4,7 +4,7 @@
 //! another wave at that pc has the same stack if they give the same bytes. In a kernel's own code,
 //! where most waves are, there are none.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
@@ -89,16 +89,15 @@ impl Standings {
             hidden_calls: wave.state.hidden_calls.filter(|&(at, _)| at == pc).map(|(_, count)| count),
             kernel: wave.kernel_entry(),
         };
-        let precedents = self.precedents.get(&situation).map_or(&[][..], Vec::as_slice);
-        if let Some(precedent) = precedents.first().filter(|precedent| precedent.reads.is_empty()) {
-            return Ok(Rc::clone(&precedent.standing));
-        }
-        let machine = gpu.machine(wave.number, &process.modules)?;
-        let fits = |precedent: &&Precedent| precedent.reads.iter().all(|read| read.is_same_in(&machine));
-        if let Some(precedent) = precedents.iter().find(fits) {
+        let machine = LazyCell::new(|| gpu.machine(wave.number, &process.modules));
+        let fits = |precedent: &&Precedent| {
+            precedent.reads.iter().all(|read| read.is_same_in(gpu, wave, || machine.as_ref().ok()))
+        };
+        if let Some(precedent) = self.precedents.get(&situation).into_iter().flatten().find(fits) {
             return Ok(Rc::clone(&precedent.standing));
         }
 
+        let machine = gpu.machine(wave.number, &process.modules)?;
         let (state, at) = state_of(process, wave, &situation);
         let hidden_calls = match state {
             WaveState::Barrier => 0,
@@ -161,15 +160,21 @@ pub fn unwind(
 }
 
 impl Read {
-    fn is_same_in(&self, machine: &dyn Machine) -> bool {
+    fn is_same_in<'a, M: Machine + 'a>(
+        &self,
+        gpu: &Gpu,
+        wave: &Wave,
+        machine: impl FnOnce() -> Option<&'a M>,
+    ) -> bool {
         let (Read::Register(.., before) | Read::Memory(.., before)) = self;
         let mut now = vec![0; before.len()];
         let is_read = match *self {
             Read::Register(register, offset, _) => {
-                register.0 < machine.registers().len()
-                    && machine.read_register(register, offset, &mut now).is_ok()
+                gpu.read_register(wave, register, offset, &mut now).is_ok()
             }
-            Read::Memory(address, lane, _) => machine.read_some(address, lane, &mut now) == now.len(),
+            Read::Memory(address, lane, _) => {
+                machine().is_some_and(|machine| machine.read_memory(address, lane, &mut now).is_ok())
+            }
         };
         is_read && now == *before
     }

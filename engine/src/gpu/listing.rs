@@ -85,7 +85,7 @@ impl Gpu {
     }
 }
 
-fn region_title(modules: &ModuleMap, entry: u64) -> Option<String> {
+pub fn region_title(modules: &ModuleMap, entry: u64) -> Option<String> {
     let loaded = modules.at(CodeAddress(entry))?;
     Some(loaded.module.region_at(loaded.to_file(CodeAddress(entry)))?.title())
 }

@@ -46,6 +46,18 @@ impl Gpu {
         Ok(registers)
     }
 
+    /// For a few bytes of each of many waves, which are not worth a machine.
+    pub fn read_register(
+        &self,
+        wave: &super::Wave,
+        register: RegisterId,
+        offset: usize,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        let id = *self.register_set(wave)?.ids.get(register.0).context("The wave has no such register.")?;
+        Ok(self.process.read_register(wave.id, id, offset, bytes)?)
+    }
+
     pub fn machine(&self, number: TaskNumber, modules: &ModuleMap) -> Result<WaveMachine> {
         let wave = self.wave(number)?;
         let registers = self.register_set(wave)?;

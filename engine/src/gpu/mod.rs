@@ -32,6 +32,7 @@ pub use architecture::Architecture;
 pub use code_objects::open_code_object;
 pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;
+pub use listing::region_title;
 pub use waves::{Wave, signal_for};
 
 use crate::memory::Memory;

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use wavebreak_api::{CodeAddress, TaskNumber};
-use wavebreak_dbgapi::RegisterId;
+use wavebreak_dbgapi::{Exceptions, RegisterId, ResumeMode, StopReasons};
 
 use super::Gpu;
-use super::waves::Wave;
+use super::waves::{Wave, signal_for};
 
 /// While it is set, no arithmetic traps.
 const DX10_CLAMP: u32 = 1 << 8;
@@ -42,6 +42,22 @@ impl Gpu {
         Ok(())
     }
 
+    /// The debug library lets other waves go when it detaches, but leaves one that has trapped halted for good.
+    fn release_from_nan_traps(&mut self) -> Result<()> {
+        let trapping: Vec<_> =
+            self.waves().filter(|wave| wave.nan_trap.is_some()).map(|wave| wave.id).collect();
+        self.trap_nans_in(|_| false)?;
+        for id in trapping {
+            let reasons = self.process.wave_stop_reasons(id).unwrap_or(StopReasons::empty());
+            if reasons.contains(StopReasons::FP_INVALID_OPERATION)
+                && signal_for(reasons - StopReasons::FP_INVALID_OPERATION).is_none()
+            {
+                self.process.resume_wave(id, ResumeMode::Normal, Exceptions::empty())?;
+            }
+        }
+        Ok(())
+    }
+
     fn mode(&self, number: TaskNumber) -> Result<u32> {
         let mut bytes = [0; 4];
         self.process.read_register(self.wave(number)?.id, self.mode_register(number)?, 0, &mut bytes)?;
@@ -62,5 +78,12 @@ impl Gpu {
         let registers = self.register_set(self.wave(number)?)?;
         let index = registers.descriptions.iter().rposition(|register| register.name == "mode");
         Ok(registers.ids[index.context("This GPU's waves have no $mode.")?])
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // It fails only when the process, or the debug library, has gone already.
+        let _ = self.release_from_nan_traps();
     }
 }

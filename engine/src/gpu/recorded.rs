@@ -26,7 +26,9 @@ impl Gpu {
         let process = library.get()?.open_core(state.into_note(), client)?;
         // So that the library is never asked for either.
         let (progress, creation) = (Progress::NoForward, WaveCreation::Stop);
-        Ok(Gpu { progress, creation, ..Gpu::new(process, library, memory, numbers) })
+        let mut gpu = Gpu::new(process, library, memory, numbers);
+        (gpu.progress, gpu.creation) = (progress, creation);
+        Ok(gpu)
     }
 
     /// Runs `work` with the state of every wave in the process's memory, and with the note for a core

@@ -24,7 +24,6 @@ impl Process {
             gpu.watch(&[])?;
         }
         self.collect_gpu_news(shared)?;
-        self.gpu.iter_mut().try_for_each(|gpu| gpu.trap_nans_in(|_| false))?;
         self.memory.lift_owners(|owner| !matches!(owner, Owner::Loader | Owner::DebugLibrary(_)));
         self.threads.set_traps(Vec::new(), false)
     }

@@ -89,7 +89,7 @@ fn group_lines(BusyWaves { activity, place, waves }: &BusyWaves) -> Vec<Text> {
             };
             ("at the barrier", awaited_at.iter().take(MOST_QUEUED).map(waiting).collect())
         }
-        Activity::Running => ("running", Vec::new()),
+        Activity::Running => ("seen", Vec::new()),
     };
     let heading = Text::from(format!("  {} {verb} in ", counted(waves.count, "wave")))
         .then(wording::place(place))

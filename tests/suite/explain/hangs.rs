@@ -105,3 +105,15 @@ fn a_kernel_that_is_only_slow_makes_progress_although_it_polls() {
     assert_eq!((&last["place"]["function"], &last["waves"]), (&json!("grind"), &json!(4)));
     assert_eq!(records[4]["error"], "\"hang\" takes a number of seconds above 0.");
 }
+
+#[test]
+fn a_breakpoint_that_is_met_meanwhile_is_reported() {
+    let gpu = Gpu::any();
+    let program = with_lines(&gpu);
+    let seen = Debugger::on_gpu(&gpu, &program)
+        .transcript("break main; run read; break @solve; hang 60; info breakpoints");
+    assert_in_order(
+        &seen,
+        &["has stopped or ended meanwhile", "Breakpoint 2", "+info breakpoints", "hit 1 time", "hit 1 time"],
+    );
+}

@@ -46,3 +46,16 @@ fn a_catchpoint_can_name_its_kernel_and_come_and_go_within_a_dispatch() {
         &["No kernel named \"nothing\"", "(nan subtract)", &made, "= 70", RESULTS, "exited normally"],
     );
 }
+
+#[test]
+fn waves_that_are_let_go_no_longer_trap() {
+    let gpu = Gpu::any();
+    let program = with_lines(&gpu);
+    // Work-item 69 has yet to make its NaN. The program ends with the simulator, so the shell waits for it.
+    let await_end =
+        "timeout 60 sh -c 'while grep -qs ^State:.[^Z] /proc/$(cat pid)/status; do sleep 0.1; done'";
+    let mut debugger = Debugger::on_gpu(&gpu, &program);
+    std::fs::write(debugger.directory().join("await"), await_end).unwrap();
+    let seen = debugger.transcript("catch nan subtract; run nan; pipe info inferiors | grep -oP 'process \\K\\d+' > pid; detach; shell sh await");
+    assert_in_order(&seen, &["work-item 70", "+detach", RESULTS]);
+}
