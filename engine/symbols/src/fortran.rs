@@ -7,7 +7,7 @@ use gimli::DwOp;
 use crate::dwarf::{Die, DieHandle, EntryKind};
 use crate::function::variable_dies;
 use crate::names::pattern::Name;
-use crate::{FileAddress, Variable};
+use crate::{FileAddress, LocationList, Variable};
 
 /// A block in a procedure in a procedure in a module, and what a compiler outlines from that.
 const DEEPEST_HOST: usize = 8;
@@ -70,7 +70,12 @@ impl ScopingUnit {
 impl Variable {
     /// Whether a parameter is passed as its address, by where the compiler says that it is found on entry.
     pub fn is_behind_an_address(&self, entry: FileAddress) -> Option<bool> {
-        let bytes = self.location.at(entry)?.bytes();
+        // Flang begins to describe a parameter only after the prologue.
+        let earliest = match &self.location {
+            LocationList::Ranges(ranges) => ranges.first().map(|(_, expression)| expression),
+            _ => None,
+        };
+        let bytes = self.location.at(entry).or(earliest)?.bytes();
         let is_in_frame =
             |base: DwOp| [gimli::DW_OP_fbreg, gimli::DW_OP_breg6, gimli::DW_OP_breg7].contains(&base);
         match (DwOp(*bytes.first()?), DwOp(*bytes.last()?)) {

@@ -22,6 +22,10 @@ module physics
   type, extends(point) :: spot
     integer :: colour
   end type
+
+  type :: record
+    character(len=:), allocatable :: title
+  end type
 contains
   subroutine Relax(grid, factor, label)
     real, intent(inout) :: grid(:,0:)
@@ -91,6 +95,8 @@ program Values
   type(point) :: corners(3)
   type(particle), target :: first, second
   type(spot) :: dot
+  type(record) :: book
+  character(len=:), allocatable :: pages(:)
   integer :: shared_count
   real :: shared_pair(2)
   common /ledger/ shared_count, shared_pair
@@ -120,7 +126,7 @@ program Values
   first%neighbours = [4, 5, 6]
   second%id = 2; second%position = point(7, 8); second%tag = 'beta'; second%history = 0
   first%next => second
-  dot = spot(1, 2, 3)
+  dot = spot(1, 2, 3); book%title = 'Waves'; pages = ['ab', 'cd']
   shared_count = 5; shared_pair = [1.25, 2.5]
   call relax(field(:, 1:3:2), 2.0, greeting(1:4)) ! @ready
   call explicit(2, 2, plane, cube)

@@ -168,7 +168,8 @@ fn procedures_are_found_in_any_case_and_show_their_arguments() {
                 "Breakpoint 4, physics::twice (n=42)",
                 "Value returned is $3 = 84\n",
                 "#0  values::inner (depth=84)",
-                "in values () at values.f90:127\nAll defined modules:",
+                "in values () at values.f90:",
+                "All defined modules:",
                 "\tother\n",
                 "\tphysics\n",
             ],
@@ -200,6 +201,13 @@ fn a_used_name_is_the_modules_or_is_not_guessed() {
         +print hidden
         77
     "#]].assert_eq(&answers.join("\n"));
+}
+
+#[test]
+fn a_length_that_the_debug_information_lacks_is_taken_from_the_program() {
+    let commands = "print book%title // '!'; print len(book%title); print pages";
+    let answers = COMPILERS.map(|it| answers(&mut Debugger::on(&values(it)), "break @ready; run", commands));
+    expect![[r#""#]].assert_eq(&answers.join("\n"));
 }
 
 #[test]

@@ -5,14 +5,18 @@
 use anyhow::{Error, Result, ensure};
 use wavebreak_api::Address;
 use wavebreak_symbols::location::{Inputs, Location, Unavailable};
-use wavebreak_symbols::{Array, Bound, Dimension, Expression, Extent, Member, Pointer, Type, TypeKind};
+use wavebreak_symbols::{
+    Array, Bound, Compiler, Dimension, Expression, Extent, Member, Pointer, Type, TypeKind,
+};
 
-use super::types::DEEPEST_TYPE;
-use super::{Contents, Target, Value};
+use super::types::{self, DEEPEST_TYPE};
+use super::{Contents, Target, Value, fortran};
 use crate::Site;
 
 /// Fortran allows no more.
 const HIGHEST_RANK: i64 = 15;
+/// `elem_len` in the standard's `CFI_cdesc_t`, which flang's descriptors are.
+const ELEMENT_SIZE_IN_DESCRIPTOR: u64 = 8;
 
 pub const NOT_ALLOCATED: &str = "not allocated";
 pub const NOT_ASSOCIATED: &str = "not associated";
@@ -42,6 +46,10 @@ fn is_known_only_at_run_time(ty: &Type) -> bool {
     }
 }
 
+fn lacks_length(ty: &Type) -> bool {
+    matches!(ty.stripped().kind(), TypeKind::String { length: None })
+}
+
 fn needs_settling(ty: &Type) -> bool {
     std::iter::successors(Some(ty), |ty| inner(ty)).take(DEEPEST_TYPE).any(is_known_only_at_run_time)
 }
@@ -62,6 +70,9 @@ impl Target<'_> {
 
     pub fn field(&self, object: &Value, member: &Member) -> Value {
         let field = object.field(member);
+        if let Some(length) = self.length_beside(object, member) {
+            return field.retyped(fortran::string(length).pointer_to(None));
+        }
         if !needs_settling(&field.ty) {
             return field;
         }
@@ -70,6 +81,14 @@ impl Target<'_> {
             Some(module) => self.settled(field, self.site(module)),
             None => field,
         }
+    }
+
+    /// gfortran keeps the length of an allocatable string component in another component.
+    fn length_beside(&self, object: &Value, member: &Member) -> Option<u64> {
+        types::as_pointer(&member.ty).filter(|pointer| lacks_length(&pointer.target))?;
+        let name = Some(format!("_{}_length", member.name.as_ref()?));
+        let length = types::as_struct(&object.ty)?.members.iter().find(|other| other.name == name)?;
+        u64::try_from(self.integer(&object.field(length)).ok()?).ok()
     }
 }
 
@@ -110,7 +129,7 @@ impl Lookup<'_> {
         }
         Ok(match ty.stripped().kind() {
             TypeKind::Array(array) => {
-                let element = self.fixed(&array.element, depth + 1)?;
+                let element = self.element(array, depth)?;
                 let dimensions = self.dimensions(ty, array)?;
                 let is_scalar = dimensions.is_empty();
                 let kind = TypeKind::Array(Array {
@@ -127,10 +146,20 @@ impl Lookup<'_> {
                 Type::new(None, None, TypeKind::Pointer(Pointer { target, ..pointer.clone() }))
             }
             TypeKind::String { length: Some(length) } => {
-                super::fortran::string(self.bound(length, None)?.max(0) as u64)
+                fortran::string(self.bound(length, None)?.max(0) as u64)
             }
             _ => ty.clone(),
         })
+    }
+
+    fn element(&self, array: &Array, depth: usize) -> Result<Type> {
+        let is_standard =
+            array.data_location.as_ref().is_some_and(|it| it.producer().compiler != Compiler::Gcc);
+        if !(is_standard && lacks_length(&array.element)) {
+            return self.fixed(&array.element, depth + 1);
+        }
+        let size = Value::at(fortran::integer(8), self.object.plus(ELEMENT_SIZE_IN_DESCRIPTOR));
+        Ok(fortran::string(self.target.integer(&size)?.max(0) as u64))
     }
 
     fn dimensions(&self, ty: &Type, array: &Array) -> Result<Vec<Dimension>> {

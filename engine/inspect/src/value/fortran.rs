@@ -9,6 +9,7 @@ use super::types::{self, DEEPEST_TYPE};
 use super::{Shape, Target, Value};
 
 pub const DEFAULT_KIND: u64 = 4;
+pub const UNKNOWN_LENGTH: &str = "The string's length is not in the debug information.";
 const INDENT: &str = "    ";
 
 pub fn integer(kind: u64) -> Type {

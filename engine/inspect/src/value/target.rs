@@ -272,7 +272,9 @@ impl<'a> Target<'a> {
     /// The bytes of a `char` array, a `char *`, a `std::string` or a Fortran string.
     pub fn text(&self, value: &Value) -> Result<Vec<u8>> {
         if fortran::is_string(&value.ty) {
-            return value.missing().map_or_else(|| self.bytes(value), |reason| Err(reason.into()));
+            value.missing().map_or(Ok(()), Err)?;
+            ensure!(value.ty.size().is_some(), fortran::UNKNOWN_LENGTH);
+            return self.bytes(value);
         }
         if let Some(super::Container::String(characters)) = self.container(value)? {
             return self.bytes(&characters);

@@ -48,7 +48,13 @@ pub(super) fn describe(die: Option<Die>) -> Description {
         return Description { kind: TypeKind::Unknown(DAMAGED.to_owned()), stated_size: None };
     };
     let stated_size = die.unsigned(gimli::DW_AT_byte_size).filter(|_| !die.flag(gimli::DW_AT_declaration));
-    Description { kind: kind(&die), stated_size }
+    match kind(&die) {
+        // What compilers say of a string whose length they do not describe.
+        TypeKind::String { .. } if stated_size == Some(0) => {
+            Description { kind: TypeKind::String { length: None }, stated_size: None }
+        }
+        kind => Description { kind, stated_size },
+    }
 }
 
 fn kind(die: &Die) -> TypeKind {

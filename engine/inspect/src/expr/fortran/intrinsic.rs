@@ -101,7 +101,8 @@ impl Evaluator<'_> {
             (Size, [array]) => shape_and_count(array)?.1,
             (Rank, [value]) => types::as_array(&value.ty).map_or(0, |array| array.dimensions.len() as u64),
             (Len, [string]) if fortran::is_string(&element(string)) => {
-                element(string).size().ok_or_else(|| string.missing().unwrap_or(Unavailable::OptimizedOut))?
+                let unknown = || string.missing().map_or(anyhow!(fortran::UNKNOWN_LENGTH), Error::from);
+                element(string).size().ok_or_else(unknown)?
             }
             (Kind, [value]) if fortran::is_string(&element(value)) => 1,
             (Kind, [value]) => {

@@ -19,7 +19,12 @@ pub fn calling_type(function: &Function, arguments: &[Value]) -> Result<Type> {
     let parameters: Vec<_> = variables.iter().filter(|variable| variable.is_parameter).collect();
     let count = parameters.len();
     ensure!(!parameters.iter().any(|parameter| needs_more_than_an_address(parameter)), refusal());
-    ensure!(arguments.len() == count, "{} takes {count} arguments, not {}.", function.name, arguments.len());
+    ensure!(
+        arguments.len() == count,
+        "The debug information gives {} {count} arguments, not {}.",
+        function.name,
+        arguments.len()
+    );
     let passed = |(parameter, argument): (&Variable, &Value)| match types::as_array(&parameter.ty) {
         Some(array) => {
             let shape = Shape::of(&argument.ty).filter(|_| Shape::scattered(&argument.ty).is_none());

@@ -111,8 +111,10 @@ impl Evaluator<'_> {
         let [subscript @ (Subscript::Index(_) | Subscript::Range { step: None, .. })] = subscripts else {
             bail!("A substring is written (FIRST:LAST).")
         };
-        let Some(length) = string.ty.size() else { return Ok(string.clone()) };
-        let axis = Axis { lower: 1, count: Some(length), stride: 1 };
+        if string.ty.size().is_none() && string.missing().is_some() {
+            return Ok(string.clone());
+        }
+        let axis = Axis { lower: 1, count: string.ty.size(), stride: 1 };
         let (first, kept) = self.select(subscript, axis)?;
         Ok(string.part(fortran::string(kept.and_then(|kept| kept.count).unwrap_or(1)), axis.offset(first)))
     }

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use wavebreak_symbols::location::Unavailable;
 
 use super::{DEEPEST_AGGREGATE, Printer};
+use crate::value::fortran::UNKNOWN_LENGTH;
 use crate::value::text::Encoding;
 use crate::value::{Shape, Value, types};
 
@@ -79,7 +80,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn fortran_string(&mut self, value: &Value) -> Result<()> {
-        let length = value.ty.size().ok_or_else(|| anyhow!("the string's length is not known"))?;
+        let length = value.ty.size().ok_or_else(|| anyhow!(UNKNOWN_LENGTH))?;
         let shown = length.min(self.element_limit() as u64).min(LONGEST_STRING);
         let mut bytes = vec![0; shown as usize];
         self.target.read(value, &mut bytes)?;
