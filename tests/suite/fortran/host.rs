@@ -207,7 +207,21 @@ fn a_used_name_is_the_modules_or_is_not_guessed() {
 fn a_length_that_the_debug_information_lacks_is_taken_from_the_program() {
     let commands = "print book%title // '!'; print len(book%title); print pages";
     let answers = COMPILERS.map(|it| answers(&mut Debugger::on(&values(it)), "break @ready; run", commands));
-    expect![[r#""#]].assert_eq(&answers.join("\n"));
+    expect![[r#"
+        +print book%title // '!'
+        'Waves!'
+        +print len(book%title)
+        5
+        +print pages
+        <incomplete type>
+
+        +print book%title // '!'
+        'Waves!'
+        +print len(book%title)
+        5
+        +print pages
+        ('ab', 'cd')
+    "#]].assert_eq(&answers.join("\n"));
 }
 
 #[test]
