@@ -54,7 +54,7 @@ pub fn add_findings(
             let line = failure.to_string();
             let (cause, fix) =
                 line.trim_end_matches('.').split_once("; ").unwrap_or((&line, "see `sudo dmesg`"));
-            let refusal = Check::Ptrace.blocker(cause, fix);
+            let refusal = Check::Ptrace.blocker(cause.trim_start_matches("Cannot trace a program: "), fix);
             machine.iter_mut().filter(|it| it.check == Check::Ptrace).for_each(|it| *it = refusal.clone());
         }
     }

@@ -74,8 +74,11 @@ pub(super) fn container() -> Finding {
     let rights = Rights::ours();
     match rights.container {
         None => Check::Container.ok("this is not a container"),
-        Some(container) if rights.may_trace_anything || container == Container::Apptainer => {
-            Check::Container.ok(format!("this {container:?} container does not restrict debugging"))
+        Some(Container::Apptainer) => {
+            Check::Container.ok("Apptainer leaves you the rights that you have outside")
+        }
+        Some(container) if rights.may_trace_anything => {
+            Check::Container.ok(format!("this {container:?} container has SYS_PTRACE"))
         }
         Some(container) => Check::Container.warning(
             format!("this {container:?} container lacks SYS_PTRACE, which attaching may need"),

@@ -221,7 +221,8 @@ fn a_length_that_the_debug_information_lacks_is_taken_from_the_program() {
         5
         +print pages
         ('ab', 'cd')
-    "#]].assert_eq(&answers.join("\n"));
+    "#]]
+    .assert_eq(&answers.join("\n"));
 }
 
 #[test]

@@ -14,7 +14,9 @@ use crate::value::types::{self, Scalar};
 use crate::value::{NOT_ASSOCIATED, Number, Shape, Value, fortran};
 
 /// The most that one operation on whole arrays works through.
-const MOST_ELEMENTS: u64 = 1 << 22;
+pub(super) const MOST_ELEMENTS: u64 = 1 << 22;
+/// In bytes.
+const LARGEST_RESULT: usize = 64 << 20;
 
 /// An array that has been read, since that is far quicker at once than element by element.
 pub(super) struct Elements {
@@ -78,6 +80,7 @@ impl Evaluator<'_> {
             // Only an integer that outgrows its kind changes the type on the way.
             ensure!(position == 0 || result.ty.size() == element.size(), "The results differ in kind.");
             bytes.extend(self.target.bytes(&result)?);
+            ensure!(bytes.len() <= LARGEST_RESULT, "The result is too large; name a section.");
             element = result.ty;
         }
         Ok(Value::of_bytes(Shape::new(element, first.counts()).to_type(), &bytes))
@@ -118,6 +121,9 @@ impl Evaluator<'_> {
         let parts = self.target.complex(value)?;
         let ([real, imaginary], kind) = (parts.map(Real::to_f64), self.real_kind(&[value]));
         let of_kind = |number| Value::of_real(fortran::real(kind), Real::Narrow(number));
+        let is_rounded =
+            matches!(operation, Intrinsic::Floor | Intrinsic::Ceiling | Intrinsic::Nint | Intrinsic::Int);
+        ensure!(!is_rounded || real.abs() <= i64::MAX as f64, "No integer can hold {real:e}.");
         Ok(match (operation, self.target.number(value)?) {
             (Intrinsic::Abs, Some(Number::Integer { value: number, .. })) => {
                 Value::of_bits(value.ty.clone(), number.unsigned_abs())

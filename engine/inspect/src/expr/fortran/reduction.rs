@@ -3,11 +3,11 @@
 use anyhow::{Result, anyhow, ensure};
 
 use super::Intrinsic;
-use super::operators::Elements;
+use super::operators::{Elements, MOST_ELEMENTS};
 use crate::expr::evaluate::Evaluator;
 use crate::expr::tree::BinaryOperator;
 use crate::value::types::Scalar;
-use crate::value::{Shape, Value};
+use crate::value::{Shape, Value, fortran};
 
 impl Evaluator<'_> {
     pub(super) fn reduction(&mut self, operation: Intrinsic, array: &Value) -> Result<Value> {
@@ -40,6 +40,10 @@ impl Evaluator<'_> {
                 Some(elements) => scalars.extend(elements.all()),
                 None => scalars.push(item.clone()),
             }
+            ensure!(
+                scalars.len() as u64 <= MOST_ELEMENTS,
+                "An array can be made of up to {MOST_ELEMENTS} elements."
+            );
         }
         let element = &scalars.first().ok_or_else(|| anyhow!("An array needs at least one element."))?.ty;
         let alike = |scalar: &Value| {
@@ -47,6 +51,8 @@ impl Evaluator<'_> {
                 Scalar::of(&scalar.ty) == Scalar::of(element),
                 "The elements of an array must all be of one type."
             );
+            let is_cut = fortran::is_string(element) && scalar.ty.size() != element.size();
+            ensure!(!is_cut, "The strings of an array must all be of one length.");
             self.target.assigned(scalar, element)
         };
         let converted: Vec<_> = scalars.iter().map(alike).collect::<Result<_>>()?;
