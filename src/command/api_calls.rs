@@ -1,8 +1,10 @@
 //! Calls of OpenCL, OpenGL and HIP: catching their errors, counting them, and frames.
 
 use anyhow::{Result, ensure};
-use wavebreak_api::request::{GetApiStatistics, GetSettings, ResetApiStatistics, SearchSymbols};
-use wavebreak_api::{Api, ApiError, ApiStatistics, Catch, FrameTerminators, Motion, SymbolKind};
+use wavebreak_api::request::{Backtrace, GetApiStatistics, GetSettings, ResetApiStatistics, SearchSymbols};
+use wavebreak_api::{
+    Api, ApiError, ApiStatistics, Catch, FrameTerminators, Motion, SourceLine, Stop, SymbolKind, Window,
+};
 use wavebreak_calls::{FRAME_FAMILIES, FunctionId};
 
 use super::Interpreter;
@@ -71,6 +73,16 @@ const SETTINGS: &[Setting] = &[
         },
     },
 ];
+
+impl Interpreter {
+    /// A stop at an API call has no line of its own, so `list` and the source pane show the caller's.
+    pub(super) fn line_of_api_call(&self, stop: &Stop) -> Option<SourceLine> {
+        FunctionId::named(stop.frame.function.as_deref()?)?;
+        let caller =
+            Backtrace { focus: stop.focus, window: Window { first: 1, limit: 1 }, with_arguments: false };
+        self.engine.call(caller).ok()?.frames.pop()?.source
+    }
+}
 
 /// Completes "Catchpoint 1 (...)".
 pub fn failure_text(ApiError { function, arguments, source, code, name, api }: &ApiError) -> String {

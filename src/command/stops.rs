@@ -92,7 +92,7 @@ impl Interpreter {
             selected.focus.replace(stop.focus)
         });
         self.remember_lane(&stop.task, stop.focus);
-        self.point_at(stop.frame.source.as_ref());
+        self.point_at(stop.frame.source.clone().or_else(|| self.line_of_api_call(&stop)).as_ref());
         self.console.program_stopped();
         if let Err(error) = self.run_hook("hook-stop") {
             self.complain(format!("Error while running hook-stop: {error:#}"));

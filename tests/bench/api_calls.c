@@ -4,6 +4,7 @@
 #include <EGL/eglext.h>
 #include <GL/gl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,6 +12,13 @@
 static EGLDisplay display;
 static pthread_barrier_t together;
 static long calls_each;
+static _Atomic double first_start, last_end;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1e9 + time.tv_nsec;
+}
 
 static void *call(void *unused) {
     eglBindAPI(EGL_OPENGL_API);
@@ -18,18 +26,12 @@ static void *call(void *unused) {
     if (!eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context))
         exit(1);
     pthread_barrier_wait(&together);
+    atomic_compare_exchange_strong(&first_start, &(double){0}, now());
     for (long done = 0; done < calls_each; done++)
         glLineWidth(1);
+    last_end = now();
     pthread_barrier_wait(&together);
     return unused;
-}
-
-// Waits for all threads, and gives the time.
-static double meet(void) {
-    struct timespec now;
-    pthread_barrier_wait(&together);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
 int main(int count, char **words) {
@@ -42,7 +44,8 @@ int main(int count, char **words) {
     pthread_barrier_init(&together, NULL, threads + 1);
     for (pthread_t thread; threads--;)
         pthread_create(&thread, NULL, call, NULL);
-    double start = meet();
-    printf("nanoseconds %.1f\n", (meet() - start) / calls);
+    pthread_barrier_wait(&together);
+    pthread_barrier_wait(&together);
+    printf("nanoseconds %.1f\n", (last_end - first_start) / calls);
     return 0;
 }

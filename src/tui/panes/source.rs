@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::Size;
-use wavebreak_api::request::FindSource;
-use wavebreak_api::{Focus, PlaceSpec, SourceFile, SourceLine, WaveGroup};
+use wavebreak_api::request::{Backtrace, FindSource};
+use wavebreak_api::{Focus, Frame, PlaceSpec, SourceFile, SourceLine, WaveGroup, Window};
+use wavebreak_calls::FunctionId;
 
 use super::{Kind, Outline, Pane, SOURCE, has_changed};
 use crate::tui::action::Action;
@@ -51,8 +52,10 @@ impl Pane for SourcePane {
         }
 
         let is_stopped = !context.selected.running;
-        let lacks_line = is_stopped && frame.as_ref().is_ok_and(|frame| frame.source.is_none());
-        self.current = frame.ok().and_then(|frame| frame.source).filter(|_| is_stopped);
+        let frame =
+            frame.ok().filter(|_| is_stopped).map(|frame| caller_of_api(&frame, context).unwrap_or(frame));
+        let lacks_line = frame.as_ref().is_some_and(|frame| frame.source.is_none());
+        self.current = frame.and_then(|frame| frame.source);
         self.groups = context.wave_groups().ok().filter(|_| is_stopped).unwrap_or_default();
         self.digits = source.listing.len().to_string().len().max(3);
         self.width = size.width.into();
@@ -138,6 +141,14 @@ impl SourcePane {
         let text = if full.len() < room || self.width >= ROOMY { full } else { brief };
         Row::of(format!(" {text}"), context.theme.across_lanes)
     }
+}
+
+/// At an API call, the current line is the one that makes it.
+fn caller_of_api(frame: &Frame, context: &Context) -> Option<Frame> {
+    FunctionId::named(frame.function.as_deref().filter(|_| frame.source.is_none())?)?;
+    let window = Window { first: frame.index.0 as usize + 1, limit: 1 };
+    let stack = context.data.ask(Backtrace { focus: context.focus().ok()?, window, with_arguments: false });
+    stack.ok()?.frames.first().cloned()
 }
 
 fn pointed_line(context: &Context) -> Option<SourceLine> {

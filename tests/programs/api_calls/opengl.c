@@ -59,7 +59,7 @@ static void frames(void) {
         draw_scene(frame);
         eglSwapBuffers(display, surface);
     }
-    glFinish();
+    glFinish(); // @finish
 }
 
 static void pointers(void) {
@@ -113,11 +113,14 @@ static void *work(void *share) {
 static void threads(void) {
     void *caller;
     backtrace(&caller, 1); // Loads the unwinder, which a handler cannot.
-    signal(SIGPROF, check_stack);
-    setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    signal(SIGALRM, check_stack);
     pthread_t workers[4];
     for (long worker = 0; worker < 4; worker++)
         pthread_create(&workers[worker], NULL, work, (void *)(worker + 1));
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL); // Leaves the signals to the workers.
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
     for (int worker = 0; worker < 4; worker++)
         pthread_join(workers[worker], NULL);
 }

@@ -18,6 +18,7 @@ fn an_api_function_is_chosen_before_the_run_and_its_calls_get_bars() {
 
     session.run("layout stats; run");
     session.wait_for("in glFinish ()");
+    session.wait_at("finish");
     session.run("tui zoom stats");
     session.go_to("stats");
     session.wait_for_row(&["glColor3f", "██ ", " 9 ", "16.1%", "vertex, deprecated"]);
