@@ -86,3 +86,24 @@ fn parse((name, rest): (&'static str, &'static str)) -> Option<(Constant, &'stat
     let (value, groups) = rest.split_once('\t').unwrap_or((rest, ""));
     Some((Constant { name, value: value.parse().ok()? }, groups))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::FunctionId;
+
+    fn name(function: &str, parameter: &str, value: i64) -> Option<&'static str> {
+        let function = FunctionId::named(function).unwrap().function();
+        let constants = function.parameters[function.position_of(parameter).unwrap()].constants_for(value);
+        constants.iter().find(|constant| constant.value == value).map(|constant| constant.name)
+    }
+
+    #[test]
+    fn a_value_has_a_name_only_where_its_parameter_takes_constants() {
+        assert_eq!(name("glDrawArrays", "mode", 1), Some("GL_LINES"));
+        assert_eq!(name("glDepthMask", "flag", 1), Some("GL_TRUE"));
+        assert_eq!(name("eglBindAPI", "api", 0x30a2), Some("EGL_OPENGL_API"));
+        assert_eq!(name("clGetDeviceInfo", "param_name", 0x102b), Some("CL_DEVICE_NAME"));
+        assert_eq!(name("glDrawArrays", "count", 1), None);
+        assert_eq!(name("clEnqueueNDRangeKernel", "work_dim", 1), None);
+    }
+}

@@ -200,7 +200,7 @@ impl Process {
     }
 
     /// All threads are stopped, and will run on without us.
-    pub(super) fn abandon_probes(&mut self, shared: &Shared) -> Result<()> {
+    pub(super) fn abandon_probes(&mut self) -> Result<()> {
         if !self.calls.flags.probes.is_empty() {
             self.threads.rewind_traps(&self.memory)?;
         }
@@ -209,9 +209,15 @@ impl Process {
                 probe.restore(thread.tid)?;
             }
         }
-        if self.calls.flags.keeps_any() {
-            shared.warn("The program has not yet asked for the OpenGL error that was caught, and now will not get it.");
-        }
         Ok(())
+    }
+
+    /// Call at a detach.
+    pub fn warn_of_kept_errors(&self, shared: &Shared) {
+        if self.calls.flags.keeps_any() {
+            shared.warn(
+                "The program has not yet asked for an OpenGL error that was caught, and now will not get it.",
+            );
+        }
     }
 }

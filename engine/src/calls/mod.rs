@@ -224,6 +224,6 @@ impl Process {
     /// Leaves each thread, all being stopped, where it can run on without the debugger.
     pub fn let_go_of_calls(&mut self, shared: &mut Shared) -> Result<()> {
         self.leave_counters(shared)?;
-        self.abandon_probes(shared)
+        self.abandon_probes()
     }
 }

@@ -65,6 +65,7 @@ impl Process {
     /// Leaves it running, with nothing of ours in it. A step that fails does not keep the rest from being done.
     pub fn detach(mut self, shared: &mut Shared) -> Result<()> {
         if self.origin == Origin::Core {
+            self.warn_of_kept_errors(shared);
             self.drop_scoped_watchpoints(shared);
             return Ok(());
         }

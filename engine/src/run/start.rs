@@ -157,7 +157,8 @@ fn plan_steps(
     if by_line && let Some(to) = return_to_waiting_frame(process, focus) {
         return Ok(Plan::steps(unit, count, 0).after(to));
     }
-    if by_line && code::position(&process.modules, pc).kind == CodeKind::WithoutLines {
+    let is_at_call = process.modules.api_function_at(pc).is_some();
+    if by_line && !is_at_call && code::position(&process.modules, pc).kind == CodeKind::WithoutLines {
         let name =
             process.modules.symbol_offset(pc.0).map_or_else(|| format!("at {pc}"), |symbol| symbol.name);
         let text = format!(

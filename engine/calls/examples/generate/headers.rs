@@ -10,6 +10,8 @@ use crate::tables::{Declaration, Function, Tables, parse_number, tidy_type};
 
 const WITH_ROCM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../amd/with-rocm");
 const OPENCL_HEADERS: [&str; 4] = ["CL/cl.h", "CL/cl_gl.h", "CL/cl_egl.h", "CL/cl_ext.h"];
+/// A comment may name one of these, but their other uses are plain numbers.
+const OPENCL_NUMBERS: [&str; 4] = ["cl_int", "cl_uint", "cl_ulong", "cl_bitfield"];
 const HIP_HEADERS: [&str; 4] =
     ["hip/hip_runtime_api.h", "hip/hip_deprecated.h", "hip/hip_gl_interop.h", "hip/hiprtc.h"];
 /// Under these names, HIP keeps versions of a function for older programs.
@@ -36,7 +38,10 @@ fn read_opencl_constants(header: &str, tables: &mut Tables) -> Result<()> {
     let mut groups = Vec::new();
     for line in header.lines() {
         if line.starts_with("/*") && !line.contains("reserved") {
-            groups = line.split(' ').filter(|word| word.starts_with("cl_")).collect();
+            groups = line
+                .split(' ')
+                .filter(|word| word.starts_with("cl_") && !OPENCL_NUMBERS.contains(word))
+                .collect();
         } else if let Some((_, [name, value])) = definition.captures(line).map(|found| found.extract())
             && let Some(value) = parse_number(value)
         {

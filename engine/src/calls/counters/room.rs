@@ -30,6 +30,8 @@ impl Process {
             seccomp_filters(tid) <= seccomp_filters(Pid::this()),
             "the program restricts its system calls"
         );
+        // It would refuse the return from a call that a thunk has made by pushing and jumping.
+        ensure!(!status_of(tid, "x86_Thread_features:").contains("shstk"), "the program has a shadow stack");
         let page = self.map_code(tid, 0, RECORDER_PAGE + SHARED_SIZE)?;
         self.memory.write(page, &[&RECORDER.code, LOG_NAME.to_bytes_with_nul()].concat())?;
 
@@ -92,7 +94,10 @@ impl Process {
 }
 
 fn seccomp_filters(tid: Pid) -> u32 {
+    status_of(tid, "Seccomp_filters:").parse().unwrap_or(0)
+}
+
+fn status_of(tid: Pid, field: &str) -> String {
     let status = std::fs::read_to_string(format!("/proc/{tid}/status")).unwrap_or_default();
-    let count = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:")?.trim().parse().ok());
-    count.unwrap_or(0)
+    status.lines().find_map(|line| line.strip_prefix(field)).unwrap_or_default().trim().into()
 }
