@@ -22,19 +22,28 @@ const COMMANDS: &[Command] = &[
     Command::new("dispatch find", "REGEX", find_dispatches).help("Find dispatches by target id or kernel."),
 ];
 
-const SETTINGS: &[Setting] = &[Setting {
-    name: "architecture",
-    usage: "auto",
-    help: "The architecture, which is always that of the selected thread or wave.",
-    set: |_, value| parse_choice(value, &[("auto", ())]),
-    show: |interpreter| {
-        let own = selected_wave(interpreter).map(|wave| wave.agent);
-        let agents = if own.is_some() { interpreter.engine.call(ListAgents {})? } else { Vec::new() };
-        let agent = agents.into_iter().find(|agent| Some(agent.id) == own);
-        let name = agent.map_or("i386:x86-64".into(), |agent| format!("amdgcn:{}", agent.architecture));
-        Ok(format!("The target architecture is set to \"auto\" (currently \"{name}\")."))
+const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "architecture",
+        usage: "auto",
+        help: "The architecture, which is always that of the selected thread or wave.",
+        set: |_, value| parse_choice(value, &[("auto", ())]),
+        show: |interpreter| {
+            let own = selected_wave(interpreter).map(|wave| wave.agent);
+            let agents = if own.is_some() { interpreter.engine.call(ListAgents {})? } else { Vec::new() };
+            let agent = agents.into_iter().find(|agent| Some(agent.id) == own);
+            let name = agent.map_or("i386:x86-64".into(), |agent| format!("amdgcn:{}", agent.architecture));
+            Ok(format!("The target architecture is set to \"auto\" (currently \"{name}\")."))
+        },
     },
-}];
+    Setting {
+        name: "endian",
+        usage: "auto|little",
+        help: "The order of bytes, which is little-endian on both the host and its GPUs.",
+        set: |_, value| parse_choice(value, &[("auto", ()), ("little", ())]),
+        show: |_| Ok("The byte order is set to \"auto\" (currently little endian).".into()),
+    },
+];
 
 impl Interpreter {
     /// `None` for a host thread, and for a wave that has ended.

@@ -21,6 +21,7 @@ use crate::command::parse_place;
 /// What an editor offers as exception breakpoints: an id, a label and the event.
 pub const EVENT_FILTERS: &[(&str, &str, Catch)] = &[
     ("launch", "Kernel launches", Catch::Launch(None)),
+    ("nan", "A kernel makes a NaN", Catch::Nan(None)),
     ("throw", "C++: on throw", Catch::Exception(ExceptionEvent::Throw)),
     ("catch", "C++: on catch", Catch::Exception(ExceptionEvent::Catch)),
 ];

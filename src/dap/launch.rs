@@ -49,6 +49,7 @@ pub struct Client {
     columns_start_at1: Option<bool>,
     path_format: Option<String>,
     pub supports_invalidated_event: bool,
+    pub supports_memory_event: bool,
     pub supports_progress_reporting: bool,
     /// All of it, for an adapter that takes over.
     #[serde(skip)]

@@ -89,6 +89,10 @@ impl Adapter {
             }
             Event::ThreadStarted { number, .. } => thread("started", number),
             Event::ThreadExited { number, .. } => thread("exited", number),
+            Event::Assigned { address, length, .. } if self.client.supports_memory_event => {
+                let range = json!({ "memoryReference": address.to_string(), "offset": 0, "count": length });
+                self.writer.event("memory", range);
+            }
             Event::Modified { .. } if self.client.supports_invalidated_event => {
                 // A console command may have changed anything.
                 let area = if self.session.is_busy() { "all" } else { "variables" };

@@ -53,6 +53,15 @@ impl Call {
         Ok(call)
     }
 
+    /// For a line that has no dash.
+    pub fn console(line: &str) -> Call {
+        Call {
+            name: "interpreter-exec".into(),
+            words: vec!["console".into(), line.into()],
+            ..Call::default()
+        }
+    }
+
     pub fn take_flag(&mut self, flag: &str) -> bool {
         self.position_of(flag).map(|index| self.words.remove(index)).is_some()
     }

@@ -40,8 +40,12 @@ enum Handler {
     Answers(fn(&mut Server, Call) -> Result<Fields>),
     /// `^running` as soon as the job resumes the program, or else `^done` at its end.
     Runs(fn(&mut Server, Call) -> Result<Job>),
-    /// The result of this class at the job's end, even if the program has run meanwhile.
-    Completes(&'static str, fn(&mut Server, Call) -> Result<Job>),
+    /// The same, and an error also goes to the log stream, where a front end's console shows it.
+    Console(fn(&mut Server, Call) -> Result<Job>),
+    /// `^done` at the job's end, and only then the stop.
+    Attaches(fn(&mut Server, Call) -> Result<Job>),
+    /// `^connected` at the job's end, with the frame in place of a stop.
+    Connects(fn(&mut Server, Call) -> Result<Job>),
 }
 
 /// Each name is without its dash.

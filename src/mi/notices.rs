@@ -5,8 +5,8 @@ use std::mem::take;
 
 use wavebreak_api::request::{ListModules, ListTasks};
 use wavebreak_api::{
-    Access, Breakpoint, BreakpointId, Caught, Event, Exit, Focus, HitDetail, ModuleInfo, ProcessId, Signal,
-    Stop, StopReason, Task, TaskFilter, Window,
+    Access, Address, Breakpoint, BreakpointId, Caught, Event, Exit, Focus, HitDetail, ModuleInfo, ProcessId,
+    Signal, Space, Stop, StopReason, Task, TaskFilter, Window,
 };
 
 use super::record::{Fields, padded};
@@ -45,6 +45,7 @@ impl Server {
             }
             Event::ThreadStarted { number, .. } => self.announce_task(Task::Thread(number)),
             Event::ThreadExited { number, .. } => self.announce_end(Task::Thread(number)),
+            Event::Assigned { focus, address, length } => self.announce_assignment(focus, address, length),
             Event::ModulesChanged => self.announce_libraries(),
             Event::BreakpointChanged(breakpoint) => self.announce_breakpoint(*breakpoint),
             Event::BreakpointDeleted(id) => {
@@ -111,7 +112,7 @@ impl Server {
     }
 
     /// Waves come and go without events, and so do the threads that a process had when it was taken up.
-    fn catch_up_on_tasks(&mut self) {
+    pub fn catch_up_on_tasks(&mut self) {
         let engine = self.session.engine.clone();
         let waves = self.announced.tasks.iter().copied().filter(|task| task.is_wave());
         let ended: Vec<_> = waves.filter(|wave| task_numbered(&engine, wave.number()).is_err()).collect();
@@ -123,6 +124,17 @@ impl Server {
 
     fn task_ids(&self, task: Task) -> Fields {
         Fields::new().text("id", task.number()).text("group-id", self.group_id())
+    }
+
+    /// Names whoever shares the memory: a lane, a wave or the process.
+    fn announce_assignment(&self, focus: Focus, address: Address, length: u64) {
+        let wave = Fields::new().text("thread-id", focus.task.number());
+        let owner = match address.space {
+            Space::PrivateLane => wave.maybe("lane-id", focus.lane),
+            Space::PrivateWave => wave,
+            _ => Fields::new().text("thread-group", self.group_id()),
+        };
+        self.send("=memory-changed", owner.text("addr", padded(address)).text("len", format!("{length:#x}")));
     }
 
     fn announce_libraries(&mut self) {
@@ -153,7 +165,7 @@ impl Server {
         }
     }
 
-    fn announce_stop(&mut self, stop: &Stop) {
+    pub fn announce_stop(&mut self, stop: &Stop) {
         self.catch_up_on_tasks();
         self.announce_task(stop.focus.task);
         self.announced.selection = self.announced.selection.and(Some(stop.focus));

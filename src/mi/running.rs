@@ -1,10 +1,13 @@
 //! `-exec-`, `-target-` and console commands: all that may move the program.
 
+use std::num::NonZero;
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{ForceReturn, Kill};
 use wavebreak_api::{Failure, Focus, FrameIndex, Motion, StepUnit};
 
-use super::Handler::{Answers, Completes, Runs};
+use super::Handler::{Answers, Attaches, Connects, Console, Runs};
 use super::call::number;
 use super::{Call, Commands, Fields, Server};
 use crate::protocol::{Job, job};
@@ -27,10 +30,10 @@ pub const COMMANDS: Commands = &[
     ("exec-step", Runs(|_, call| step(&call, StepUnit::LineInto))),
     ("exec-step-instruction", Runs(|_, call| step(&call, StepUnit::InstructionInto))),
     ("exec-until", Runs(until)),
-    ("interpreter-exec", Runs(console)),
-    ("target-attach", Completes("done", attach)),
-    ("target-detach", Completes("done", detach)),
-    ("target-select", Completes("connected", select_target)),
+    ("interpreter-exec", Console(console)),
+    ("target-attach", Attaches(attach)),
+    ("target-detach", Runs(detach)),
+    ("target-select", Connects(select_target)),
 ];
 
 fn command(line: impl Into<String>) -> Job {
@@ -46,7 +49,7 @@ fn moving(call: &Call, motion: Motion) -> Result<Job> {
 
 fn step(call: &Call, unit: StepUnit) -> Result<Job> {
     let count = call.operands().into_iter().find(|word| !word.starts_with("--"));
-    let count = count.map_or(Ok(1), |count| number(count, "the count").map(std::num::NonZero::<u32>::get))?;
+    let count = count.map_or(Ok(1), |count| number(count, "the count").map(NonZero::<u32>::get))?;
     moving(call, Motion::Step { unit, count })
 }
 
@@ -86,12 +89,13 @@ fn detach(server: &mut Server, _: Call) -> Result<Job> {
 }
 
 fn select_target(_: &mut Server, call: Call) -> Result<Job> {
-    match &call.operands()[..] {
-        ["core", files @ ..] if !files.is_empty() => {
-            Ok(command(format!("core-file {}", shell_words::join(files))))
-        }
-        _ => bail!("The only target to select is \"core FILE...\"; wavebreak debugs no remote stubs."),
-    }
+    let ["core", files @ ..] = &call.operands()[..] else {
+        bail!("The only target to select is \"core FILE...\"; wavebreak debugs no remote stubs.")
+    };
+    // gdb takes all the rest for one name, spaces and all.
+    let whole = files.join(" ");
+    let files = if files.is_empty() || Path::new(&whole).is_file() { &[whole.as_str()] } else { files };
+    Ok(command(format!("core-file {}", shell_words::join(files))))
 }
 
 fn console(server: &mut Server, call: Call) -> Result<Job> {

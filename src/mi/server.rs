@@ -14,10 +14,10 @@ use super::call::{Call, split_token};
 use super::notices::Announced;
 use super::record::{Fields, Stream};
 use super::variable_objects::VariableObjects;
-use super::{Handler, Version, find_command, registers, running};
+use super::{Handler, Version, find_command, registers};
 use crate::command::Startup;
 use crate::protocol::{
-    Diversion, Job, Mailbox, Outlet, Report, Session, Sink, Source, reserve_standard_streams,
+    Diversion, Halt, Mailbox, Outlet, Report, Session, Sink, Source, reserve_standard_streams,
 };
 
 const LONGEST_LINE: u64 = 1 << 20;
@@ -33,10 +33,14 @@ pub enum Input {
 /// The command whose job is under way, while it has had no result.
 struct Unanswered {
     token: String,
-    /// The class of the result at the job's end; without one, resuming the program answers it.
-    class: Option<&'static str>,
-    /// A front end may show a console command's error only if it comes as a stream too.
-    logs_error: bool,
+    handler: Handler,
+}
+
+impl Unanswered {
+    /// Whether the front end is kept from the run and the stop that it takes.
+    fn opens_target(&self) -> bool {
+        matches!(self.handler, Handler::Attaches(_) | Handler::Connects(_))
+    }
 }
 
 pub struct Server {
@@ -142,6 +146,8 @@ impl Server {
             Report::Input(input) => self.take(input),
             Report::Printed(text) if text.is_diagnostic() => self.print(Stream::Log, &text.to_string()),
             Report::Printed(text) => self.print(Stream::Console, &text.to_string()),
+            Report::Event(Event::Running { .. }) | Report::Halted(Halt::Stopped(_))
+                if self.unanswered.as_ref().is_some_and(Unanswered::opens_target) => {}
             Report::Event(Event::Running { .. }) => self.resumed(),
             Report::Event(event) => self.announce(event),
             Report::Passed(halt) | Report::Halted(halt) => self.announce_halt(halt),
@@ -170,45 +176,41 @@ impl Server {
 
     fn execute(&mut self, line: &str) {
         let (token, command) = split_token(line);
-        let Some(command) = command.strip_prefix('-') else {
-            self.print(Stream::Log, &format!("{command}\n"));
-            let job = running::console_job(self, command.into(), None);
-            return self.begin(Unanswered { token: token.into(), class: None, logs_error: true }, job);
+        let call = match command.strip_prefix('-') {
+            Some(command) => Call::parse(command),
+            None => {
+                self.print(Stream::Log, &format!("{command}\n"));
+                Ok(Call::console(command))
+            }
         };
-        let call = match Call::parse(command).and_then(|call| self.in_context(call)) {
+        let call = match call.and_then(|call| self.in_context(call)) {
             Ok(call) => call,
             Err(error) => return self.answer(token, "done", Err(error)),
         };
-        let logs_error = call.name == "interpreter-exec";
-        let (class, handler) = match find_command(&call.name) {
-            Some(Handler::Runs(handler)) => (None, handler),
-            Some(Handler::Completes(class, handler)) => (Some(class), handler),
-            Some(Handler::Answers(handler)) => {
-                let result = handler(self, call);
+        match find_command(&call.name) {
+            Some(Handler::Answers(answer)) => {
+                let result = answer(self, call);
                 self.report_consequences();
-                return self.answer(token, "done", result);
+                self.answer(token, "done", result);
             }
+            Some(
+                handler @ (Handler::Runs(job)
+                | Handler::Console(job)
+                | Handler::Attaches(job)
+                | Handler::Connects(job)),
+            ) => match job(self, call).and_then(|job| self.session.begin(job)) {
+                Ok(()) => self.unanswered = Some(Unanswered { token: token.into(), handler }),
+                Err(error) => self.answer(token, "done", Err(error)),
+            },
             None => {
                 let error = Fields::new().text("msg", format!("Undefined MI command: {}", call.name));
                 self.send(&format!("{token}^error"), error.text("code", "undefined-command"));
-                return self.prompt();
+                self.prompt();
             }
-        };
-        let job = handler(self, call);
-        self.begin(Unanswered { token: token.into(), class, logs_error }, job);
-    }
-
-    fn begin(&mut self, command: Unanswered, job: Result<Job>) {
-        match job.and_then(|job| self.session.begin(job)) {
-            Ok(()) => self.unanswered = Some(command),
-            Err(error) => self.answer(&command.token, "done", Err(error)),
         }
     }
 
     fn resumed(&mut self) {
-        if self.unanswered.as_ref().is_some_and(|command| command.class.is_some()) {
-            return;
-        }
         if let Some(command) = self.unanswered.take() {
             self.send(&format!("{}^running", command.token), Fields::new());
         }
@@ -220,16 +222,24 @@ impl Server {
         self.announce_leftovers();
         let command = self.unanswered.take();
         if let Err(error) = &result
-            && command.as_ref().is_none_or(|command| command.logs_error)
+            && command.as_ref().is_none_or(|command| matches!(command.handler, Handler::Console(_)))
         {
             self.print(Stream::Log, &format!("{error}\n"));
         }
-        match command {
-            Some(Unanswered { token, class, .. }) => {
-                let result = result.map(|()| Fields::new()).map_err(anyhow::Error::msg);
-                self.answer(&token, class.unwrap_or("done"), result);
+        let Some(Unanswered { token, handler }) = command else { return self.prompt() };
+        match (result, handler, self.session.selection.get().stop) {
+            (Err(error), ..) => self.answer(&token, "done", Err(anyhow!(error))),
+            (Ok(()), Handler::Attaches(_), Some(stop)) => {
+                self.catch_up_on_tasks();
+                self.answer(&token, "done", Ok(Fields::new()));
+                self.announce_stop(&stop);
             }
-            None => self.prompt(),
+            (Ok(()), Handler::Connects(_), Some(stop)) => {
+                self.catch_up_on_tasks();
+                let frame = self.select(stop.focus).map(|frame| Fields::new().tuple("frame", frame));
+                self.answer(&token, "connected", frame);
+            }
+            (Ok(()), ..) => self.answer(&token, "done", Ok(Fields::new())),
         }
     }
 

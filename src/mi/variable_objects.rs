@@ -160,7 +160,7 @@ impl Object {
         let viewpoint = viewpoint.map(|viewpoint| viewpoint.formatted(self.format.1));
         let value = viewpoint
             .as_ref()
-            .and_then(|viewpoint| viewpoint.evaluate(&self.value.expression, Purpose::Observe).ok());
+            .and_then(|viewpoint| viewpoint.evaluate(&self.value.expression, Purpose::Execute).ok());
         let was_in_scope = std::mem::replace(&mut self.is_in_scope, value.is_some());
         let Some((viewpoint, value)) = viewpoint.zip(value) else {
             return was_in_scope.then(|| Fields::new().text("in_scope", false).text("type_changed", false));

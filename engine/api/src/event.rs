@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Breakpoint, BreakpointId, Epoch, Exit, ProcessId, RankSelection, Stop, TaskNumber, ThreadInfo};
+use crate::{
+    Address, Breakpoint, BreakpointId, Epoch, Exit, Focus, ProcessId, RankSelection, Stop, TaskNumber,
+    ThreadInfo,
+};
 
 /// Each `Running` is followed by exactly one `Stopped` or `Exited`. An event that a request
 /// causes directly is sent before that request's reply.
@@ -43,6 +46,12 @@ pub enum Event {
     /// A request wrote to the stopped program's memory or registers.
     Modified {
         epoch: Epoch,
+    },
+    /// An expression has assigned to these bytes, as `focus` sees them.
+    Assigned {
+        focus: Focus,
+        address: Address,
+        length: u64,
     },
     /// Another program, library or code object was loaded, or one went.
     ModulesChanged,

@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::*;
-use wavebreak_api::{Address, CommonBlock, KernelArgument, Language, MemoryDump, Purpose, SourceLine, Value};
+use wavebreak_api::{
+    Address, CommonBlock, Event, KernelArgument, Language, MemoryDump, Purpose, SourceLine, Value,
+};
 use wavebreak_inspect::Watched;
 
 use crate::debugger::Debugger;
@@ -11,7 +13,11 @@ const LARGEST_READ: usize = 256 << 20;
 
 impl Serve<Evaluate> for Debugger {
     fn serve(&mut self, Evaluate { focus, expression, options, purpose }: Evaluate) -> Result<Value> {
+        self.shared.session.assigned = None;
         let value = self.inspect(focus, |context| context.evaluate(&expression, &options, purpose));
+        if let Some((focus, (address, length))) = focus.zip(self.shared.session.assigned) {
+            self.shared.emit(Event::Assigned { focus, address, length });
+        }
         if purpose == Purpose::Print {
             self.diagnose_value(focus, &value);
         }

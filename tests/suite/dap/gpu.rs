@@ -1,12 +1,15 @@
 //! Waves and work-items as an editor sees them.
 
+use std::fs;
+
 use expect_test::expect;
 use regex::Regex;
 use serde_json::{Value as Json, json};
 
 use super::{Client, each, named, text};
-use crate::support::debugger::Debugger;
+use crate::support::debugger::{Debugger, WAVEBREAK};
 use crate::support::gpu::Gpu;
+use crate::support::program::Program;
 
 /// The names of the threads that are not the host's.
 fn gpu_threads(client: &mut Client) -> Vec<Json> {
@@ -99,4 +102,49 @@ fn a_kernel_is_caught_logged_watched_and_changed() {
     client.ask("setDataBreakpoints", json!({ "breakpoints": [] }));
     assert_eq!(client.finish(), 0);
     assert!(client.output.contains("wrong=1\n"), "{}", client.output);
+}
+
+#[test]
+fn a_hung_job_is_attached_to_and_left_running() {
+    let gpu = Gpu::any();
+    let (program, directory) = (gpu.build("job.hip", "-O0"), tempfile::tempdir().unwrap());
+    // The job and the adapter share one GPU.
+    let script =
+        r#""$0" hang >output & echo $! >pid; until [ -s output ]; do sleep 0.05; done; "$@"; touch go; wait"#;
+    let mut command = gpu.command("sh");
+    command.current_dir(directory.path()).args(["-c", script]).arg(&program.path).args([WAVEBREAK, "-nx"]);
+    let mut client = Client::of(&mut command);
+    client.ask("initialize", json!({}));
+    let read = |name| fs::read_to_string(directory.path().join(name)).unwrap();
+    client.ask("attach", json!({ "processId": read("pid").trim() }));
+    client.event("initialized");
+    client.ask("configurationDone", json!({}));
+    assert_eq!(client.stop_after("pause", json!({ "threadId": 1 })).0["reason"], "pause");
+    let group = gpu_threads(&mut client).pop().unwrap();
+    assert_eq!(named(&client.frames(&group["id"]), "hang")["line"], program.line("hang"));
+
+    client.break_on_lines(&program, json!([{ "line": program.line("poll"), "logMessage": "polling" }]));
+    client.ask("continue", json!({ "threadId": 1 }));
+    client.claim(|message| message["body"]["output"] == "polling\n");
+    client.ask("disconnect", json!({}));
+    assert!(client.peer.hang_up().success());
+    assert_eq!(read("output"), "ready\n0 wrong\n");
+}
+
+#[test]
+fn a_kernel_that_was_built_from_a_string_has_its_source_served() {
+    let program = Program::build("gcc", "opencl/kernels.c", &["-g", "-lOpenCL"]);
+    let mut debugger = Debugger::on_gpu(&Gpu::any(), &program);
+    let mut client = Client::open(&mut debugger, "launch", json!({ "args": "reverse" }));
+    client.ask("setFunctionBreakpoints", json!({ "breakpoints": [{ "name": "reverse" }] }));
+    let (_, frame) = client.stop_after("configurationDone", json!({}));
+    client.claim(|message| message["body"]["breakpoint"]["verified"] == true);
+    let (source, line) = (&frame["source"], frame["line"].as_u64().unwrap());
+    let content =
+        text(&client.ask("source", json!({ "sourceReference": source["sourceReference"] }))["content"]);
+    assert!(content.lines().nth(line as usize - 1).unwrap().contains("get_global_id(0)"), "{content}");
+
+    client.ask("setFunctionBreakpoints", json!({ "breakpoints": [] }));
+    client.ask("setBreakpoints", json!({ "source": source, "breakpoints": [{ "line": line + 1 }] }));
+    assert_eq!(client.stop_after("continue", json!({ "threadId": 1 })).1["line"], line + 1);
 }

@@ -6,6 +6,7 @@ mod gpu;
 mod host;
 
 use std::io::{BufRead, BufReader, PipeReader, Read};
+use std::process::Command;
 
 use serde_json::{Value as Json, json};
 
@@ -38,7 +39,11 @@ struct Client {
 
 impl Client {
     fn start(debugger: &mut Debugger) -> Client {
-        let peer = Peer::start(debugger.command().arg("--interpreter=dap"), read_message);
+        Client::of(debugger.command())
+    }
+
+    fn of(command: &mut Command) -> Client {
+        let peer = Peer::start(command.arg("--interpreter=dap"), read_message);
         Client { peer, sent: 0, received: 0, unclaimed: Vec::new(), output: String::new() }
     }
 

@@ -1,7 +1,12 @@
 //! The same commands go to gdb and to us, and the same records must come back, values and all.
 
+use std::fs;
+use std::io::Read;
+
 use super::{Client, host_program, replace};
 use crate::support::debugger::WAVEBREAK;
+use crate::support::node::eventually;
+use crate::support::peer::Peer;
 use crate::support::process::with_rocm;
 use crate::support::program::Program;
 
@@ -57,4 +62,21 @@ fn each_version_writes_breakpoints_in_its_own_way() {
     for version in ["mi2", "mi3", "mi"] {
         compare(version, &program, commands);
     }
+}
+
+#[test]
+fn a_job_is_attached_to_and_its_core_opened() {
+    let (program, directory) = (host_program(), tempfile::tempdir().unwrap());
+    let mut job = Peer::start(with_rocm(&program.path).arg("greet"), |output| {
+        output.read_exact(&mut [0; "name? ".len()]).ok().map(|()| String::new())
+    });
+    job.receive();
+    assert!(eventually(|| fs::read_to_string(format!("/proc/{}/stat", job.pid())).unwrap().contains(") S ")));
+    let (pid, core) = (job.pid(), directory.path().join("core").display().to_string());
+    let commands = format!(
+        "-target-attach {pid}\n-thread-list-ids\ngcore {core}\n-target-detach\n-target-select core {core}\n-data-evaluate-expression corner"
+    );
+    compare("mi3", &program, &commands);
+    job.send(b"again\n");
+    assert!(job.hang_up().success());
 }

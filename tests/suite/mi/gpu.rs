@@ -151,6 +151,13 @@ fn lanes_are_reported_selected_and_kept() {
         ^done,register-names=["v0"]
     "#]].assert_eq(&replace(&transcript, &format!(r#"(thread-id="|--thread |-l 5 ){wave}\b"#), "${1}WAVE"));
 
+    let assignment = client.exchange(&format!("-gdb-set --thread {wave} --lane 4 var sum = 0")).concat();
+    assert!(
+        assignment
+            .contains(&format!("=memory-changed,thread-id=\"{wave}\",lane-id=\"4\",addr=\"private_lane#")),
+        "{assignment}"
+    );
+
     let lines = client.exchange("work-item 200");
     let selected = lines.iter().find(|line| line.starts_with("=thread-selected")).unwrap();
     assert_eq!(field(selected, "lane-id"), "8");

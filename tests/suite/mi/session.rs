@@ -164,3 +164,37 @@ fn bad_input_gets_an_error_and_the_session_goes_on() {
     client.ask("-break-delete");
     assert!(client.exchange("-exec-continue").iter().any(|line| line.starts_with("@\"sum=30")));
 }
+
+/// What VS Code's C/C++ extension and Eclipse send first. They give up at an error.
+#[test]
+fn the_opening_commands_of_other_front_ends_succeed() {
+    let program = host_program();
+    let mut debugger = Debugger::on(&program).flags(["--tty=/dev/null"]);
+    let mut client = Client::start(&mut debugger);
+    let settings = "mi-async on; target-async on; auto-solib-add on; solib-search-path /tmp:; breakpoint pending on; \
+        detach-on-fork on; python print-stack none; print object on; print sevenbit-strings on; host-charset UTF-8; \
+        target-wide-charset UTF-32; dprintf-style call; record full stop-at-limit off; language c; language auto; \
+        output-radix 10; --thread-group i1 args fail; env GREETING = hello; stop-on-solib-events 1";
+    let others = format!(
+        "-list-features; -gdb-version; -enable-pretty-printing; set debuginfod enabled off; show endian; \
+         -interpreter-exec console \"set pagination off\"; -file-exec-and-symbols --thread-group i1 {}; \
+         -data-evaluate-expression \"sizeof (void*)\"; -break-insert -f main; -catch-throw",
+        program.path.display()
+    );
+    for command in settings
+        .split("; ")
+        .map(|setting| format!("-gdb-set {setting}"))
+        .chain(others.split("; ").map(String::from))
+    {
+        assert!(client.ask(&command).starts_with("^done"), "{}", client.peer.history);
+    }
+    assert_eq!(client.ask("-gdb-show --thread-group i1 language"), "^done,value=\"auto\"");
+    assert_eq!(client.ask("-inferior-tty-show"), "^done,inferior_tty_terminal=\"/dev/null\"");
+    assert_eq!(field(&client.ask("-file-list-exec-source-files -- commands"), "file"), "commands.c");
+    assert_eq!(field(&client.ask("-exec-run --thread-group i1"), "reason"), "solib-event");
+    while field(&client.ask("-exec-continue"), "reason") == "solib-event" {}
+    assert_in_order(&client.peer.history, &["=library-loaded", "libc.so.6", "breakpoint-hit"]);
+    let watch = client.ask("-break-watch \"*(int*)(&corner)\"");
+    assert_eq!(field(&watch, "exp"), "*(int*)(&corner)");
+    assert_eq!(client.ask("kill"), "^done");
+}

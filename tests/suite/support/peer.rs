@@ -34,6 +34,10 @@ impl Peer {
         Peer { input: child.stdin.take(), child, messages, history: String::new() }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn send(&mut self, bytes: &[u8]) {
         self.history +=
             &format!("> {}\n", String::from_utf8_lossy(&bytes[..bytes.len().min(500)]).trim_end());

@@ -248,6 +248,7 @@ impl Evaluator<'_> {
                     source
                 };
                 self.target.write(destination, &self.target.assigned(&source, &destination.ty)?)?;
+                self.session.assigned = destination.address().zip(destination.ty.size());
                 Ok(destination.clone())
             }
             Home::Convenience(name) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
-use wavebreak_api::Language;
+use wavebreak_api::{Address, Language};
 
 use crate::value::{Home, Value};
 
@@ -14,6 +14,8 @@ pub struct Session {
     pub hides_addresses: bool,
     /// `set language`. With none, each frame has its own.
     pub language: Option<Language>,
+    /// The memory that the last assignment to the program wrote, with its length.
+    pub assigned: Option<(Address, u64)>,
     history: Vec<Value>,
     variables: BTreeMap<String, Value>,
 }
