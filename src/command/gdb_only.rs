@@ -18,9 +18,8 @@ const WITHOUT_EFFECT: &[&str] = &[
     "print asm-demangle", "print demangle", "print entry-values",
     "print frame-arguments", "print inferior-events", "print max-depth",
     "print sevenbit-strings", "print symbol", "print symbol-filename",
-    "print symbol-loading", "print union", "print vtbl", "python", "record", "remotetimeout", "style",
-    "startup-quietly", "target-async", "target-charset", "target-wide-charset", "tui", "unwindonsignal",
-    "verbose", "width",
+    "print symbol-loading", "print union", "print vtbl", "python", "remotetimeout", "style", "target-async",
+    "startup-quietly", "target-charset", "target-wide-charset", "tui", "unwindonsignal", "verbose", "width",
 ];
 
 /// Accepted with the values that describe what we do anyway.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use wavebreak_api::request::{DeleteBreakpoint, SetBreakpoint};
 use wavebreak_api::{
-    Access, Breakpoint, BreakpointId, BreakpointSpec, Catch, ExceptionEvent, Focus, PlaceSpec, Purpose,
+    Access, Api, Breakpoint, BreakpointId, BreakpointSpec, Catch, ExceptionEvent, Focus, PlaceSpec, Purpose,
     Trigger, WatchSpec,
 };
 
@@ -22,6 +22,9 @@ use crate::command::parse_place;
 pub const EVENT_FILTERS: &[(&str, &str, Catch)] = &[
     ("launch", "Kernel launches", Catch::Launch(None)),
     ("nan", "A kernel makes a NaN", Catch::Nan(None)),
+    ("hiperr", "A HIP call fails", Catch::ApiError(Api::Hip)),
+    ("clerr", "An OpenCL call fails", Catch::ApiError(Api::OpenCl)),
+    ("glerr", "An OpenGL call fails", Catch::ApiError(Api::OpenGl)),
     ("throw", "C++: on throw", Catch::Exception(ExceptionEvent::Throw)),
     ("catch", "C++: on catch", Catch::Exception(ExceptionEvent::Catch)),
 ];

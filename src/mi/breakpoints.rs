@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::{ChangeBreakpoint, DeleteBreakpoint, ListBreakpoints, SetBreakpoint};
 use wavebreak_api::{
-    Access, Breakpoint, BreakpointChange, BreakpointId, BreakpointLocation, BreakpointSpec, Catch,
+    Access, Api, Breakpoint, BreakpointChange, BreakpointId, BreakpointLocation, BreakpointSpec, Catch,
     ExceptionEvent, PlaceSpec, TaskNumber, Trigger, WatchSpec,
 };
 
@@ -25,6 +25,9 @@ pub const COMMANDS: Commands = &[
     ("break-list", Answers(list)),
     ("break-watch", Answers(watch)),
     ("catch-catch", Answers(|server, call| catch(server, call, Catch::Exception(ExceptionEvent::Catch)))),
+    ("catch-clerr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::OpenCl)))),
+    ("catch-glerr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::OpenGl)))),
+    ("catch-hiperr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::Hip)))),
     ("catch-rethrow", Answers(|server, call| catch(server, call, Catch::Exception(ExceptionEvent::Rethrow)))),
     ("catch-throw", Answers(|server, call| catch(server, call, Catch::Exception(ExceptionEvent::Throw)))),
     ("dprintf-insert", Answers(insert_printing)),

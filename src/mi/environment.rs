@@ -137,8 +137,8 @@ fn version(server: &mut Server, _: Call) -> Result<Fields> {
 fn set(server: &mut Server, call: Call) -> Result<Job> {
     match &call.operands()[..] {
         [] => return call.misused("SETTING VALUE"),
-        // VS Code gives up unless it may add the program's directory, where the loader has looked already.
-        ["solib-search-path", ..] => return Ok(job(|_| Ok(()))),
+        // VS Code and Eclipse always send these, and give up at an error. Neither changes anything here.
+        ["solib-search-path" | "record", ..] => return Ok(job(|_| Ok(()))),
         [name, value @ ..] if ASYNC_SETTINGS.contains(name) && !server.session.is_busy() => {
             server.is_async = !matches!(value, ["off" | "0" | "no"]);
         }

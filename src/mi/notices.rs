@@ -257,6 +257,11 @@ fn breakpoint_reason(id: BreakpointId, hit: Fields, detail: Option<&HitDetail>) 
         Some(HitDetail::Caught(Caught::Exec { program })) => {
             because("exec").and(hit).text("new-exec", program)
         }
+        Some(HitDetail::Caught(Caught::ApiError(error))) => {
+            let field = |what| format!("{}-{what}", error.api.error_word());
+            let fields = because("breakpoint-hit").and(hit).text(&field("code"), error.code);
+            fields.maybe(&field("name"), error.name.as_ref())
+        }
         _ => because("breakpoint-hit").and(hit),
     }
 }

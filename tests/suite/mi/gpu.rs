@@ -35,11 +35,13 @@ fn agents_queues_and_dispatches_have_the_manuals_fields() {
          -queue-info one
          -gdb-show amdgpu precise-memory",
     );
+    // The host may or may not have queued its next packet.
+    let transcript = replace(&transcript, r#"(read|write)="\d+""#, r#"$1="N""#);
     expect![[r#"
         -agent-info
         ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0"}],current-agent-id="1.1"
         -queue-info
-        ^done,queues=[{id="1.1",agent-id="1.1",target-id="AMDGPU Queue 1:1 (QID 0)",type="HSA",read="2",write="2",size="4096",addr="ADDRESS"},{id="1.2",agent-id="1.1",target-id="AMDGPU Queue 1:2 (QID 1)",type="HSA",read="6",write="8",size="1048576",addr="ADDRESS"}],current-queue-id="1.2"
+        ^done,queues=[{id="1.1",agent-id="1.1",target-id="AMDGPU Queue 1:1 (QID 0)",type="HSA",read="N",write="N",size="4096",addr="ADDRESS"},{id="1.2",agent-id="1.1",target-id="AMDGPU Queue 1:2 (QID 1)",type="HSA",read="N",write="N",size="1048576",addr="ADDRESS"}],current-queue-id="1.2"
         -dispatch-info
         ^done,dispatches=[{id="1.1",queue_id="1.2",target-id="AMDGPU Dispatch 1:2:1 (PKID 6)",grid="[256,1,1]",workgroup="[128,1,1]",fences=[{name="Barrier",abbrev="B"},{name="Acquire",value="agent",abbrev="Aa"},{name="Release",value="agent",abbrev="Ra"}],address-spaces=[{name="Shared",size="0"},{name="Private",size="1024"}],kernel-desc="ADDRESS",kernel-args="ADDRESS",completion="ADDRESS",kernel-function="ADDRESS",fence="B|Aa|Ra"}],current-dispatch-id="1.1"
         -agent-info 1
@@ -168,4 +170,20 @@ fn lanes_are_reported_selected_and_kept() {
     );
     let end = client.exchange("-exec-continue");
     assert!(end.iter().any(|line| line.starts_with("@\"y[0]=1 y[64]=129 y[255]=511 wrong=1")), "{end:?}");
+}
+
+#[test]
+fn a_failed_call_is_caught_with_its_error() {
+    let gpu = Gpu::any();
+    let program = gpu.build("saxpy.hip", "-O0");
+    let mut debugger = Debugger::on_gpu(&gpu, &program);
+    let mut client = Client::start(&mut debugger);
+    client.ask(&format!("-break-insert saxpy.hip:{}", program.line("copy_back")));
+    assert_eq!(field(&client.ask("-catch-hiperr -t"), "catch-type"), "hiperr");
+    client.transcript("-exec-run \n -gdb-set var dy = 0");
+    let stop = client.ask("-exec-continue");
+    assert_eq!(
+        ["disp", "hiperr-code", "hiperr-name"].map(|name| field(&stop, name)),
+        ["del", "1", "hipErrorInvalidValue"]
+    );
 }
