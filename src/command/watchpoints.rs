@@ -97,7 +97,7 @@ fn catch_signals(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     })
 }
 
-fn syscall_name(number: u32) -> String {
+pub fn syscall_name(number: u32) -> String {
     Sysno::new(number as usize).map_or_else(|| number.to_string(), |call| call.name().into())
 }
 

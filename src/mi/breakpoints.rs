@@ -248,12 +248,10 @@ pub fn describe(server: &Server, breakpoint: &Breakpoint) -> Fields {
             (watchpoints::watch_names(watch).1, fields, Some(what))
         }
         Trigger::Catch(catch) => {
-            let what = watchpoints::catch_arguments(catch);
-            (
-                "catchpoint",
-                Fields::new().text("what", &what).maybe("catch-type", what.split(' ').next()),
-                None,
-            )
+            let event = watchpoints::catch_arguments(catch);
+            let (kind, what) = event.split_once(' ').unwrap_or((&event, &event));
+            let fields = Fields::new().text("what", what).text("catch-type", kind);
+            ("catchpoint", fields.texts("thread-groups", [server.group_id()]), None)
         }
     };
     let disposition = match spec.stops_left {

@@ -165,7 +165,10 @@ fn show(server: &mut Server, call: Call) -> Result<Fields> {
 fn value_in(sentence: &str) -> &str {
     let sentence = sentence.split(" (currently ").next().unwrap_or_default();
     if let Some((_, quoted)) = sentence.split_once(" is \"").or(sentence.split_once(" is set to \"")) {
-        return quoted.rsplit_once('"').map_or(quoted, |(value, _)| value);
+        return quoted
+            .rsplit_once("; currently ")
+            .or(quoted.rsplit_once('"'))
+            .map_or(quoted, |(value, _)| value);
     }
     let Some((_, value)) = sentence.rsplit_once(" is ") else { return sentence };
     value.trim_start_matches("always ").split(',').next().unwrap_or_default().trim_end_matches('.')

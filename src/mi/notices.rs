@@ -11,6 +11,7 @@ use wavebreak_api::{
 
 use super::record::{Fields, padded};
 use super::{Server, breakpoints, threads};
+use crate::command::watchpoints::syscall_name;
 use crate::protocol::{Halt, task_numbered};
 
 const SIGINT: Signal = Signal(nix::libc::SIGINT);
@@ -250,7 +251,10 @@ fn breakpoint_reason(id: BreakpointId, hit: Fields, detail: Option<&HitDetail>) 
         Some(HitDetail::ScopeEnded) => because("watchpoint-scope").text("wpnum", id),
         Some(HitDetail::Caught(Caught::Syscall { number, returned })) => {
             let reason = if *returned { "syscall-return" } else { "syscall-entry" };
-            because(reason).and(hit).text("syscall-number", number)
+            because(reason)
+                .and(hit)
+                .text("syscall-number", number)
+                .text("syscall-name", syscall_name(*number))
         }
         Some(HitDetail::Caught(Caught::Fork { child })) => because("fork").and(hit).text("newpid", child),
         Some(HitDetail::Caught(Caught::Vfork { child })) => because("vfork").and(hit).text("newpid", child),

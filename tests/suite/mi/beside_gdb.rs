@@ -11,10 +11,12 @@ use crate::support::process::with_rocm;
 use crate::support::program::Program;
 
 /// What is no matter of shape, or is left out on purpose.
-const DIFFERENCES: [(&str, &str); 9] = [
+const DIFFERENCES: [(&str, &str); 10] = [
     // Which processor a thread last ran on, a variable object's language, and what `start` adds.
     (r#",cores?=(\[[^\]]*\]|"\d+")|,lang="C"|,cond="\$_inferior == 1""#, ""),
     (r"0x(0000)?7ff[0-9a-f]{9}", "0xSTACK"),
+    // The C library has two names for one function, and gdb another for a file in another mount namespace.
+    ("_Exit", "_exit"),
     ("target:/", "/"),
     // After a run, gdb goes on showing where the program was loaded.
     (r#"(=breakpoint-created.*addr=")0x[0-9a-f]{13}"#, "$1"),

@@ -4,6 +4,7 @@ use expect_test::expect;
 
 use super::{Client, field, host_program};
 use crate::support::debugger::{Debugger, assert_in_order};
+use crate::support::program::Program;
 
 #[test]
 fn a_running_program_can_be_asked_about_and_interrupted() {
@@ -13,7 +14,9 @@ fn a_running_program_can_be_asked_about_and_interrupted() {
     client.transcript("-gdb-set mi-async on \n -exec-arguments spin");
     client.send("41-exec-run");
     client.until("41^running");
-    client.until("@\"spinning as ");
+    while !client.peer.history.contains("\n@\"spinning as ") {
+        client.until("");
+    }
     assert_eq!(field(&client.ask("-thread-info"), "state"), "running");
     for refused in ["-exec-next", "-stack-list-frames", "print 1", "-exec-run"] {
         assert!(client.ask(refused).starts_with("^error,msg=\"The program is running"), "{refused}");
@@ -197,4 +200,29 @@ fn the_opening_commands_of_other_front_ends_succeed() {
     let watch = client.ask("-break-watch \"*(int*)(&corner)\"");
     assert_eq!(field(&watch, "exp"), "*(int*)(&corner)");
     assert_eq!(client.ask("kill"), "^done");
+}
+
+#[test]
+fn a_container_unfolds_to_its_elements_a_page_at_a_time() {
+    let program = Program::build("g++", "containers.cpp", &["-g", "-std=c++20", "-g"]);
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.transcript(&format!("-break-insert containers.cpp:{} \n -exec-run", program.line("end")));
+    client.transcript("-var-create many * many \n -var-create ages * ages");
+    let transcript = client.transcript(
+        "-var-list-children --all-values many 999998 1000005
+         -var-list-children --all-values ages 0 1
+         -var-assign ages.#0 42
+         -var-update --all-values ages",
+    );
+    expect![[r#"
+        -var-list-children --all-values many 999998 1000005
+        ^done,numchild="2",children=[child={name="many.999998",exp="999998",numchild="0",value="7",type="int",thread-id="1"},child={name="many.999999",exp="999999",numchild="0",value="7",type="int",thread-id="1"}],has_more="0"
+        -var-list-children --all-values ages 0 1
+        ^done,numchild="1",children=[child={name="ages.#0",exp="\"bob\"",numchild="0",value="41",type="int",thread-id="1"}],has_more="1"
+        -var-assign ages.#0 42
+        ^done,value="42"
+        -var-update --all-values ages
+        ^done,changelist=[{name="ages",value="std::map with 3 elements = {[\"bob\"] = 42, [\"eve\"] = 30, [\"zoe\"] = 5}",in_scope="true",type_changed="false",has_more="0"},{name="ages.#0",value="42",in_scope="true",type_changed="false",has_more="0"}]
+    "#]].assert_eq(&transcript);
 }
