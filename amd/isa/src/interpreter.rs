@@ -116,7 +116,7 @@ impl<'a> Interpreter<'a> {
         let stepped = stepping.then(|| finish_step(wave));
         if watch_hits != 0 && enabled & WATCH_ENABLED != 0 {
             Some(Exit::Watch)
-        } else if arithmetic & enabled != 0 && wave.mode & mode::DX10_CLAMP == 0 {
+        } else if arithmetic & enabled != 0 {
             Some(Exit::Arithmetic)
         } else {
             stepped

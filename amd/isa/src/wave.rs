@@ -29,7 +29,6 @@ pub mod status {
 
 /// Bits of [`Wave::mode`]. Bits 7:0 are the kernel descriptor's rounding and denormal modes.
 pub mod mode {
-    /// Clamping makes 0 of a NaN, and no arithmetic exception traps.
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const SINGLE_STEP: u32 = 1 << 11;
