@@ -1,9 +1,12 @@
 //! Attaching to a job, and leaving it unharmed in every way that there is to leave.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::Pid;
+use nix::sys::stat::Mode;
+use nix::unistd::{Pid, mkfifo};
+use serde_json::{Value, json};
 
 use super::{Job, is_traced, program, tracer_of};
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
@@ -67,9 +70,7 @@ fn the_job_outlives_every_end_of_the_debugger_with_breakpoints_planted() {
     let (add, poll) = (job.place("add"), job.place("poll"));
     let running = format!("break {add} if item < 0; dprintf {poll},\"polled\\n\"; continue");
     let stopped = format!("break {poll}; continue; break {add}; continue; shell echo polled && read _ <fifo");
-    nix::unistd::mkfifo(&job.node.directory().join("fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    let _keeps_the_shell_waiting =
-        fs::File::options().read(true).write(true).open(job.node.directory().join("fifo")).unwrap();
+    let _keeps_the_shell_waiting = open_pipe(&job, "fifo");
 
     for (commands, end, signal) in [
         (&running, alone, Signal::SIGKILL),
@@ -85,6 +86,46 @@ fn the_job_outlives_every_end_of_the_debugger_with_breakpoints_planted() {
         assert!(eventually(|| !is_traced(job.process.pid)), "{signal}: {}", debugger.output());
     }
     job.finish();
+}
+
+#[test]
+fn the_job_outlives_sigkill_of_an_editors_debugger() {
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let (pid, add, poll) = (job.pid(), job.place("add"), job.place("poll"));
+    let mi = format!("-target-attach {pid}\n-break-insert {poll}\n-break-insert {add}\n-exec-continue\n");
+    let requests = [
+        ("initialize", json!({ "adapterID": "wavebreak" })),
+        ("attach", json!({ "pid": pid })),
+        ("setFunctionBreakpoints", json!({ "breakpoints": [{ "name": "may_end" }, { "name": "add" }] })),
+        ("configurationDone", json!({})),
+    ];
+    let frame = |(number, (command, arguments)): (u32, (&str, Value))| {
+        let body = json!({ "seq": number, "type": "request", "command": command, "arguments": arguments })
+            .to_string();
+        format!("Content-Length: {}\r\n\r\n{body}", body.len())
+    };
+    let dap: Vec<String> = (1..).zip(requests).map(frame).collect();
+    let mi = vec![(mi, "breakpoint-hit")];
+    let dap = vec![(dap[..2].concat(), "\"initialized\""), (dap[2..].concat(), "\"stopped\"")];
+
+    for (protocol, exchanges) in [("mi", mi), ("dap", dap)] {
+        let mut pipe = open_pipe(&job, protocol);
+        let debugger = job.node.start(["sh", "-c", "exec \"$0\" -i $1 <$1", WAVEBREAK, protocol]);
+        for (input, sign) in exchanges {
+            pipe.write_all(input.as_bytes()).unwrap();
+            debugger.wait_for(sign);
+        }
+        killpg(debugger.pid, Signal::SIGKILL).unwrap();
+        assert!(eventually(|| !is_traced(job.process.pid)), "{}", debugger.output());
+    }
+    job.finish();
+}
+
+/// Whoever reads the pipe of this name waits for more until this is dropped.
+fn open_pipe(job: &Job, name: &str) -> File {
+    let path = job.node.directory().join(name);
+    mkfifo(&path, Mode::S_IRWXU).unwrap();
+    File::options().read(true).write(true).open(path).unwrap()
 }
 
 #[test]

@@ -141,12 +141,12 @@ fn signals_reach_the_job_and_its_end_is_ours() {
     assert_eq!(handled("0").success(), "");
     assert_in_order(&handled("4").output, &["SIGSEGV", "had a handler"]);
 
-    // It is suspended for good, and left behind running: neither holds the script up.
-    let suspending =
-        "sleep 1000 >&- 2>&- & kill -STOP $!; until grep -qi 'State:.t' /proc/$!/status; do :; done; echo $!";
+    // What the script leaves behind is let go as it was, here suspended, and does not hold the script up.
+    let leaves =
+        "sleep 1000 & kill -STOP $!; until grep -qi State:.t /proc/$!/status; do :; done; echo $! >pid";
     let left = in_shell(&format!(
-        "pid=$($W report sh -c {}); grep TracerPid /proc/$pid/status; kill -9 $pid",
-        shell_words::quote(suspending)
+        "$W report sh -c '{leaves}'; status=/proc/$(cat pid)/status
+         while grep -q State:.[^T] $status; do :; done; grep TracerPid $status; kill -9 $(cat pid)"
     ));
     assert_eq!(left.success(), "TracerPid:\t0\n");
 }
