@@ -24,8 +24,12 @@ impl Display {
     fn start() -> Display {
         // Without -noreset it would refuse a client that follows another too closely.
         let options = ["-displayfd", "1", "-nolisten", "tcp", "-noreset"];
-        let mut server =
-            Command::new("Xvfb").args(options).stdout(Stdio::piped()).spawn().expect("Xvfb starts");
+        let mut server = Command::new("Xvfb")
+            .args(options)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("Xvfb starts");
         let number = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().expect("Xvfb is ready");
         Display { server, name: format!(":{}", number.unwrap()) }
     }
