@@ -1,15 +1,16 @@
 //! `wavebreak doctor`, and its findings where a user meets them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 use wavebreak_api::Severity::{Blocker, Ok, Warning};
 use wavebreak_api::{Check, Finding, Severity};
-use wavebreak_engine::diagnosis::{Model, RUNTIME_FILE, Recipe};
+use wavebreak_engine::diagnosis::{Model, RECIPES, RUNTIME_FILE, Recipe};
 
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
-use crate::support::gpu::Gpu;
+use crate::support::gpu::{ARCHITECTURES, Gpu};
 use crate::support::process::{run, with_rocm};
 use crate::support::program::Program;
 
@@ -63,6 +64,24 @@ fn by_recipe(compiler: &str, model: Model, source: &str) -> Program {
 fn assert_meets(mut debugger: Debugger, commands: &str, finding: &Finding) {
     let output = debugger.run(commands).output;
     assert_eq!(output.matches(&format!("warning: {finding}.\n")).count(), 1, "{finding} in\n{output}");
+}
+
+/// The tests of offloaded regions build by the manual's table, and so by these flags too.
+#[test]
+fn the_manual_gives_the_flags_that_the_doctor_does() {
+    let rows = include_str!("../../docs/compiling.md").lines().filter_map(|line| line.strip_prefix("| "));
+    let rows: Vec<Vec<_>> =
+        rows.map(|row| row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect()).collect();
+    let in_manual: BTreeSet<_> =
+        rows.iter().filter_map(|row| row.get(2).copied()).filter(|it| it.starts_with('-')).collect();
+    assert_eq!(in_manual, RECIPES.iter().map(|recipe| recipe.template).collect());
+
+    let for_gcc: Vec<_> = rows.iter().filter(|row| row[0].starts_with("gfx")).collect();
+    assert_eq!(for_gcc.len(), ARCHITECTURES.len());
+    for row in for_gcc {
+        let flags = Recipe::find("gcc", Model::OpenMp).unwrap().flags(row[0]);
+        assert!(flags.contains(&format!("-foffload-options=-march={}", row[1])), "{row:?} against {flags:?}");
+    }
 }
 
 #[test]
