@@ -12,6 +12,7 @@ mod debugger;
 pub mod diagnosis;
 mod event_loop;
 mod explain;
+mod explorer;
 mod family;
 mod gpu;
 mod grid;

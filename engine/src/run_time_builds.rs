@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 use wavebreak_api::{KernelBuilds, LaunchSpec, PlaceSpec, SourceFile};
 use wavebreak_symbols::{Module, ModuleMap, TransientSource};
 
+use crate::calls::ReturnedCall;
+use crate::shared::Shared;
+
 /// A variable whose options a runtime adds to those of each build.
 struct Appended {
     variable: &'static str,
@@ -38,9 +41,13 @@ const NAMELESS: &str = "CompileSource";
 const DIRECTORY: &str = "/built-at-run-time";
 
 /// Adds our options before those that the user has in the same variables, which thus win.
-pub fn arrange_debug_information(spec: &mut LaunchSpec, builds: KernelBuilds, has_breakpoints: bool) {
+pub fn arrange_debug_information(
+    spec: &mut LaunchSpec,
+    builds: KernelBuilds,
+    has_breakpoints: bool,
+) -> RunTimeSources {
     let stays_optimised = match builds {
-        KernelBuilds::Untouched => return,
+        KernelBuilds::Untouched => return RunTimeSources::default(),
         KernelBuilds::Auto => !has_breakpoints && !spec.stop_at_entry,
         KernelBuilds::Optimized => true,
         KernelBuilds::Unoptimized => false,
@@ -51,6 +58,18 @@ pub fn arrange_debug_information(spec: &mut LaunchSpec, builds: KernelBuilds, ha
         let ours = [Some(for_debug_information), (!stays_optimised).then_some(against_optimisation)];
         let options: Vec<&str> = ours.into_iter().chain([users.as_deref()]).flatten().collect();
         spec.environment.push((variable.into(), Some(options.join(" "))));
+    }
+    RunTimeSources { are_unoptimised: !stays_optimised, ..RunTimeSources::default() }
+}
+
+/// Some code compiles only when it is optimised, such as OpenCL's scans on a Radeon.
+pub fn warn_if_build_failed(shared: &mut Shared, call: &ReturnedCall) {
+    let name = call.function.name;
+    if shared.run_time_sources.are_unoptimised && call.result != 0 && BUILDING_FUNCTIONS.contains(&name) {
+        shared.warn_once(format!(
+            "{name} has failed, with -O0 added to its options.  If it succeeds without the debugger, \
+             \"set kernel-builds optimized\"."
+        ));
     }
 }
 
@@ -79,6 +98,7 @@ pub struct RunTimeSources {
     /// By the text's MD5, which the debug information has even without the text, and any name given.
     known: BTreeMap<([u8; 16], Option<String>), Source>,
     nameless: usize,
+    are_unoptimised: bool,
 }
 
 struct Source {
@@ -98,6 +118,16 @@ impl RunTimeSources {
         });
     }
 
+    /// For a text that the program has given to OpenCL, and may not have built yet.
+    pub fn add_opencl(&mut self, text: &[u8]) -> SourceFile {
+        self.add(md5::compute(text).0, None, "cl", Some(String::from_utf8_lossy(text).into()))
+    }
+
+    pub fn add_hiprtc(&mut self, text: &[u8], name: String) {
+        let name = Some(name).filter(|name| !name.is_empty());
+        self.add(md5::compute(text).0, name, "hip", Some(String::from_utf8_lossy(text).into()));
+    }
+
     /// A text without a name is `program1.cl` if it is the first such, and so in every run.
     fn add(
         &mut self,
@@ -113,7 +143,10 @@ impl RunTimeSources {
             });
             let directory = format!("{:02x}{:02x}{:02x}{:02x}", md5[0], md5[1], md5[2], md5[3]);
             Source {
-                file: SourceFile { path: Path::new(DIRECTORY).join(directory).join(&name), name },
+                file: SourceFile {
+                    path: Path::new(DIRECTORY).join(directory).join(name.trim_start_matches('/')),
+                    name,
+                },
                 text: None,
             }
         });

@@ -45,7 +45,6 @@ const LACKING: &[(&str, &str)] = &[
     ("dump value", "dump binary memory"),
     ("edit", "shell"),
     ("exec-file", "file"),
-    ("explore", "print"),
     ("guile", "define"),
     ("info auxv", "shell"),
     ("info files", "info sharedlibrary"),

@@ -40,6 +40,7 @@ const PANES: Completion = Completion::Words(&[
     "breakpoints",
     "stats",
     "cmd",
+    "explorer",
     "grid",
     "locals",
     "memory",

@@ -20,6 +20,7 @@ mod display;
 mod embedding;
 mod entry;
 pub mod explain;
+pub mod explorer;
 mod formatting;
 mod fortran;
 mod gdb_only;
@@ -83,6 +84,7 @@ const AREAS: &[entry::Area] = &[
     work_items::AREA,
     grids::AREA,
     gpu::AREA,
+    explorer::AREA,
     explain::AREA,
     api_calls::AREA,
     layout::AREA,

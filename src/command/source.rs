@@ -162,6 +162,12 @@ impl Interpreter {
         self.say(Text::from(format!("{}\t", source.line)).then(text));
     }
 
+    /// As `list` does for a line.
+    pub(super) fn list_around(&mut self, line: SourceLine) -> Result<()> {
+        self.point_at(Some(&line));
+        list(self, &line.line.to_string())
+    }
+
     pub(super) fn source_lines(&mut self, file: &SourceFile) -> Result<Vec<String>> {
         let text = self.engine.call(ReadSource { file: file.clone() })?;
         if text.newer_than_program && self.listing.reported_as_newer.insert(file.clone()) {

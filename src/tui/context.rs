@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use wavebreak_api::request::{Backtrace, GroupWaves, ListAgents, ListTasks, ReadSource};
 use wavebreak_api::{
-    AgentId, Breakpoint, BreakpointId, Focus, Frame, FrameIndex, SourceFile, SourceLine, TaskDetail,
-    TaskFilter, TaskNumber, WaveGroup, WaveInfo, Window,
+    AgentId, Breakpoint, BreakpointId, Focus, Frame, FrameIndex, PlaceSpec, SourceFile, SourceLine,
+    TaskDetail, TaskFilter, TaskNumber, Trigger, WaveGroup, WaveInfo, Window,
 };
 
 use super::data::{Data, Missing};
@@ -94,10 +94,16 @@ impl Context {
     }
 
     pub fn breakpoints_at(&self, line: &SourceLine) -> impl Iterator<Item = &Breakpoint> {
-        self.breakpoints
-            .values()
-            .filter(move |breakpoint| lines_of(breakpoint).any(|other| is_same_line(other, line)))
+        self.breakpoints.values().filter(move |breakpoint| {
+            lines_of(breakpoint).any(|other| is_same_line(other, line)) || is_pending_at(breakpoint, line)
+        })
     }
+}
+
+/// A kernel's source can be shown before it is built.
+fn is_pending_at(breakpoint: &Breakpoint, at: &SourceLine) -> bool {
+    let Trigger::At(PlaceSpec::Line { file, line }) = &breakpoint.spec.trigger else { return false };
+    *line == at.line && at.file.path.ends_with(file) && lines_of(breakpoint).next().is_none()
 }
 
 /// Host and device code may give one file two names.

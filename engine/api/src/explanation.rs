@@ -148,6 +148,8 @@ pub struct Landmark {
     pub extent: Option<Extent>,
     /// The address less `start`.
     pub distance: i64,
+    /// The one that `start` lies in, if the explorer knows it.
+    pub allocation: Option<crate::KnownAllocation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -153,6 +153,8 @@ requests! {
     /// Of one context, by its number, or else of all.
     GetApiStatistics { context: Option<u32> } -> ApiStatistics;
     ResetApiStatistics {} -> ();
+    /// The program's OpenCL, OpenGL and HIP objects, as far as they are known.
+    Explore {} -> Exploration;
 
     // Stacks and registers.
     /// The focus's own frame index is ignored.

@@ -59,6 +59,8 @@ pub struct Settings {
     /// Someone is at the keyboard, so advice may come unasked.
     #[serde(default)]
     pub is_attended: bool,
+    #[serde(default)]
+    pub object_tracking: crate::ObjectTracking,
     /// `set language`. With none, each frame has its own.
     #[serde(default)]
     pub language: Option<Language>,

@@ -13,6 +13,9 @@ use wavebreak_symbols::{CodeMatch, FileAddress, LoadedModule, Module, ModuleMap,
 use crate::code;
 use crate::run_time_builds::builds_kernels;
 
+/// The runtime fills and copies memory with kernels of its own.
+pub const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
+
 /// One instruction that a place stands for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spot {
@@ -220,9 +223,6 @@ fn is_compiler(loaded: &LoadedModule) -> bool {
 }
 
 fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
-    /// The runtime fills and copies memory with kernels of its own.
-    const RUNTIME_PREFIX: &str = "__amd_rocclr_";
-
     if module.gpu_architecture().is_none() {
         return Vec::new();
     }
@@ -234,7 +234,7 @@ fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
             _ if module.is_device_runtime(kernel.address) => false,
             _ if let Some(region) = region => ["", &region.within, &kernel.name].contains(&name),
             Some(matches) => matches.iter().any(|found| found.address == address && found.inline_depth == 0),
-            None => !kernel.name.starts_with(RUNTIME_PREFIX),
+            None => !kernel.name.starts_with(RUNTIME_KERNEL_PREFIX),
         };
         is_wanted.then(|| CodeMatch {
             address,

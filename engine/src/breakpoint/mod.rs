@@ -17,7 +17,7 @@ use wavebreak_inspect::Condition;
 use wavebreak_symbols::ModuleMap;
 
 pub use binding::Bindings;
-pub use locate::{Locator, Spot, embedded, unknown_place};
+pub use locate::{Locator, RUNTIME_KERNEL_PREFIX, Spot, embedded, unknown_place};
 pub use watch::{Watch, WatchScope};
 
 #[derive(Default)]

@@ -78,7 +78,7 @@ impl Process {
     fn call_returned(&mut self, shared: &mut Shared, call: &ReturnedCall) -> Result<()> {
         self.follow_contexts(shared, call)?;
         self.learn_entry(shared, call);
-        Ok(())
+        self.track_call(shared, call)
     }
 
     /// `None` if nothing wants the result.

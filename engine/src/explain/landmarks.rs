@@ -1,7 +1,7 @@
 //! What lies at and around an address: mappings, a kernel's arguments and variables.
 
 use wavebreak_api::{
-    AccessKind, Address, AddressFlaw, Extent, Focus, Landmark, Mapping, PrintOptions, Space,
+    AccessKind, Address, AddressFlaw, Extent, Focus, KnownAllocation, Landmark, Mapping, PrintOptions, Space,
 };
 use wavebreak_inspect::{Launch, Machine, Session};
 
@@ -124,9 +124,14 @@ impl Landmarks {
         if address.space != Space::Global {
             return Vec::new();
         }
-        let arguments =
-            self.pointers.iter().map(|(name, start)| self.landmark(name.clone(), *start, address));
-        arguments.chain(variable_at(process, address)).collect()
+        let arguments = self.pointers.iter().map(|(name, start)| match process.allocation_at(*start) {
+            Some(allocation) => in_allocation(name.clone(), *start, allocation, address),
+            None => self.landmark(name.clone(), *start, address),
+        });
+        let allocation = process.allocation_near(address.offset);
+        let allocation =
+            allocation.map(|near| in_allocation(near.id.to_string(), near.start.offset, near, address));
+        arguments.chain(variable_at(process, address)).chain(allocation).collect()
     }
 
     fn landmark(&self, name: String, start: u64, address: Address) -> Landmark {
@@ -135,7 +140,18 @@ impl Landmarks {
             start: Address::global(start),
             extent: self.mapping_at(start).map(|mapping| Extent::Mapping(mapping.range.end - start)),
             distance: address.offset.wrapping_sub(start) as i64,
+            allocation: None,
         }
+    }
+}
+
+fn in_allocation(name: String, start: u64, allocation: KnownAllocation, address: Address) -> Landmark {
+    Landmark {
+        name,
+        start: Address::global(start),
+        extent: Some(Extent::Allocation(allocation.size.saturating_sub(start - allocation.start.offset))),
+        distance: address.offset.wrapping_sub(start) as i64,
+        allocation: Some(allocation),
     }
 }
 
@@ -149,6 +165,7 @@ fn variable_at(process: &Process, address: Address) -> Option<Landmark> {
         start: start.into(),
         extent: Some(Extent::Allocation(symbol.size)),
         distance: address.0.wrapping_sub(start.0) as i64,
+        allocation: None,
     })
 }
 

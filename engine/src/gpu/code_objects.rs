@@ -83,6 +83,11 @@ fn copy_image(uri: &str, memory: &Memory) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// `None` for one that was loaded from memory.
+pub fn file_of_code_object(uri: &str) -> Option<PathBuf> {
+    Uri::parse(uri).ok()?.file
+}
+
 /// `file://PATH` or `memory://PID`, then optionally `#offset=N&size=N`.
 #[derive(Debug, PartialEq)]
 struct Uri {

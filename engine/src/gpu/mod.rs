@@ -29,6 +29,7 @@ use wavebreak_api::{BreakpointId, Precision, TaskNumber};
 use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCreation};
 
 pub use architecture::Architecture;
+pub use code_objects::file_of_code_object;
 pub use code_objects::open_code_object;
 pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;

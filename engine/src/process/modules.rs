@@ -32,6 +32,7 @@ impl Process {
         (self.gpu, self.tried_gpu) = (None, false);
         self.memory = Rc::new(Memory::open(self.threads.pid)?);
         self.libraries.clear();
+        self.explorer.start_afresh();
         self.modules = ModuleMap::default();
 
         let image = Image::read(&self.memory, &mut shared.files)?;

@@ -18,6 +18,7 @@ impl Runner<'_> {
             self.process.collect_gpu_news(self.shared)?;
         } else {
             self.process.update_libraries(self.shared)?;
+            self.process.track_new_libraries(self.shared);
         }
         let Some(before) = before else { return Ok(()) };
         let after = &self.process.modules;

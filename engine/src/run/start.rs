@@ -46,6 +46,7 @@ impl Run {
     /// For a process that runs because a relative does.
     pub fn alongside(process: &mut Process, shared: &mut Shared) -> Run {
         withhold_signals(process, shared);
+        process.track_known_libraries(shared);
         count_resident_launches(process, shared);
         let task = process.tasks().first().copied().unwrap_or(Task::Thread(TaskNumber(1)));
         Run::new(process.focus_on(task, LaneMask::default(), None))
@@ -58,6 +59,8 @@ impl Run {
 
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
         process.memory.target.live()?;
+        process.explorer.has_stopped = true;
+        process.track_known_libraries(shared);
         let mut run = Run::new(focus);
         withhold_signals(process, shared);
         super::nan::update_traps(process, shared)?;

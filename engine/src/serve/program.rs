@@ -16,7 +16,7 @@ use crate::debugger::Debugger;
 use crate::host::launch::launch;
 use crate::process::Process;
 use crate::run::Run;
-use crate::run_time_builds::{RunTimeSources, arrange_debug_information};
+use crate::run_time_builds::arrange_debug_information;
 use crate::shared::FIRST_PROCESS;
 use crate::skip::Skips;
 
@@ -129,9 +129,9 @@ impl Serve<Launch> for Debugger {
         self.program_modules.iter().take(1).for_each(|program| self.shared.diagnose_launch(&program.module));
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
         let has_breakpoints = self.shared.breakpoints.iter().any(|(_, entry)| entry.spec.enabled);
-        arrange_debug_information(&mut spec, self.shared.settings.kernel_builds, has_breakpoints);
         self.shared.statistics = Default::default();
-        self.shared.run_time_sources = RunTimeSources::default();
+        self.shared.run_time_sources =
+            arrange_debug_information(&mut spec, self.shared.settings.kernel_builds, has_breakpoints);
 
         let pid = launch(&path, &spec, || self.shared.check_cancelled())?;
         let process =

@@ -1,8 +1,8 @@
 //! The lines that explain a memory fault.
 
 use wavebreak_api::{
-    AccessKind, AddressFlaw, Claim, DispatchOutline, Extent, FaultExplanation, GuiltyWave, Landmark,
-    MemoryAccess, PreciseMemory,
+    AccessKind, AddressFlaw, Claim, DispatchOutline, Extent, FaultExplanation, GuiltyWave, KnownAllocation,
+    Landmark, MemoryAccess, PreciseMemory,
 };
 
 use super::wording::{self, bytes, claim, counted};
@@ -80,7 +80,7 @@ fn flaw(flaw: AddressFlaw) -> &'static str {
     }
 }
 
-fn landmark(Landmark { name, start, extent, distance }: &Landmark) -> Text {
+fn landmark(Landmark { name, start, extent, distance, allocation }: &Landmark) -> Text {
     let beyond = extent.and_then(|extent| u64::try_from(*distance).ok()?.checked_sub(extent.bytes()));
     let relation = match (distance, beyond) {
         (..0, _) => format!("{} below", bytes(distance.unsigned_abs())),
@@ -93,7 +93,18 @@ fn landmark(Landmark { name, start, extent, distance }: &Landmark) -> Text {
         Some(Extent::Mapping(size)) => format!(", with {} mapped from there", bytes(*size)),
         None => String::new(),
     };
-    Text::from(format!("{relation} ")).with(Role::Variable, name).plain(format!(" ({start}{size})"))
+    let history = allocation.as_ref().map(|allocation| history(allocation, name)).unwrap_or_default();
+    Text::from(format!("{relation} ")).with(Role::Variable, name).plain(format!(" ({start}{size}){history}"))
+}
+
+/// `, in allocation 2, made by hipMalloc at a.hip:9`, without the part that `name` says.
+fn history(KnownAllocation { id, made_by, freed_by, .. }: &KnownAllocation, name: &str) -> String {
+    let parts = [
+        (id.to_string() != name).then(|| format!(", in {id}")),
+        made_by.as_ref().map(|call| format!(", made by {call}")),
+        freed_by.as_ref().map(|call| format!(", freed by {call}")),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 fn remarks(fault: &FaultExplanation) -> [Option<String>; 3] {

@@ -8,6 +8,7 @@ mod breakpoints;
 mod changes;
 mod console;
 mod explanations;
+mod explorer;
 mod grid;
 mod lanes;
 mod locals;
@@ -62,6 +63,7 @@ pub const KINDS: &[Kind] = &[
     explanations::LAUNCH,
     statistics::KIND,
     ranks::KIND,
+    explorer::KIND,
 ];
 
 pub struct Kind {

@@ -2,6 +2,7 @@
 #define __HIP_PLATFORM_AMD__
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,21 @@ static void churn(int rounds) {
     }
 }
 
+static int use_second_device(void) {
+    void *rows, *managed;
+    size_t pitch;
+    hipPitchedPtr volume;
+    hipStream_t urgent;
+    hipSetDevice(1);
+    hipMallocPitch(&rows, &pitch, 100, 3);
+    hipMalloc3D(&volume, (hipExtent){100, 3, 5});
+    hipMallocManaged(&managed, 4096, hipMemAttachGlobal);
+    hipStreamCreateWithPriority(&urgent, hipStreamDefault, -1);
+    hipMalloc(&rows, (size_t)1 << 60);
+    hipDeviceReset(); // @reset
+    return 0; // @was_reset
+}
+
 int main(int count, char **arguments) {
     float *results, *pinned;
     hipStream_t stream;
@@ -47,8 +63,11 @@ int main(int count, char **arguments) {
     hipStreamCreateWithFlags(&stream, hipStreamNonBlocking);
     if (!strcmp(arguments[1], "churn")) {
         churn(atoi(arguments[2]));
-        return hipFree(results); // @churned
+        hipMalloc((void **)&results, 1);
+        return raise(SIGWINCH); // A stop without a breakpoint, for a debugger that asks for it.
     }
+
+    if (!strcmp(arguments[1], "devices")) return use_second_device();
 
     hipModule_t module = compile();
     hipFunction_t kernel;

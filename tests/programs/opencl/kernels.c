@@ -38,7 +38,7 @@ static const char *source[] = {
     "}\n"
     "\n"
     "kernel void overrun(global int *numbers) {\n"
-    "    numbers[get_global_id(0) + (1 << 20)] = 1;\n"
+    "    numbers[get_global_id(0) + (1 << 28)] = 1;\n"
     "}\n",
 };
 

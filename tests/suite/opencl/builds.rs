@@ -136,3 +136,12 @@ fn the_users_options_come_last_and_a_free_run_stays_optimised() {
         "#]],
     );
 }
+
+#[test]
+fn a_program_that_passes_g_itself_has_its_source_shown() {
+    check(
+        &opencl_program(),
+        "set kernel-builds off; break reverse; run reverse with-g; list 1,2",
+        expect![[""]],
+    );
+}

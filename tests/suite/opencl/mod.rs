@@ -1,6 +1,7 @@
 //! Kernels that are built at run time, by OpenCL or hiprtc, and the explorer of API objects.
 
 mod builds;
+mod explorer;
 mod kernels;
 
 use expect_test::Expect;
@@ -10,7 +11,7 @@ use crate::support::gpu::Gpu;
 use crate::support::outline::{both_wave_sizes, outline};
 use crate::support::program::Program;
 
-fn opencl_program() -> Program {
+pub fn opencl_program() -> Program {
     Program::build("gcc", "opencl/kernels.c", &["-g", "-lOpenCL"])
 }
 

@@ -2,6 +2,7 @@
 
 mod api_calls;
 mod explanations;
+mod explorer;
 mod gpu;
 mod grid;
 mod hardships;

@@ -60,7 +60,8 @@ impl Module {
         Some(entry..end)
     }
 
-    fn after_frame_setup(&self, entry: FileAddress) -> Option<FileAddress> {
+    /// For a host function that begins by setting its frame pointer up.
+    pub fn after_frame_setup(&self, entry: FileAddress) -> Option<FileAddress> {
         let mut code = [0; 8];
         self.read(entry, &mut code);
         let rest = code.strip_prefix(END_BRANCH).unwrap_or(&code);
