@@ -38,13 +38,13 @@ fn address_on(memory: &Memory, device: u64, device_memory: u64, buffer: u64) -> 
         .filter(|&address| address != 0)
 }
 
-/// A kernel's name is a `std::string`, which begins with its address and its length.
+/// A kernel's name is a `std::string`, which begins with its address and its length. It may end in a zero.
 pub fn kernel_name(memory: &Memory, handle: u64, exists: impl Fn(&str) -> bool) -> Option<String> {
     let fields = words(memory, handle, KERNEL_WORDS);
     fields.windows(2).filter(|pair| (1..=LONGEST_NAME).contains(&pair[1])).find_map(|pair| {
         let mut bytes = vec![0; pair[1] as usize];
         memory.read_some(pair[0], &mut bytes);
-        String::from_utf8(bytes).ok().filter(|name| exists(name))
+        Some(str::from_utf8(&bytes).ok()?.trim_end_matches('\0').to_owned()).filter(|name| exists(name))
     })
 }
 

@@ -68,8 +68,7 @@ impl Process {
             ObjectDetail::Memory(memory) => memory.address = self.address_of(object),
             ObjectDetail::Kernel { name, source } => {
                 if name.is_empty() {
-                    let exists = |name: &str| self.has_kernel(name);
-                    *name = kernel_name(&self.memory, object.handle, exists).unwrap_or_default();
+                    *name = self.opencl_kernel_name(object.handle).unwrap_or_default();
                 }
                 *source = self.source_of_kernel(name, object.holder);
             }
@@ -91,9 +90,11 @@ impl Process {
         }
     }
 
-    fn has_kernel(&self, name: &str) -> bool {
+    /// Of a `cl_kernel`, whether or not that was tracked.
+    pub fn opencl_kernel_name(&self, handle: u64) -> Option<String> {
         let on_gpu = self.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_some());
-        on_gpu.flat_map(|loaded| loaded.module.kernels()).any(|kernel| kernel.linkage_name == name)
+        let kernels = on_gpu.flat_map(|loaded| loaded.module.kernels());
+        kernel_name(&self.memory, handle, |name| kernels.clone().any(|kernel| kernel.linkage_name == name))
     }
 
     /// Programs may each have a kernel of this name, so it has to be in its own program's source.

@@ -12,8 +12,8 @@ pub struct Pace {
 
 impl Pace {
     /// For a HIP program that nobody stops, which has to run as it would with no debugger.
-    pub const FREE_HIP_RUN: Pace = Pace { at_once: 64, each_second: 50 };
-    pub const USUAL: Pace = Pace { at_once: 5000, each_second: 200 };
+    pub const FREE_HIP_RUN: Pace = Pace { at_once: 32, each_second: 20 };
+    pub const USUAL: Pace = Pace { at_once: 2000, each_second: 100 };
 }
 
 pub struct Tracking {

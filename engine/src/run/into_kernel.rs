@@ -3,7 +3,7 @@
 //! The thread is stepped as ever. If it comes to one of the runtime's launching functions, the step
 //! ends with the first waves that come from a newer packet than any that was queued at that moment.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,6 +18,7 @@ use crate::gpu::{Gpu, Packet, kernel_entries};
 use crate::memory::{Owner, Trap};
 use crate::process::Process;
 
+const OPENCL: &str = "libOpenCL.";
 const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 4] = [
     (
         "libamdhip64.",
@@ -32,10 +33,13 @@ const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 4] = [
             "hipGraphLaunch",
         ],
     ),
-    ("libOpenCL.", &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
+    (OPENCL, &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
     ("libomptarget.", &["__tgt_target_kernel", "__tgt_target_kernel_nowait"]),
     ("libgomp.", &["GOMP_target_ext", "GOACC_parallel_keyed"]),
 ];
+
+/// OpenCL leaves it to a thread of its own to write the packet, which may take this long after the call.
+const SUBMISSION_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Those that are loaded, by name and entry.
 pub fn launching_functions(modules: &ModuleMap) -> Vec<(&'static str, CodeAddress)> {
@@ -56,6 +60,8 @@ pub struct IntoKernel {
     kernels: FxHashSet<CodeAddress>,
     /// That of an offloaded region, if the step begins on it.
     directive: Option<SourceLine>,
+    /// The kernel that was given to OpenCL, and when.
+    enqueued: Option<(String, Instant)>,
     /// The end of the thread's own step, which stands if no kernel comes of the launch.
     arrival: Option<(Cause, Probe)>,
 }
@@ -70,12 +76,23 @@ impl IntoKernel {
         let pc = process.pc(focus.task)?;
         let region = process.modules.at(pc).and_then(|loaded| loaded.module.directive_at(loaded.to_file(pc)));
         let directive = region.map(|region| region.directive.clone());
-        Ok((!launchers.is_empty()).then(|| IntoKernel {
-            first_packets: None,
-            kernels: FxHashSet::default(),
-            directive,
-            arrival: None,
-        }))
+        let kernels = FxHashSet::default();
+        let mut step = IntoKernel { first_packets: None, kernels, directive, enqueued: None, arrival: None };
+        if launchers.iter().any(|&(_, entry)| entry == pc) {
+            step.note_launch(process, focus.task)?;
+        }
+        Ok((!launchers.is_empty()).then_some(step))
+    }
+
+    /// The thread is at the entry of a launching function.
+    fn note_launch(&mut self, process: &mut Process, thread: Task) -> Result<()> {
+        self.first_packets =
+            Some(process.gpu.as_ref().map(Gpu::next_packets).transpose()?.unwrap_or_default());
+        let registers = nix::sys::ptrace::getregs(process.threads.numbered(thread.number())?.tid)?;
+        if process.modules.at(CodeAddress(registers.rip)).is_some_and(|loaded| loaded.name.contains(OPENCL)) {
+            self.enqueued = process.opencl_kernel_name(registers.rsi).map(|name| (name, Instant::now()));
+        }
+        Ok(())
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -85,7 +102,10 @@ impl IntoKernel {
     /// Where the step ends in the kernel at `entry`, if that can be the one which it launches.
     fn ends_in(&self, loaded: &LoadedModule, entry: CodeAddress) -> Vec<CodeAddress> {
         let (module, entry) = (&loaded.module, loaded.to_file(entry));
+        let is_another =
+            |(name, _): &(String, _)| module.symbol_named(name).is_none_or(|own| own.address != entry);
         match (module.region_at(entry), &self.directive) {
+            _ if self.enqueued.as_ref().is_some_and(is_another) => Vec::new(),
             (Some(region), Some(directive)) if region.directive.line != directive.line => Vec::new(),
             (Some(region), _) => entrances(loaded, region),
             (None, None) if !module.is_device_runtime(entry) => {
@@ -104,8 +124,7 @@ impl IntoKernel {
 impl Runner<'_> {
     pub(super) fn meet_step_into_kernel(&mut self, step: &mut IntoKernel, task: Task) -> Result<()> {
         if task == self.run.origin.task && step.first_packets.is_none() {
-            let packets = self.process.gpu.as_ref().map(Gpu::next_packets).transpose()?;
-            step.first_packets = Some(packets.unwrap_or_default());
+            step.note_launch(self.process, task)?;
         } else if task.is_wave() {
             let gpu = self.process.gpu()?;
             if gpu.wave(task.number())?.packet().is_some_and(|own| step.has_launched(own)) {
@@ -162,6 +181,10 @@ impl Runner<'_> {
 
     fn is_kernel_coming(&mut self, step: &IntoKernel) -> Result<bool> {
         let Some(gpu) = &mut self.process.gpu else { return Ok(false) };
+        let may_be_unsubmitted = |(_, at): &(_, Instant)| at.elapsed() < SUBMISSION_PATIENCE;
+        if !step.kernels.is_empty() && step.enqueued.as_ref().is_some_and(may_be_unsubmitted) {
+            return Ok(true);
+        }
         let unfinished = gpu.unfinished_dispatches()?;
         Ok(unfinished
             .iter()

@@ -1,4 +1,4 @@
-// OpenCL kernels that are given as a string. The first argument chooses one; with a second, it is built with -g.
+// OpenCL kernels that are given as a string. The argument chooses one.
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
@@ -43,7 +43,7 @@ static const char *source[] = {
 };
 
 int main(int count, char **arguments) {
-    const char *name = arguments[1], *options = count > 2 ? "-cl-std=CL2.0 -g" : "-cl-std=CL2.0";
+    const char *name = arguments[1];
     cl_platform_id platform;
     cl_device_id device;
     if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL))
@@ -51,7 +51,7 @@ int main(int count, char **arguments) {
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
     cl_program program = clCreateProgramWithSource(context, 2, source, NULL, NULL);
-    if (clBuildProgram(program, 1, &device, options, NULL, NULL)) return puts("cannot build"); // @build
+    if (clBuildProgram(program, 1, &device, "-cl-std=CL2.0", NULL, NULL)) return puts("cannot build"); // @build
 
     int numbers[COUNT], bonus = 1000;
     for (int index = 0; index < COUNT; index++) numbers[index] = index;

@@ -2,7 +2,9 @@
 
 use expect_test::expect;
 
-use super::{check, check_everywhere, hip_program, opencl_program};
+use super::{check, check_everywhere, hip_program, opencl_program, session};
+use crate::support::debugger::assert_in_order;
+use crate::support::gpu::Gpu;
 
 #[test]
 fn hiprtc_source_and_headers_are_shown_and_stepped() {
@@ -138,10 +140,7 @@ fn the_users_options_come_last_and_a_free_run_stays_optimised() {
 }
 
 #[test]
-fn a_program_that_passes_g_itself_has_its_source_shown() {
-    check(
-        &opencl_program(),
-        "set kernel-builds off; break reverse; run reverse with-g; list 1,2",
-        expect![[""]],
-    );
+fn source_that_is_not_embedded_comes_from_the_call_that_gave_it() {
+    let commands = "set kernel-builds off; set environment AMD_OCL_BUILD_OPTIONS_APPEND -g -O0; break twice; run reverse";
+    assert_in_order(&session(&Gpu::any(), &opencl_program(), commands), &["twice ()", "return 2 * value;"]);
 }

@@ -287,8 +287,8 @@ fn tracking_gives_up_on_a_program_that_allocates_in_a_loop() {
         &listing("run churn 20000"),
         &["allocation 1", "perhaps freed since", "tracked for the first", "\"set track-objects on\""],
     );
-    let complete = listing("set track-objects on; run churn 300");
-    assert!(complete.contains("allocation 303") && !complete.contains("tracked"), "{complete}");
+    let complete = listing("set track-objects on; run churn 100");
+    assert!(complete.contains("allocation 103") && !complete.contains("tracked"), "{complete}");
 }
 
 #[test]

@@ -272,3 +272,9 @@ fn multi_watch_shows_every_work_item() {
         &["128 work-items of reverse", "min 63 at (0,0,0), max 191 at (64,0,0), mean 127,"],
     );
 }
+
+#[test]
+fn step_enters_the_kernel_from_an_api_breakpoint() {
+    let seen = session(&Gpu::any(), &opencl_program(), "break clEnqueueNDRangeKernel; run reverse; step");
+    assert_in_order(&seen, &["+step", "[Switching to (0,0,0)[0,0,0]]", "int item = get_global_id(0)"]);
+}
