@@ -8,6 +8,7 @@ use wavebreak_symbols::ModuleMap;
 
 use super::objects::Objects;
 use crate::calls::ReturnedCall;
+use crate::host::ptrace;
 use crate::host::threads::Thread;
 use crate::memory::Memory;
 use crate::run_time_builds::RunTimeSources;
@@ -36,7 +37,7 @@ impl<'a> Call<'a> {
         memory: &'a Memory,
         sources: &'a mut RunTimeSources,
     ) -> Result<Call<'a>> {
-        let registers = nix::sys::ptrace::getregs(thread.tid)?;
+        let registers = ptrace::registers(thread.tid)?;
         Ok(Call { returned, sources, memory, stack_pointer: registers.rsp, frame_pointer: registers.rbp })
     }
 

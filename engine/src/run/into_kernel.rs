@@ -15,6 +15,7 @@ use super::regions::entrances;
 use super::stepper::Awaiting;
 use super::{Cause, Runner};
 use crate::gpu::{Gpu, Packet, kernel_entries};
+use crate::host::ptrace;
 use crate::memory::{Owner, Trap};
 use crate::process::Process;
 
@@ -88,7 +89,7 @@ impl IntoKernel {
     fn note_launch(&mut self, process: &mut Process, thread: Task) -> Result<()> {
         self.first_packets =
             Some(process.gpu.as_ref().map(Gpu::next_packets).transpose()?.unwrap_or_default());
-        let registers = nix::sys::ptrace::getregs(process.threads.numbered(thread.number())?.tid)?;
+        let registers = ptrace::registers(process.threads.numbered(thread.number())?.tid)?;
         if process.modules.at(CodeAddress(registers.rip)).is_some_and(|loaded| loaded.name.contains(OPENCL)) {
             self.enqueued = process.opencl_kernel_name(registers.rsi).map(|name| (name, Instant::now()));
         }
