@@ -141,6 +141,10 @@ fn the_users_options_come_last_and_a_free_run_stays_optimised() {
 
 #[test]
 fn source_that_is_not_embedded_comes_from_the_call_that_gave_it() {
-    let commands = "set kernel-builds off; set environment AMD_OCL_BUILD_OPTIONS_APPEND -g -O0; break twice; run reverse";
-    assert_in_order(&session(&Gpu::any(), &opencl_program(), commands), &["twice ()", "return 2 * value;"]);
+    let commands =
+        "set kernel-builds off; set environment AMD_OCL_BUILD_OPTIONS_APPEND -g; break reverse; run reverse";
+    assert_in_order(
+        &session(&Gpu::any(), &opencl_program(), commands),
+        &["reverse ()", "int item = get_global_id(0)"],
+    );
 }

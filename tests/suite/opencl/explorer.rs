@@ -104,8 +104,8 @@ fn opencl_objects_live_and_die_as_in_the_runtime() {
             Object Handle Made By What
             OpenCL context 1 0xADDRESS clCreateContext at objects
               program 1 0xADDRESS clCreateProgramWithSource at objects program1.cl, built, -DSIZE=4, released
-                kernel 1 0xADDRESS clCreateKernelsInProgram at objects
-                kernel 2 0xADDRESS clCreateKernelsInProgram at objects
+                kernel 1 0xADDRESS clCreateKernelsInProgram at objects one, program1.cl:1
+                kernel 2 0xADDRESS clCreateKernelsInProgram at objects two, program1.cl:2
                 kernel 3 0xADDRESS clCreateKernel at objects two, program1.cl:2
               program 2 0xADDRESS clCreateProgramWithSource at objects program2.cl, failed to build
               buffer 1 0xADDRESS clCreateBuffer at objects 512 bytes at 0xADDRESS, read-only
