@@ -92,7 +92,7 @@ pub struct Args {
     follow_children: bool,
 
     /// Speak a protocol on standard input and output, for an editor or a script
-    #[arg(short, long, value_name = "PROTOCOL", default_value = "console")]
+    #[arg(short, long, alias = "interp", value_name = "PROTOCOL", default_value = "console")]
     pub interpreter: Protocol,
 
     /// Give the program another terminal

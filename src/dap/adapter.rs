@@ -180,7 +180,7 @@ impl Adapter {
         self.stage.admit(&heading.command)?;
         match heading.command.as_str() {
             "attach" => self.serve(arguments, launch::attach),
-            "cancel" => self.serve(arguments, |adapter, cancel| Ok(adapter.cancellation.forget(&cancel))),
+            "cancel" => self.serve(arguments, Adapter::acknowledge_cancel),
             "completions" => self.serve(arguments, console::complete),
             "configurationDone" => self.serve(arguments, |adapter, IgnoredAny| launch::start(adapter)),
             "continue" => self.serve(arguments, |adapter, IgnoredAny| running::resume(adapter)),
@@ -224,6 +224,12 @@ impl Adapter {
     ) -> Result<Answer> {
         handler(self, Arguments::deserialize(arguments).context("The request's arguments are wrong")?)
             .map(Into::into)
+    }
+
+    /// It took effect when it was read.
+    fn acknowledge_cancel(&mut self, cancel: Cancel) -> Result<()> {
+        self.cancellation.forget(&cancel);
+        Ok(())
     }
 
     pub fn report_consequences(&mut self) {

@@ -28,28 +28,26 @@ const DIFFERENCES: [(&str, &str); 10] = [
     (r#"line="\d+"(,file="[^"]*",fullname="[^"]*",macro-info)"#, "line$1"),
 ];
 
-/// Results, stops, and the notices about breakpoints, threads and the selection.
-fn records(debugger: &str, version: &str, program: &Program, commands: &str) -> Vec<(String, Vec<String>)> {
+/// For each command: results, stops, and the notices about breakpoints, threads and the selection.
+fn records(debugger: &str, version: &str, program: &Program, commands: &str) -> Vec<String> {
     let mut command = with_rocm(debugger);
     let mut client = Client::of(command.args(["-nx", "-q", "--interpreter", version]).arg(&program.path));
     let compared = ["^", "*stopped", "=breakpoint-created", "=thread-"];
-    let mut exchange = |command: &str| {
+    let exchange = |command: &str| {
         let lines = client.exchange(command).into_iter();
         let lines = lines.filter(|line| compared.iter().any(|opening| line.starts_with(opening)));
         let plain = |line| DIFFERENCES.iter().fold(line, |line: String, (from, to)| replace(&line, from, to));
-        lines.map(plain).collect()
+        lines.map(plain).collect::<Vec<_>>().join("\n      ")
     };
-    commands.lines().map(|command| (command.into(), exchange(command))).collect()
+    commands.lines().map(exchange).collect()
 }
 
 #[track_caller]
 fn compare(version: &str, program: &Program, commands: &str) {
     let [ours, gdbs] = [WAVEBREAK, "gdb"].map(|debugger| records(debugger, version, program, commands));
-    let differing = ours.iter().zip(&gdbs).filter(|(ours, gdbs)| ours != gdbs);
-    let report = |((command, ours), (_, gdbs)): (&(String, Vec<String>), &(String, Vec<String>))| {
-        format!("{command}\n  we: {}\n gdb: {}\n", ours.join("\n      "), gdbs.join("\n      "))
-    };
-    let report: String = differing.map(report).collect();
+    let differing = commands.lines().zip(ours.iter().zip(&gdbs)).filter(|(_, (ours, gdbs))| ours != gdbs);
+    let report: String =
+        differing.map(|(command, (ours, gdbs))| format!("{command}\n  we: {ours}\n gdb: {gdbs}\n")).collect();
     assert!(report.is_empty(), "{report}");
 }
 
