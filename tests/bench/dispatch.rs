@@ -47,7 +47,7 @@ fn main() -> Result<()> {
 
 fn compare() -> Result<()> {
     let directory = tempfile::tempdir()?;
-    println!("{WAVES} waves{:24} wavebreak   bare calls   ratio", "");
+    println!("{WAVES} waves{:34} wavebreak   bare calls   ratio", "");
     for optimisation in ["-O2", "-O0"] {
         let program = directory.path().join(format!("dispatch{optimisation}"));
         let mut compiler = with_rocm("hipcc");
@@ -57,7 +57,7 @@ fn compare() -> Result<()> {
         let names = ["waves".into()].into_iter().chain(EXPRESSIONS.map(|text| format!("multi-watch {text}")));
         for (row, (name, ours)) in names.zip(ours).enumerate() {
             let bare = bare.get(row).map(|bare| format!("{bare:9.1} ms {:7.2}", ours / bare));
-            println!("{optimisation} {name:<28}{ours:9.1} ms {}", bare.unwrap_or_default());
+            println!("{optimisation} {name:<38}{ours:9.1} ms {}", bare.unwrap_or_default());
         }
     }
     capture(&directory.path().join("dispatch-O2"))
@@ -226,25 +226,24 @@ fn stopped_waves(process: &dbgapi::Process) -> Result<Vec<dbgapi::WaveId>> {
     Ok(waves)
 }
 
-/// The whole debugger's peak of resident memory, with AMD's libraries in it.
+/// The whole debugger's peak of memory. Most of its code is LLVM, which AMD's library loads.
 fn capture(program: &Path) -> Result<()> {
     let source = fs::read_to_string(format!("{ROOT}/tests/bench/dispatch.hip"))?;
     let line = 1 + source.lines().position(|line| line.ends_with("@store")).context("no marked line")?;
     let (capture, run) =
         (format!("capture dispatch.hip:{line} value"), format!("run {} 0", CAPTURED_ITEMS / GROUP_SIZE));
-    let commands = [&*capture, &run, "view capture 1", "shell grep VmHWM /proc/$PPID/status"];
+    let commands = [&*capture, &run, "view capture 1", "shell cat /proc/$PPID/status"];
     let mut debugger = on_gpu(WAVEBREAK.as_ref());
     debugger.arg("--batch").args(commands.into_iter().flat_map(|command| ["-ex", command])).arg(program);
     let start = Instant::now();
     let transcript = output(&mut debugger)?;
     ensure!(transcript.contains(&format!("{CAPTURED_ITEMS} with a value")), "{transcript}");
-    let peak = transcript
-        .split_once("VmHWM:")
-        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
-    let megabytes = peak.context("no peak of memory")? * 1024.0 / 1e6;
-    println!(
-        "capture of {CAPTURED_ITEMS} work-items: {:.1} s in all, {megabytes:.0} MB at most",
-        start.elapsed().as_secs_f64()
-    );
+    let megabytes = |field: &str| {
+        let kibibytes = transcript.split_once(field)?.1.split_whitespace().next()?.parse::<f64>().ok()?;
+        Some(kibibytes * 1024.0 / 1e6)
+    };
+    let (peak, files) = megabytes("VmHWM:").zip(megabytes("RssFile:")).context("no figures of memory")?;
+    println!("capture of {CAPTURED_ITEMS} work-items: {:.1} s in all", start.elapsed().as_secs_f64());
+    println!("  {:.0} MB at most, and {files:.0} MB of shared code: {peak:.0} MB resident", peak - files);
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 use std::array::from_fn;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
 use rustc_hash::FxHashSet;
 use wavebreak_api::grid::{Grid, State};
 use wavebreak_api::{Dim3, DispatchInfo, Focus, FrameIndex, LaneMask, Task, TaskNumber};
-use wavebreak_inspect::{Session, WaveExpression};
+use wavebreak_inspect::{Context, Machine, Session, WaveExpression};
 
 use super::{empty_grid, enter, mark};
 use crate::gpu::Gpu;
@@ -28,11 +28,15 @@ pub fn multi_watch(process: &mut Process, shared: &mut Shared, focus: Focus, tex
 
     let mut expression = bind(process, &mut shared.session, focus, &waves, text)?;
     let mut grid = empty_grid(&dispatch, kernel, extent, &expression)?;
-    for task in waves.into_iter().map(Task::Wave) {
+    let (gpu, modules) = (process.gpu.as_ref().context(NO_KERNEL)?, &process.modules);
+    for number in waves {
         shared.check_cancelled()?;
-        let machine = process.machine(task)?;
+        // Each is looked at once, so none is worth keeping.
+        let machine = &gpu.machine(number, modules)?;
         let wave = &machine.wave().context(NO_KERNEL)?.info;
-        let column = process.evaluate_in_wave(&mut expression, task, wave.active, &mut shared.session)?;
+        let focus = Some(process.focus_on(Task::Wave(number), LaneMask(1), None));
+        let mut context = Context { machine, modules, frame: None, focus, session: &mut shared.session };
+        let column = expression.evaluate(&mut context, wave.active)?;
         let idle = if column.is_some() { State::Inactive } else { State::OutOfScope };
         mark(&mut grid, wave, LaneMask(wave.used().0 & !wave.active.0), idle);
         enter(&mut grid, wave, wave.active, column);
