@@ -1,7 +1,7 @@
 // A ripple whose centre divides 0 by 0.
 #include <hip/hip_runtime.h>
 
-constexpr int WIDTH = 128, HEIGHT = 96;
+constexpr int WIDTH = 120, HEIGHT = 88;
 
 __global__ void ripple(float *out) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
