@@ -14,7 +14,7 @@ mod opengl;
 mod tracking;
 
 use anyhow::Result;
-use wavebreak_api::{Api, ObjectTracking};
+use wavebreak_api::{Api, ObjectTracking, Origin};
 
 use self::call::{Call, Note};
 use self::objects::Objects;
@@ -78,7 +78,8 @@ impl Process {
             return Ok(());
         }
         let is_debugged = self.explorer.has_stopped || shared.breakpoints.iter().next().is_some();
-        tracking.count_call(if api == Api::Hip && !is_debugged { Pace::FREE_HIP_RUN } else { Pace::USUAL });
+        let must_keep_its_speed = self.origin == Origin::Attached || (api == Api::Hip && !is_debugged);
+        tracking.count_call(if must_keep_its_speed { Pace::SPARING } else { Pace::USUAL });
         let goes_on = tracking.is_active();
 
         warn_if_build_failed(shared, returned);

@@ -11,8 +11,8 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// For a HIP program that nobody stops, which has to run as it would with no debugger.
-    pub const FREE_HIP_RUN: Pace = Pace { at_once: 32, each_second: 20 };
+    /// For a job, or a HIP program that nobody stops, which have to run as they would with no debugger.
+    pub const SPARING: Pace = Pace { at_once: 32, each_second: 20 };
     pub const USUAL: Pace = Pace { at_once: 2000, each_second: 100 };
 }
 
