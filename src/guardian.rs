@@ -19,7 +19,9 @@ use nix::sys::signal::Signal::{self, *};
 use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, kill, killpg, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Pid, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp};
+use nix::unistd::{
+    ForkResult, Pid, dup2_stdin, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp,
+};
 use wavebreak_api::Exit;
 
 /// Any other signal that ends a process ends the stand-in, and so the debugger.
@@ -80,6 +82,15 @@ extern "C" fn await_terminal(number: libc::c_int) {
     suffer(signal);
     set_disposition(signal, SigHandler::Handler(await_terminal));
     Errno::set_raw(errno);
+}
+
+/// A read of the terminal that began before the shell took that back would get the user's next line.
+pub fn stop_reading() {
+    if File::open("/dev/null").is_ok_and(|nothing| dup2_stdin(nothing).is_ok()) {
+        let main_thread = Pid::this().as_raw();
+        // SAFETY: it takes no pointers. The engine handles this signal, so the read starts again, and ends.
+        unsafe { libc::syscall(libc::SYS_tgkill, main_thread, main_thread, libc::SIGCHLD) };
+    }
 }
 
 /// For the way out, when the shell may have taken the terminal back: touching it must not stop us.

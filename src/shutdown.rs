@@ -2,6 +2,7 @@
 //! one, and restores the terminal.
 
 use std::io::stdin;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
@@ -27,7 +28,8 @@ const PANIC_STATUS: i32 = 101;
 type Restore = Box<dyn FnOnce() + Send>;
 static ENDING: AtomicBool = AtomicBool::new(false);
 static HAS_ATTACHED: AtomicBool = AtomicBool::new(false);
-static FIRST_MODES: Mutex<Option<Termios>> = Mutex::new(None);
+/// With the terminal, which on the way out is no longer standard input.
+static FIRST_MODES: Mutex<Option<(OwnedFd, Termios)>> = Mutex::new(None);
 static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
 
 /// An engine that ends in good order whatever ends us, even SIGKILL. Call it before starting any thread.
@@ -47,6 +49,8 @@ pub fn start_engine_behind(config: Config, front: impl FnOnce(Engine) -> Engine)
     let orphaned = engine.clone();
     thread::Builder::new().name("lifeline".into()).spawn(move || {
         lifeline.await_loss();
+        ENDING.store(true, Ordering::SeqCst);
+        guardian::stop_reading();
         end(&orphaned, 128 + SIGHUP);
     })?;
     Ok(engine)
@@ -65,7 +69,8 @@ pub fn on_abrupt_exit(restore: impl FnOnce() + Send + 'static) {
 /// Takes charge of panics and of the signals that end a process. Call it before changing the terminal.
 pub fn guard(engine: &Engine) -> Result<()> {
     if let Ok(modes) = tcgetattr(stdin()) {
-        *FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner) = Some(modes);
+        *FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((stdin().as_fd().try_clone_to_owned()?, modes));
     }
     guard_against_panics(engine);
     // A file that outgrows its limit is then one more error.
@@ -140,10 +145,10 @@ fn restore_terminal() {
     guardian::ignore_job_control();
     let restores = std::mem::take(&mut *RESTORES.lock().unwrap_or_else(PoisonError::into_inner));
     restores.into_iter().rev().for_each(|restore| restore());
-    if let Some(modes) = FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
-        && tcgetattr(stdin()).is_ok_and(|now| now != *modes)
+    if let Some((terminal, modes)) = FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
+        && tcgetattr(terminal).is_ok_and(|now| now != *modes)
     {
-        let _ = tcsetattr(stdin(), SetArg::TCSANOW, modes);
+        let _ = tcsetattr(terminal, SetArg::TCSANOW, modes);
     }
 }
 
