@@ -5,8 +5,9 @@ use crate::support::debugger::assert_in_order;
 
 #[test]
 fn a_step_enters_each_compiler_s_region_and_reads_two_work_items() {
-    for gpu in Gpu::each() {
-        for pair in PAIRS {
+    for (index, gpu) in Gpu::each().into_iter().enumerate() {
+        // What differs between GPUs is the same for all of a compiler's languages.
+        for &pair in if index == 0 { &PAIRS[..] } else { &[CLANG, FLANG, GFORTRAN] } {
             // In both languages, an element of `u` is 100 more than its place in the array.
             let read = if pair.is_fortran() {
                 "print i + 16 * (j - 1); print u(i, j)"
