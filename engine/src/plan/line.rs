@@ -35,7 +35,7 @@ pub struct LineStep {
     line: Option<SourceLine>,
     /// The body of a function that has been entered.
     body: Option<CodeAddress>,
-    region: RegionSites,
+    region: Box<RegionSites>,
     /// It has left the part of an offloaded region that it began in.
     is_roaming: bool,
 }
@@ -92,8 +92,8 @@ impl LineStep {
             line: position.line_at_depth(depth).cloned(),
             body: None,
             region: match mode {
-                Mode::OutOfInlinedCall => RegionSites::default(),
-                _ => view.region_sites(mode == Mode::Into),
+                Mode::OutOfInlinedCall => Box::default(),
+                _ => Box::new(view.region_sites(mode == Mode::Into)),
             },
             is_roaming: false,
         }
