@@ -12,7 +12,7 @@ use super::running::parse_signal;
 pub const AREA: Area = Area { name: "signals", title: "Signals", commands: COMMANDS, settings: &[] };
 
 const COMMANDS: &[Command] = &[
-    Command::new("handle", "SIGNAL... [ACTION...]", handle).aliases(&["ha", "han"]).help(
+    Command::new("handle", "SIGNAL... [ACTION...]", handle).help(
         "Say what a signal to a host thread does.\n\
          The actions are `stop`, `print` and `pass`, each also with `no` before it. `all` stands for every \
          signal but SIGINT and SIGTRAP.",

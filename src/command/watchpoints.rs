@@ -20,7 +20,6 @@ const EVENT_USAGE: &str = "[if CONDITION]";
 
 const COMMANDS: &[Command] = &[
     Command::new("watch", WATCH_USAGE, |interpreter, text| watch(interpreter, text, Access::Write))
-        .aliases(&["wa"])
         .completes(Completion::Expression)
         .help(
             "Stop when the host or a GPU changes a value.\n\

@@ -85,17 +85,6 @@ fn a_script_is_quiet_until_a_worker_crashes_and_its_status_is_the_result() {
 }
 
 #[test]
-fn a_script_without_the_flag_says_which() {
-    let directory = tempfile::tempdir().unwrap();
-    let job = script(directory.path(), "true");
-    let output = run(std::process::Command::new(WAVEBREAK).arg("--batch").arg(job)).output;
-    assert!(
-        output.contains("is a script; to debug the programs that it starts, use --follow-children"),
-        "{output}"
-    );
-}
-
-#[test]
 fn kill_ends_every_process_and_detach_lets_all_finish() {
     let program = workers();
     let output = Debugger::on(&program).flags(QUIETLY).run(

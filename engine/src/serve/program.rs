@@ -79,15 +79,10 @@ impl Debugger {
         })
     }
 
-    /// For a script, that is its interpreter.
+    /// For a script whose children are followed, that is its interpreter.
     fn open_program(&mut self, path: &Path) -> Result<Arc<Module>> {
-        let Some(interpreter) = interpreter_of(path) else { return self.shared.files.open(path) };
-        ensure!(
-            self.shared.settings.follow_children,
-            "{} is a script; to debug the programs that it starts, use --follow-children.",
-            path.display()
-        );
-        self.shared.files.open(&interpreter)
+        let interpreter = self.shared.settings.follow_children.then(|| interpreter_of(path)).flatten();
+        self.shared.files.open(interpreter.as_deref().unwrap_or(path))
     }
 
     fn take_program(&mut self, path: &Path, module: Arc<Module>) {

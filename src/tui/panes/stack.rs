@@ -16,7 +16,7 @@ use crate::tui::scroll::Scroll;
 use crate::tui::wording::{current_mark, short_function, short_line};
 
 pub const KIND: Kind = Kind {
-    aliases: &["backtrace", "st", "sta", "stac"],
+    aliases: &["backtrace"],
     hints: &[(Action::Open, "select"), (Action::Run("up"), "up"), (Action::Run("down"), "down")],
     ..Kind::new::<StackPane>("stack", "Stack")
 };

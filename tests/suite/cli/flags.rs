@@ -87,7 +87,7 @@ fn what_is_not_a_program_gets_one_line_and_the_session_goes_on() {
             +file folder
             folder: is a directory, not a program.
             +file script
-            script: is a script, not a program. Debug its interpreter with --args /bin/sh SCRIPT.
+            script: is a script, not a program. Debug its interpreter with --args /bin/sh SCRIPT, or what it starts with --follow-children.
             +file notes
             notes: not in executable format: it is not an ELF file.
             +list

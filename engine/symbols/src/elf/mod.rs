@@ -69,7 +69,10 @@ impl Elf {
         if let Some(script) = data.strip_prefix(b"#!") {
             let line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
             let interpreter = bytes::text(line[..line.len().min(200)].trim_ascii());
-            bail!("is a script, not a program. Debug its interpreter with --args {interpreter} SCRIPT.");
+            bail!(
+                "is a script, not a program. Debug its interpreter with --args {interpreter} SCRIPT, \
+                 or what it starts with --follow-children."
+            );
         }
         ensure!(data.starts_with(&elf::ELFMAG), "not in executable format: it is not an ELF file.");
         ensure!(data.len() >= size_of::<Header>(), "is cut short within its ELF header.");
