@@ -29,7 +29,10 @@ fn what_is_no_program_is_refused_with_the_reason() {
     assert_eq!(reason(".", None), "is a directory, not a program.");
     assert_eq!(reason("empty", Some(b"")), "is empty, not a program.");
     assert_eq!(reason("text", Some(b"hello")), "not in executable format: it is not an ELF file.");
-    assert!(reason("script", Some(b"#!/bin/sh\ntrue\n")).ends_with("with --args /bin/sh SCRIPT."));
+    assert!(
+        reason("script", Some(b"#!/bin/sh\ntrue\n"))
+            .ends_with("with --args /bin/sh SCRIPT, or what it starts with --follow-children.")
+    );
     assert_eq!(reason("header", Some(&program[..20])), "is cut short within its ELF header.");
     assert_eq!(reason("cut", Some(&program[..5000])), "is cut short. Build or copy it again.");
 }
