@@ -23,16 +23,23 @@ static void wait_for_input(void) {
         puts("input");
 }
 
+static int fails(const char *when) {
+    const char *wanted = getenv("RANK_FAILS");
+    return rank == 1 && wanted && *wanted == *when;
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     double sum = relax(0) + relax(1);
+    if (fails("early"))
+        MPI_Abort(MPI_COMM_WORLD, 7);
     if (argc > 1 && rank == 2)
         wait_for_input(); // @astray
     MPI_Barrier(MPI_COMM_WORLD); // @meet
     if (rank == 0)
         printf("sum %.2f of %d, secret %s\n", sum, size, getenv("OMPI_WAVEBREAK_INVITATION") ? "seen" : "unseen");
     MPI_Finalize();
-    return 0;
+    return fails("late") ? 6 : 0;
 }

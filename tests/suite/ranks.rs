@@ -93,6 +93,17 @@ fn a_lost_rank_is_marked_and_the_rest_go_on() {
 }
 
 #[test]
+fn a_rank_that_fails_stops_those_that_wait_for_it_and_is_the_jobs_result() {
+    let commands = "set environment RANK_FAILS=early; set gather-time 0; run; info ranks; kill
+         set environment RANK_FAILS=late; set gather-time 200; run; print $_exitcode";
+    let output = transcript(&host_program(), &[], commands, &[]);
+    assert_in_order(
+        &output,
+        &["[Rank 1 exited with code 07]", "+info ranks", "rank 1: exited", "killed]", "code 06]", "$1 = 6"],
+    );
+}
+
+#[test]
 fn the_secret_is_on_no_command_line_and_nobody_listens_once_all_have_joined() {
     let launcher = "$(pgrep -P $PPID mpirun)";
     let secret = format!(r"grep -zoP 'INVITATION=\K[^,]{{43}}' /proc/{launcher}/environ | tr -d '\0'");

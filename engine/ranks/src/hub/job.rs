@@ -31,6 +31,8 @@ pub struct Job {
     pub last_breakpoint: BreakpointId,
     /// Those that a hit has used up in some rank.
     pub spent: BTreeSet<BreakpointId>,
+    /// How the first rank that failed has ended.
+    pub failure: Option<Exit>,
     /// What one rank has said is not repeated for the others.
     said: HashSet<String>,
     epoch: Epoch,
@@ -85,6 +87,7 @@ impl Job {
             breakpoints: BTreeSet::new(),
             last_breakpoint: BreakpointId::default(),
             spent: BTreeSet::new(),
+            failure: None,
             said: HashSet::new(),
             epoch: Epoch::default(),
             listeners,
@@ -166,7 +169,10 @@ impl Job {
                 .emit(&Event::Warning(format!("Rank {number} on {node} is lost; the others go on."))),
             State::Exited(Exit::Code(0) | Exit::Killed | Exit::Detached) => {}
             State::Exited(exit) => {
-                self.listeners.emit(&Event::Notice(format!("[Rank {number} {}]", exit.text())))
+                self.listeners.emit(&Event::Notice(format!("[Rank {number} {}]", exit.text())));
+                self.failure.get_or_insert(exit);
+                // The launcher does not end the others, which may wait for this one for ever.
+                self.gather_within(self.gather_time);
             }
             _ => {}
         }
@@ -187,11 +193,18 @@ impl Job {
 
     fn note_stop(&mut self, number: u32, stop: Box<Stop>) {
         // A step waits for every rank. After any other stop, the rest may be waiting for that rank.
-        if let Some(run) = self.run.as_mut().filter(|run| !run.is_interrupted && !stop.reason.is_arrival()) {
+        if !stop.reason.is_arrival() {
             let is_urgent = matches!(stop.reason, StopReason::Interrupted);
-            run.deadline = Some(Instant::now() + if is_urgent { Duration::ZERO } else { self.gather_time });
+            self.gather_within(if is_urgent { Duration::ZERO } else { self.gather_time });
         }
         self.ranks.entry(number).and_modify(|rank| rank.state = State::Stopped(stop));
+    }
+
+    /// Those that still run then are interrupted.
+    fn gather_within(&mut self, time: Duration) {
+        if let Some(run) = self.run.as_mut().filter(|run| !run.is_interrupted) {
+            run.deadline = Some(Instant::now() + time);
+        }
     }
 
     fn say_once(&mut self, number: u32, text: String, kind: fn(String) -> Event) {
@@ -226,6 +239,10 @@ impl Job {
         let is_late = run.deadline.take_if(is_due).is_some();
         if awaited.0.is_empty() || (is_late && run.is_interrupted) {
             return self.report_stop();
+        }
+        if is_late && stopped.0.is_empty() {
+            self.listeners
+                .emit(&Event::Notice("[Stopping the ranks that may wait for the failed one]".into()));
         }
         if run.hint_due.take_if(is_due).is_some() {
             let [awaited, stopped] = [awaited, stopped].map(|ranks| MemberKind::Rank.name(&ranks));

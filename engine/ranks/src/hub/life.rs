@@ -134,8 +134,13 @@ impl Hub {
         let is_own = |job: &&mut Job| own.as_ref().is_some_and(|own| Arc::ptr_eq(own, &job.ranks[&0].peer));
         while let Some(job) = guard.as_mut().filter(is_own) {
             if !job.ranks.values().any(Rank::is_live) {
+                let failure = job.failure;
                 drop(guard);
-                return self.announce_end(Running::finish);
+                // Told to keep going, the launcher may take no note of a rank's failure.
+                return self.announce_end(|launcher| match launcher.finish() {
+                    Exit::Code(0) => failure.unwrap_or(Exit::Code(0)),
+                    exit => exit,
+                });
             }
             job.advance();
             job.delete_spent().into_iter().for_each(|id| drop(self.home.call(DeleteBreakpoint { id })));
