@@ -44,7 +44,9 @@ pub fn known_gap(check: Check, producer: &Producer) -> Option<Finding> {
     let version = producer.major_version;
     let gap = match check {
         Check::DeviceCode => "gives the arguments of a device procedure no place",
-        _ => "describes no named constants, renamed variables or character(len=*) arguments",
+        _ => {
+            "describes no named constants, renamed variables or character(len=*) arguments, and loses assumed-shape arguments with a lower bound"
+        }
     };
     let fix = "copy what you want to see into a local variable, or build with gfortran";
     (producer.text.contains("flang") && version <= LAST_FLANG_WITH_GAPS)

@@ -7,6 +7,7 @@ mod address;
 mod api_entries;
 mod bytes;
 pub mod cfi;
+mod common_block;
 mod compression;
 mod dwarf;
 mod elf;
@@ -25,6 +26,7 @@ mod variable;
 mod warnings;
 
 pub use address::FileAddress;
+pub use common_block::CommonMember;
 pub use elf::separate::DebugSearch;
 pub use elf::symbols::{Symbol, SymbolClass};
 pub use expression::{DieOffset, Expression, LocationList};

@@ -4,7 +4,7 @@ use gimli::{AttributeValue, DwAt};
 use wavebreak_api::SourceLine;
 
 use crate::dwarf::Die;
-use crate::{Language, LocationList, Type, is_outlined};
+use crate::{CommonMember, Language, LocationList, Type, is_outlined};
 
 /// `DW_AT_LLVM_memory_space`, and its value for a work-group's memory.
 const MEMORY_SPACE: DwAt = DwAt(0x3e0f);
@@ -17,6 +17,8 @@ pub struct Variable {
     pub linkage_name: Option<String>,
     pub ty: Type,
     pub location: LocationList,
+    /// For one that has no location, its part in a common block.
+    pub common: Option<CommonMember>,
     /// A value that the compiler gave in place of a location: little-endian, and at least as long as the type.
     pub constant: Option<Vec<u8>>,
     pub declaration: Option<SourceLine>,
@@ -47,6 +49,7 @@ impl Variable {
             name: source_name(die, lineage.string(gimli::DW_AT_name).unwrap_or_default()),
             linkage_name: lineage.linkage_name(),
             ty: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
+            common: matches!(location, LocationList::Absent).then(|| CommonMember::of(die)).flatten(),
             location,
             constant: lineage.holder(gimli::DW_AT_const_value).and_then(constant_bytes),
             declaration: lineage.declaration(),

@@ -49,7 +49,12 @@ program main
   implicit none
   real(8) :: u(16, 8), v(16, 8)
   real(8), allocatable :: weights(:)
-  integer :: i
+  integer :: i, steps, extents(2), first, second, alias
+  real :: tolerance
+  common /limits/ steps, extents, tolerance
+  common /overlaid/ first, second
+  equivalence (first, alias)
+  steps = 3; extents = [16, 8]; tolerance = 0.25; first = 1; second = 2
   u = reshape([(100 + i, i = 0, 127)], shape(u))
   allocate(weights(-2:5))
   weights = [(10 * i, i = 1, 8)]

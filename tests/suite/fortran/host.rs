@@ -194,7 +194,7 @@ fn a_used_name_is_the_modules_or_is_not_guessed() {
         +print gravity
         The debug information does not say which is meant here; write other::gravity or physics::gravity.
         +print moon
-        warning: flang 21 describes no named constants, renamed variables or character(len=*) arguments; copy what you want to see into a local variable, or build with gfortran.
+        warning: flang 21 describes no named constants, renamed variables or character(len=*) arguments, and loses assumed-shape arguments with a lower bound; copy what you want to see into a local variable, or build with gfortran.
         No symbol "moon" in current context.
         +print cells
         No symbol "cells" in current context.

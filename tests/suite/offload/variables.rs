@@ -41,6 +41,14 @@ fn fortran_arrays_have_their_bounds_even_in_a_condition() {
 }
 
 #[test]
+fn a_common_block_beside_a_region_is_found_by_its_symbol_or_says_why_not() {
+    let commands = "break sweep; run; up; print steps; print extents; print tolerance; print second";
+    let (_, output) = GFORTRAN.debug(&Gpu::any(), commands);
+    let reason = "<gfortran gives this common block no layout; read it from a file with no offloaded region>";
+    assert_eq!(printed(&output), ["3", "(16, 8)", "0.25", reason], "{output}");
+}
+
+#[test]
 fn what_flang_describes_wrongly_is_not_shown() {
     let (_, output) = FLANG.debug(&Gpu::any(), "break @nested; run; print k; print offset");
     let reason =

@@ -6,7 +6,9 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use wavebreak_api::{Address, Lane, Space};
 use wavebreak_symbols::location::amdgpu::{self, WaveShape};
 use wavebreak_symbols::location::{Contents, Frame, Inputs, Location, Subject, Unavailable};
-use wavebreak_symbols::{Expression, FileAddress, LoadedModule, LocationList, ModuleMap, Variable};
+use wavebreak_symbols::{
+    CommonMember, Expression, FileAddress, LoadedModule, LocationList, ModuleMap, Variable,
+};
 
 use super::view::wave_shape;
 use super::{LaneView, StackFrame, entry_value, thread_local};
@@ -121,6 +123,24 @@ impl<'a> Evaluation<'a> {
         Some(Location::memory(loaded.to_run_time(symbol.address).into()))
     }
 
+    /// A library uses the program's copy of a block, if that has one.
+    fn in_common_block(&self, member: &CommonMember) -> Option<Location> {
+        const UNPLACED: &str =
+            "gfortran gives this common block no layout; read it from a file with no offloaded region";
+        let own = self.site.module;
+        let program = self.site.modules.iter().next().filter(|_| own.module.gpu_architecture().is_none());
+        let mut holders = program.into_iter().chain([own]);
+        let (loaded, block) =
+            holders.find_map(|loaded| Some((loaded, loaded.module.symbol_named(&member.block)?)))?;
+        Some(match member.offset_in(&block) {
+            Some(offset) => {
+                let address = FileAddress(block.address.0.checked_add(offset)?);
+                Location::memory(loaded.to_run_time(address).into())
+            }
+            None => Unavailable::because(UNPLACED).into(),
+        })
+    }
+
     /// Clang's ranges include a call that overwrites the register, and end just after it.
     fn at_pc(&self, list: &LocationList, subject: Subject) -> Option<Result<Location>> {
         let expression = list.at(self.pc())?;
@@ -219,6 +239,7 @@ impl Frame for Evaluation<'_> {
             Some(location) => Some(location),
             None => self.site.launch_value(variable).or_else(|| self.site.shared_location(variable)),
         };
+        let found = found.or_else(|| self.in_common_block(variable.common.as_ref()?));
         Ok(found.ok_or(Unavailable::OptimizedOut)?)
     }
 
