@@ -42,6 +42,12 @@ __global__ void corner(const float* a, float* b, int width, const int* row) {
     b[y * width + x] = a[y * width + x] + 1;
 }
 
+// Without optimisation, the branch round the store leads from a load whose registers are used again.
+__global__ void scatter(int* out, const int* places, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) out[places[i]] = i;
+}
+
 __global__ void tally(int* counts) { atomicAdd(counts + threadIdx.x, 1); }
 
 // Hangs. Each kernel tells the host when it has come to where it stays.
@@ -83,6 +89,12 @@ __global__ void poll_together(volatile int* flag, volatile int* begun) {
         __syncthreads();
     } while (!done);
     flag[1] = turns;
+}
+
+__global__ void straggle(volatile int* flag, volatile int* begun) {
+    if (blockIdx.x != 1) return;
+    *begun = 1;
+    while (!*flag) {}
 }
 
 __global__ void grind(volatile int* cancel, long turns, volatile int* begun) {
@@ -158,6 +170,8 @@ int main(int, char** arguments) {
     } else if (mode == "corner") {
         *words = -(1 << 26);
         corner<<<dim3(4, 4), dim3(8, 8)>>>(on_device<float>(900), on_device<float>(900), 30, words);
+    } else if (mode == "null") {
+        scatter<<<4, 256>>>(nullptr, zeroed<int>(1000), 1000);
     } else if (mode == "host") {
         tally<<<1, 4>>>((int*)calloc(4, sizeof(int)));
     } else if (mode == "nan") {
@@ -166,6 +180,7 @@ int main(int, char** arguments) {
         if (mode == "grid") relax<<<40, 256>>>((unsigned*)words, 40, begun);
         if (mode == "branch") hand_over<<<2, GROUP>>>(begun);
         if (mode == "together") poll_together<<<1, GROUP>>>(words, begun);
+        if (mode == "straggler") straggle<<<3, GROUP>>>(words, begun);
         if (mode == "slow") grind<<<2, GROUP>>>(words, 1L << 50, begun);
         for (int i = 0; i < 3; i++) tally<<<1, 4>>>(words);
         while (!*begun) {}

@@ -36,7 +36,7 @@ pub enum Verdict {
 pub struct DispatchProgress {
     pub dispatch: DispatchOutline,
     pub verdict: Verdict,
-    /// The work-groups that come after the last one on the GPU.
+    /// The work-groups that come after the last one on the GPU, unless it has room for them.
     pub waiting_work_groups: u64,
     /// Those that others wait for come first.
     pub groups: Vec<BusyWaves>,

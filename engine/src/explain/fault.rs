@@ -121,22 +121,26 @@ fn examine(
     if process.modules.at(pc).is_none() {
         return Ok(wild_jump(&*machine, wave, pc, landmarks));
     }
-    let (mut suspects, trails) = (Vec::new(), trails_of(process, wave)?);
-    for (trail, past) in Past::plausible(&*machine, &trails) {
+    let trails = trails_of(process, wave)?;
+    let best_of = |(trail, past): (&Trail, Past)| {
         let here = trail.len() - 1;
         // A precise fault stops the wave at the access, or just behind it.
         let recent = if is_precise { here.saturating_sub(1)..trail.len() } else { Past::recent(trail) };
-        for index in recent {
-            let suspect = judge(&past, trail, index, wave, landmarks);
-            // The first bad access is the one that faulted; of those in doubt, the last that was carried out.
-            let order = |suspect: &Suspect| match suspect.suspicion {
-                Suspicion::Certain | Suspicion::Likely => index,
-                Suspicion::Unchecked | Suspicion::Possible => here - index,
-            };
-            suspects.extend(suspect.map(|suspect| ((suspect.suspicion, order(&suspect)), suspect)));
-        }
-    }
-    Ok(suspects.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, suspect)| suspect))
+        let suspects =
+            recent.filter_map(|index| Some((here - index, judge(&past, trail, index, wave, landmarks)?)));
+        // The first bad access is the one that faulted; of those in doubt, the last that was carried out.
+        suspects.min_by_key(|(steps_back, suspect)| match suspect.suspicion {
+            Suspicion::Certain | Suspicion::Likely => (suspect.suspicion, here - steps_back),
+            Suspicion::Unchecked | Suspicion::Possible => (suspect.suspicion, *steps_back),
+        })
+    };
+    // On a way that the wave did not take, stale registers make any access look bad. A stop comes soon
+    // after its cause, so the nearest one is believed.
+    let rank = |(steps_back, suspect): &(usize, Suspect)| {
+        (suspect.suspicion.max(Suspicion::Likely), *steps_back, suspect.suspicion)
+    };
+    let suspects = Past::plausible(&*machine, &trails).into_iter().filter_map(best_of);
+    Ok(suspects.min_by_key(rank).map(|(_, suspect)| suspect))
 }
 
 fn judge(past: &Past, trail: &Trail, index: usize, wave: Task, landmarks: &Landmarks) -> Option<Suspect> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::grid::{Axes, Grid, Source, View};
 use wavebreak_api::request::{ReadView, Serve};
 use wavebreak_api::{BreakpointId, Failure, Focus};
@@ -72,6 +72,13 @@ impl Debugger {
                 if matches!(model, Source::File(_)) && is_column_major(&first) {
                     first = Arc::new(first.transposed());
                 }
+                // A launch that is rounded up to whole work-groups has longer rows than its arrays.
+                let rows = ..first.rank() - 1;
+                ensure!(
+                    !matches!(first.axes, Axes::WorkItems { .. })
+                        || first.filled_shape()[rows] == first.shape[rows],
+                    "The last work-items of each row have no value, so the shape of `{expression}' is in doubt; add it, as in \"{expression} 640x480\"."
+                );
                 let shape = first.shape[..first.rank()].iter().map(|&extent| extent.into()).collect();
                 self.grid(focus, &Source::Array { expression: expression.clone(), shape })?
             }

@@ -53,7 +53,15 @@ fn dispatch_lines(progress: &DispatchProgress, of_program: &Verdict) -> Vec<Text
     lines.extend((more > 0).then(|| format!("  {} elsewhere", counted(more, "wave")).into()));
     if is_stuck && *waiting_work_groups > 0 {
         let waiting = counted(*waiting_work_groups as usize, "more work-group");
-        lines.push(format!("  {waiting} cannot begin until one of these ends: no slot is free").into());
+        // Where earlier ones have ended, so may these have: a GPU does not tell.
+        let have_any_ended = dispatch.grid.is_some_and(|grid| {
+            grid.work_groups.saturating_sub(*waiting_work_groups) > grid.resident_work_groups
+        });
+        let line = match have_any_ended {
+            true => format!("  {waiting} may have ended; if not, no slot is free until one of these ends"),
+            false => format!("  {waiting} cannot begin until one of these ends: no slot is free"),
+        };
+        lines.push(line.into());
     }
     lines
 }

@@ -88,10 +88,19 @@ pub fn difference(text: &str) -> Result<Source> {
     }
     ensure!(operands.len() == 2, "Name two arrays; put one that has spaces in it in parentheses.");
     Ok(Source::Difference {
-        left: source(&operands[0])?.into(),
-        right: source(&operands[1])?.into(),
+        left: operand(&operands[0])?.into(),
+        right: operand(&operands[1])?.into(),
         tolerance,
     })
+}
+
+/// Parentheses belong to a plain expression, and may also hold all of `capture 2` or `in 64x32`.
+fn operand(text: &str) -> Result<Source> {
+    match text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).map(source) {
+        Some(Ok(Source::Array { shape, .. })) if shape.is_empty() => source(text),
+        Some(inner) => inner,
+        None => source(text),
+    }
 }
 
 #[cfg(test)]

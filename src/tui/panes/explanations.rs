@@ -31,30 +31,41 @@ trait View: Default {
     /// What Enter runs on a line that names no thread.
     const COMMAND: Option<&str> = None;
 
+    /// Sentences go on in the next row; a tree would lose its shape.
+    const WRAPS: bool = true;
+
     fn lines(context: &Context) -> Result<Vec<Text>, Missing>;
 }
 
 #[derive(Default)]
 struct LinesPane<V> {
     lines: Vec<Text>,
+    /// Each with the index of the line that it is a part of.
+    rows: Vec<(usize, Row)>,
     view: PhantomData<V>,
 }
 
 impl<V: View> Pane for LinesPane<V> {
-    fn outline(&mut self, context: &Context, _: Size, _: &mut Scroll) -> Result<Outline, Missing> {
-        self.lines.clear();
+    fn outline(&mut self, context: &Context, size: Size, _: &mut Scroll) -> Result<Outline, Missing> {
+        self.rows.clear();
         self.lines = V::lines(context)?;
-        Ok(Outline { rows: self.lines.len(), ..Outline::default() })
+        for (index, line) in self.lines.iter().enumerate() {
+            let row = line
+                .spans()
+                .fold(Row::default(), |row, (role, text)| row.with(text, context.theme.of_role(role)));
+            let parts = if V::WRAPS { row.wrapped(size.width.into()) } else { vec![row] };
+            self.rows.extend(parts.into_iter().map(|part| (index, part)));
+        }
+        Ok(Outline { rows: self.rows.len(), ..Outline::default() })
     }
 
-    fn row(&self, index: usize, context: &Context) -> Row {
-        self.lines[index]
-            .spans()
-            .fold(Row::default(), |row, (role, text)| row.with(text, context.theme.of_role(role)))
+    fn row(&self, index: usize, _: &Context) -> Row {
+        self.rows[index].1.clone()
     }
 
     fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {
-        let command = self.lines.get(cursor).and_then(selecting_command).or(V::COMMAND.map(Into::into));
+        let line = self.rows.get(cursor).map(|(index, _)| &self.lines[*index]);
+        let command = line.and_then(selecting_command).or(V::COMMAND.map(Into::into));
         command.filter(|_| action == Action::Open).map(Effect::Run)
     }
 }
@@ -69,6 +80,8 @@ fn selecting_command(line: &Text) -> Option<String> {
 struct Stacks;
 
 impl View for Stacks {
+    const WRAPS: bool = false;
+
     fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
         context.focus()?;
         Ok(explain::stack_lines(&context.data.ask(MergeStacks {})?))

@@ -26,7 +26,9 @@ pub const KIND: Kind = Kind {
     ..Kind::new::<StatisticsPane>("stats", "Statistics")
 };
 
-const BAR_WIDTH: usize = 12;
+const LONGEST_BAR: usize = 12;
+/// In a narrow pane, names and bars give way so that a count and its share still show.
+const ROOM_FOR_NUMBERS: usize = 17;
 const LONGEST_NAME: usize = 28;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
@@ -36,12 +38,13 @@ struct StatisticsPane {
     context: Option<u32>,
     lines: Vec<Line>,
     name_width: usize,
+    bar_width: usize,
     /// Of each measure's cells in turn.
     widths: Vec<usize>,
 }
 
 impl Pane for StatisticsPane {
-    fn outline(&mut self, context: &Context, _: Size, _: &mut Scroll) -> Result<Outline, Missing> {
+    fn outline(&mut self, context: &Context, size: Size, _: &mut Scroll) -> Result<Outline, Missing> {
         let all = context.data.ask(GetApiStatistics { context: None })?;
         // Another run may have fewer.
         self.context.take_if(|number| *number as usize > all.contexts.len());
@@ -51,7 +54,7 @@ impl Pane for StatisticsPane {
         let mut header = vec![self.tabs(context)];
         header.push(match self.lines.is_empty() {
             true => Row::of(rows::absence(&statistics), context.theme.faint),
-            false => self.lay_out(&statistics, context),
+            false => self.lay_out(&statistics, size.width.into(), context),
         });
         header.splice(1..1, statistics.notes.iter().map(|note| Row::of(note, context.theme.faint)));
         Ok(Outline {
@@ -68,7 +71,7 @@ impl Pane for StatisticsPane {
         let mut row = Row::of(shortened(&line.name, self.name_width), style).at(self.name_width + 1);
         let mut widths = self.widths.iter();
         for count in &line.counts {
-            row.push(format_args!(" {:BAR_WIDTH$}", bar(count.share)), theme.number);
+            row.push(format_args!(" {:1$}", bar(count.share, self.bar_width), self.bar_width), theme.number);
             for (cell, width) in rows::cells(count).iter().zip(widths.by_ref()) {
                 row.push(format_args!(" {cell:>width$}"), theme.text);
             }
@@ -121,15 +124,18 @@ impl StatisticsPane {
     }
 
     /// Finds the columns' widths, and gives their headings.
-    fn lay_out(&mut self, statistics: &ApiStatistics, context: &Context) -> Row {
+    fn lay_out(&mut self, statistics: &ApiStatistics, width: usize, context: &Context) -> Row {
         let (name, measures) = self.listing.headings();
         let names = self.lines.iter().map(|line| line.name.len());
-        self.name_width = names.fold(name.len(), usize::max).min(LONGEST_NAME);
+        let room = width.saturating_sub(ROOM_FOR_NUMBERS);
+        self.bar_width = (room / 4).clamp(1, LONGEST_BAR);
+        let longest = room.saturating_sub(self.bar_width).min(LONGEST_NAME);
+        self.name_width = names.max().unwrap_or(0).min(longest).max(name.len());
         self.widths.clear();
         let mut headings = format!("{name:0$}", self.name_width + 1);
         for (position, measure) in measures.iter().enumerate() {
             let cells: Vec<_> = self.lines.iter().map(|line| rows::cells(&line.counts[position])).collect();
-            headings += &" ".repeat(1 + BAR_WIDTH);
+            headings += &" ".repeat(1 + self.bar_width);
             for (column, heading) in rows::cell_headings(measure, statistics).enumerate() {
                 let width = cells.iter().map(|row| row[column].len()).fold(heading.len(), usize::max);
                 headings += &format!(" {heading:>width$}");
@@ -141,7 +147,7 @@ impl StatisticsPane {
 }
 
 /// Any share at all shows.
-fn bar(share: f64) -> String {
-    let eighths = (share * (BAR_WIDTH * EIGHTHS.len()) as f64).ceil() as usize;
+fn bar(share: f64, width: usize) -> String {
+    let eighths = (share * (width * EIGHTHS.len()) as f64).ceil() as usize;
     "█".repeat(eighths / EIGHTHS.len()) + EIGHTHS[eighths % EIGHTHS.len()]
 }

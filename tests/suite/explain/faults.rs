@@ -53,6 +53,13 @@ fn an_address_that_has_been_overwritten_is_worked_out_again() {
 }
 
 #[test]
+fn a_way_that_the_wave_did_not_take_is_not_blamed() {
+    let gpu = Gpu::kind("gfx942").with(&["--unkind"]);
+    let seen = Debugger::on_gpu(&gpu, &with_lines(&gpu)).transcript("run null");
+    assert_in_order(&seen, &["write of 4 bytes in scatter", "at 0x0  [thread", "at argument out"]);
+}
+
+#[test]
 fn an_imprecise_fault_offers_a_precise_run_where_the_gpu_has_one() {
     let session = |architecture| {
         let gpu = Gpu::kind(architecture).with(&["--unkind"]);

@@ -72,6 +72,14 @@ fn a_barrier_inside_a_branch() {
 }
 
 #[test]
+fn work_groups_that_have_ended_are_not_said_to_wait() {
+    let gpu = Gpu::simulated("gfx90a");
+    let seen = settled(&gpu, &with_lines(&gpu), "straggler", "echo");
+    assert_in_order(&seen, &["No progress", "1 of 3 work-groups", "2 waves looping in straggle"]);
+    assert!(!seen.contains("cannot begin"), "{seen}");
+}
+
+#[test]
 fn a_loop_that_counts_its_turns_and_has_barriers_is_stuck_and_ends_once_freed() {
     let gpu = Gpu::simulated("gfx1100");
     let seen = settled(&gpu, &bare(&gpu), "together", "set **(int**)&words = 1; hang 60");

@@ -65,6 +65,16 @@ fn only_the_work_items_that_pass_have_rows_also_during_a_step() {
 }
 
 #[test]
+fn work_items_beyond_an_array_are_left_out_of_a_difference() {
+    let (gpu, program) = (Gpu::any(), program("-O0"));
+    let commands =
+        "capture @blurred sum if y < 10; capture @blurred sum if x < 40; break @after_blur; run blur
+        diff (capture 1) (out 48x10); diff out 48x10 capture 1; diff capture 1 out 48x9; diff capture 2 out";
+    let texts = ["All 480 agree.", "All 480 agree.", "The shapes differ", "the shape of `out' is in doubt"];
+    assert_in_order(&Debugger::on_gpu(&gpu, &program).transcript(commands), &texts);
+}
+
+#[test]
 fn a_capture_that_cannot_be_made_is_refused() {
     let (gpu, program) = (Gpu::any(), program("-O0"));
     let commands =

@@ -42,6 +42,8 @@ impl Tolerance {
 impl Comparison {
     /// Also gives the grid of `left - right`. One of the two may be the other laid out in a row.
     pub(super) fn of(left: Arc<Grid>, right: Arc<Grid>, tolerance: Tolerance) -> Result<(Comparison, Grid)> {
+        let left = left.without_padding(right.shape).map_or(left, Arc::new);
+        let right = right.without_padding(left.shape).map_or(right, Arc::new);
         let is_flat = |grid: &Grid| grid.shape[0] as usize == grid.states().len();
         let fits = left.states().len() == right.states().len() && (is_flat(&left) || is_flat(&right));
         let size = |grid: &Grid| grid.shape.map(|extent| extent.to_string())[..grid.rank()].join(" x ");

@@ -185,6 +185,39 @@ impl Grid {
         }
     }
 
+    /// The smallest shape that holds every value.
+    pub fn filled_shape(&self) -> Dim3 {
+        let filled = (0..self.states.len()).filter(|&cell| self.states[cell] == State::Value);
+        let ends = filled.map(|cell| self.position(cell).map(|offset| offset + 1));
+        ends.fold([0; 3], |shape, end| from_fn(|axis| shape[axis].max(end[axis])))
+    }
+
+    /// Of a launch that was rounded up from `shape` to whole work-groups: the part within that.
+    fn without_padding(&self, shape: Dim3) -> Option<Grid> {
+        let is_within = |inner: Dim3, outer: Dim3| (0..3).all(|axis| inner[axis] <= outer[axis]);
+        let is_padded = matches!(self.axes, Axes::WorkItems { .. })
+            && self.origin == [0; 3]
+            && shape != self.shape
+            && is_within(shape, self.shape)
+            && is_within(self.filled_shape(), shape);
+        if !is_padded {
+            return None;
+        }
+        let mut part =
+            Grid::new(self.axes.clone(), shape.map(u64::from), self.element, self.type_name.clone()).ok()?;
+        part.reason.clone_from(&self.reason);
+        if let Axes::WorkItems { grid, .. } = &mut part.axes {
+            *grid = shape;
+        }
+        let size = self.element.size();
+        for cell in 0..part.states.len() {
+            let own = self.cell(part.position(cell));
+            part.set_values(cell, &self.bytes[own * size..][..size]);
+            part.states[cell] = self.states[own];
+        }
+        Some(part)
+    }
+
     /// The same elements under the same subscripts, laid out by the other language's rule.
     pub fn transposed(&self) -> Grid {
         let (rank, size) = (self.rank(), self.element.size());

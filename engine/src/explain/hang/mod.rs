@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavebreak_api::{DispatchProgress, HangReport, QueueId, QueuedKernel, ThreadWait, Verdict};
+use wavebreak_api::{AgentId, DispatchProgress, HangReport, QueueId, QueuedKernel, ThreadWait, Verdict};
 
 use super::census::{Census, Residents};
 use super::places;
@@ -26,6 +26,7 @@ use trace::Trace;
 const SAMPLES: u32 = 3;
 /// The one at which waves are stepped; counted from 0.
 const TRACED_SAMPLE: usize = 1;
+const MOST_CORES_IN_COMPUTE_UNIT: usize = 4;
 
 struct Sample {
     census: Census,
@@ -113,13 +114,28 @@ fn conclude(
     let mut dispatches = Vec::new();
     for residents in &last.census.dispatches {
         let before = earlier.iter().map(|sample| sample.same(residents)).collect::<Option<Vec<_>>>();
-        dispatches.push(waits::explain(process, shared, residents, before.as_deref(), traces)?);
+        let mut progress = waits::explain(process, shared, residents, before.as_deref(), traces)?;
+        if has_room(process, &last.census, residents.outline.agent)? {
+            progress.waiting_work_groups = 0;
+        }
+        dispatches.push(progress);
     }
     let has_moved = |wait: &ThreadWait| earlier.iter().any(|sample| !sample.threads.contains(wait));
     let threads: Vec<_> =
         last.threads.iter().map(|wait| ThreadWait { moved: has_moved(wait), ..wait.clone() }).collect();
     let verdict = verdict(samples, &dispatches, &threads);
     Ok(HangReport { dispatches, threads, queued: queued(process)?, ..empty(verdict) })
+}
+
+/// Whether a compute unit is surely empty, so that the work-groups which are not on the agent have ended.
+fn has_room(process: &Process, census: &Census, agent: AgentId) -> Result<bool> {
+    let agents = process.gpu.as_ref().map(|gpu| gpu.agents()).transpose()?.unwrap_or_default();
+    let cores = agents.iter().find(|info| info.id == agent).map_or(0, |info| info.cores);
+    let outlines = census.dispatches.iter().map(|residents| &residents.outline);
+    let work_groups = outlines
+        .filter(|outline| outline.agent == agent)
+        .map(|outline| outline.grid.map_or(outline.waves, |grid| grid.resident_work_groups as usize));
+    Ok(work_groups.sum::<usize>() < cores / MOST_CORES_IN_COMPUTE_UNIT)
 }
 
 /// A dispatch that is stuck may only be waiting for one that is not.
