@@ -149,7 +149,7 @@ fn each_rank_has_a_gpu_and_a_hang_is_told_across_ranks() {
         &gpu_program(&gpu),
         &["--sim=gfx90a"],
         "break @scale; run; work-item 70; compare scaled; waves; delete
-         tbreak @astray; continue; hang; stacks; waves; info ranks; kill",
+         tbreak @astray; continue; hang; stacks; waves; info ranks; ranks 1-2 print rank; kill",
         &["astray"],
     );
     assert_in_order(
@@ -167,6 +167,7 @@ fn each_rank_has_a_gpu_and_a_hang_is_told_across_ranks() {
             "ranks 0, 1, 3: 3 waves stopped in await at ranks.hip:14\nrank 2: no waves",
             "rank 2: in read, from main at ranks.hip:33",
             "ranks 0, 1, 3: in hipDeviceSynchronize, from main at ranks.hip:34; await is on the GPU",
+            "rank 1:\n$1 = 1\nrank 2:\n$1 = 2\n",
         ],
     );
     if nix::unistd::geteuid().is_root() {
@@ -187,7 +188,6 @@ fn the_screen_groups_the_ranks_of_a_job_that_is_halted() {
     terminal.wait_for(" halted ");
     terminal.enter("rank 2");
     terminal.wait_for("rank 2 alone");
-    terminal.enter("frame function wait_for_input");
     assert!(terminal.wait_for("ends ").contains("wait_for_input at ranks.c:22"));
     terminal.enter("quit");
     terminal.enter("y");

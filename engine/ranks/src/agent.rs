@@ -40,7 +40,7 @@ pub fn serve(engine: &Engine, program: PathBuf, arguments: &[String]) -> Result<
     let invitation = env::var(Invitation::VARIABLE).ok().and_then(|text| Invitation::from_text(&text));
     let invitation = invitation
         .with_context(|| format!("the launcher has not passed {} on to this rank", Invitation::VARIABLE))?;
-    let (mut sender, mut receiver) = invitation.accept().with_context(|| {
+    let (mut sender, receiver) = invitation.accept().with_context(|| {
         format!("rank {} on {} cannot reach the debugger; give that --mpi-address", hello.rank, hello.node)
     })?;
     for signal in SIGNALS_FOR_THE_PROGRAM {
@@ -58,16 +58,7 @@ pub fn serve(engine: &Engine, program: PathBuf, arguments: &[String]) -> Result<
         true
     });
     let cancelled = engine.clone();
-    thread::Builder::new().name("link".into()).spawn(move || {
-        loop {
-            let _ = match receiver.receive() {
-                Ok(ToRank::Call(number, request)) => queue.send(Work::Serve(number, request)),
-                Ok(ToRank::Cancel) => Ok(cancelled.cancel()),
-                Ok(ToRank::Leave) => return queue.send(Work::Leave),
-                Err(_) => return queue.send(Work::LinkLost),
-            };
-        }
-    })?;
+    thread::Builder::new().name("link".into()).spawn(move || take_orders(receiver, &queue, &cancelled))?;
     Ok(work_through(&work, engine, &sender))
 }
 
@@ -84,6 +75,19 @@ fn introduce(program: PathBuf, arguments: &[String]) -> Result<Hello> {
         program,
         arguments: shell_words::join(arguments),
     })
+}
+
+/// A cancellation must not wait behind the request that it is for.
+fn take_orders(mut link: wavebreak_link::Receiver, queue: &mpsc::Sender<Work>, engine: &Engine) {
+    let last = loop {
+        match link.receive() {
+            Ok(ToRank::Call(number, request)) => drop(queue.send(Work::Serve(number, request))),
+            Ok(ToRank::Cancel) => engine.cancel(),
+            Ok(ToRank::Leave) => break Work::Leave,
+            Err(_) => break Work::LinkLost,
+        }
+    };
+    let _ = queue.send(last);
 }
 
 fn work_through(work: &Receiver<Work>, engine: &Engine, sender: &Mutex<Sender>) -> Exit {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{GetSettings, GroupRanks, SelectRanks};
-use wavebreak_api::{MemberKind, Members, Position, RankGroup, RankState, StepWidth, Stop};
+use wavebreak_api::request::{Backtrace, GetPosition, GetSettings, GroupRanks, SelectRanks};
+use wavebreak_api::{Focus, MemberKind, Members, Position, RankGroup, RankState, StepWidth, Stop, Window};
 
 use crate::command::explain::wording;
 use crate::command::{Interpreter, breakpoints, running, table, watchpoints};
@@ -12,6 +12,7 @@ use crate::text::{Role, Text};
 
 /// More than any machine has, and few enough to list.
 const MOST_RANKS: u32 = 1 << 20;
+const DEEPEST_LIBRARY_CALL: usize = 64;
 const MOST_NODES: usize = 3;
 const MOST_GROUPS_AT_A_STOP: usize = 6;
 /// Beside those that resume or set breakpoints.
@@ -136,9 +137,20 @@ impl Interpreter {
         {
             return Ok(kept);
         }
-        self.selection
-            .update(|selected| (selected.stop, selected.focus) = (Some(stop.clone()), Some(stop.focus)));
+        let focus = self.own_frame(stop.focus).unwrap_or(stop.focus);
+        self.selection.update(|selected| (selected.stop, selected.focus) = (Some(stop.clone()), Some(focus)));
         Ok(stop)
+    }
+
+    /// A rank that was interrupted is mostly deep in MPI, and its own variables are further out.
+    fn own_frame(&self, focus: Focus) -> Option<Focus> {
+        let place = self.engine.call(GetPosition {}).ok()?.place;
+        let window = Window { first: 0, limit: DEEPEST_LIBRARY_CALL };
+        let frames = self.engine.call(Backtrace { focus, window, with_arguments: false }).ok()?.frames;
+        let own = frames
+            .iter()
+            .find(|frame| (&frame.function, &frame.source) == (&place.function, &place.source))?;
+        Some(Focus { frame: own.index, ..focus })
     }
 
     pub(in crate::command) fn steps_all_ranks(&self) -> bool {

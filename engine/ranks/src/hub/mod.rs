@@ -112,7 +112,10 @@ impl Hub {
             Request::SetSettings(settings) => Reply::SetSettings(Box::new(self.configure(settings)?)),
             Request::Resume(resume) => Reply::Resume(Box::new(self.resume(resume)?)),
             Request::Interrupt(_) => Reply::Interrupt(Box::new(self.with_job(Job::interrupt)?)),
-            Request::Kill(_) => Reply::Kill(Box::new(self.kill())),
+            Request::Kill(_) => {
+                self.kill();
+                Reply::Kill(Box::default())
+            }
             Request::Detach(_) => Reply::Detach(Box::new(self.detach()?)),
             Request::SetBreakpoint(set) => self.set_breakpoint(set)?,
             Request::ChangeBreakpoint(_) | Request::DeleteBreakpoint(_) => self.change_breakpoint(request)?,
