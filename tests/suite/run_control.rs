@@ -139,16 +139,18 @@ fn next_follows_an_exception_and_a_longjmp() {
 #[test]
 fn handle_decides_whether_a_signal_stops_prints_and_passes() {
     check(
-        "handle SIGUSR1 nostop; run signals; handle SIGUSR1 noprint nopass; run; \
+        // The program does not wait for the notice, so its own output is kept apart.
+        "handle SIGUSR1 nostop; run signals >output; shell cat output; handle SIGUSR1 noprint nopass; run signals; \
          info signals SIGUSR1; handle SIGUSR1 sideways",
         expect![[r#"
             +handle SIGUSR1 nostop
-            +run signals
+            +run signals >output
             Program received signal SIGUSR1, User defined signal 1.
-            handled=1
             [Inferior 1 (process PID) exited normally]
+            +shell cat output
+            handled=1
             +handle SIGUSR1 noprint nopass
-            +run
+            +run signals
             handled=0
             [Inferior 1 (process PID) exited normally]
             +info signals SIGUSR1

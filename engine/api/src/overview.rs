@@ -113,6 +113,8 @@ impl CoordinateRange {
                 _ => ranges.push(CoordinateRange { first: point, last: point }),
             }
         }
+        // The waves of a work-group come together.
+        ranges.dedup();
         for axis in 0..3 {
             let across = |range: &Self| {
                 let mut corners = [range.first, range.last];
