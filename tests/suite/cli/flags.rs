@@ -38,7 +38,7 @@ fn a_wrong_command_gets_one_line() {
             +info thraeds
             Undefined info command: "thraeds".  Try "help info".  Did you mean "info threads"?
             +st
-            Ambiguous command "st": start, starti, step, stepi.
+            Ambiguous command "st": stacks, start, starti, step, stepi.
             +record full
             gdb's "record" is not in wavebreak.  The nearest command is "run".
             +i auxv

@@ -140,6 +140,7 @@ fn help_and_completion_come_from_the_table() {
             info dispatches -- List the kernel launches that are under way.
             info lanes -- List the lanes of the selected wave.
             set step-width -- What moves when a wave is stepped.
+            waves -- Group the waves by kernel, stack and state, the rarest group first.
             work-item -- Select a work-item by its global id, or by its work-group and its position in that.
             +help logging
             Logging:
