@@ -47,8 +47,10 @@ fn access_lines(MemoryAccess { instruction, kind, size }: &MemoryAccess) -> Vec<
 
 fn guilty_line(wave: &GuiltyWave) -> Text {
     let who = wording::work_items(wave.lanes.iter().map(|lane| lane.id));
-    let group =
-        wave.position.map(|position| position.group).map(|[x, y, z]| format!(" of work-group ({x},{y},{z})"));
+    let group = wave
+        .position
+        .map(|position| position.group)
+        .map(|[x, y, z]| format!(", in work-group ({x},{y},{z}),"));
     let lanes = wording::runs(wave.lanes.iter().map(|lane| lane.id.lane.0.into()));
     Text::from(format!("{who}{} at {}", group.unwrap_or_default(), addresses(wave)))
         .with(Role::Note, format!("  [thread {}, lane {lanes}]", wave.wave))

@@ -148,9 +148,16 @@ fn hang(interpreter: &mut Interpreter, seconds: &str) -> Result<()> {
     interpreter
         .selection
         .update(|selected| selected.focus.iter_mut().for_each(|focus| focus.frame = Default::default()));
-    if interpreter.has_many_members() {
-        return super::job::hang::explain(interpreter, request);
-    }
+    let outcome = match interpreter.has_many_members() {
+        true => super::job::hang::explain(interpreter, request),
+        false => hang_of_one(interpreter, request),
+    };
+    let source = interpreter.selected_frame().ok().and_then(|frame| frame.source);
+    interpreter.point_at(source.as_ref());
+    outcome
+}
+
+fn hang_of_one(interpreter: &mut Interpreter, request: ExplainHang) -> Result<()> {
     let report = interpreter.call(request)?;
     interpreter.say_lines(hang_lines(&report));
     interpreter.set_convenience("_stuck", i32::from(report.verdict == Verdict::Stuck));

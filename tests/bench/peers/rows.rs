@@ -31,7 +31,7 @@ const CONTINUE: Script = Script { gdb: |_| "continue".into(), lldb: |_| "continu
 
 /// Of gdb's `$1 = 7`, or lldb's `(long) 7`.
 fn last_value(output: &str) -> Option<u64> {
-    let mut values = output.lines().filter(|line| line.starts_with('$') || line.starts_with("(long)"));
+    let mut values = output.lines().filter(|line| line.starts_with('$') || line.contains("long) "));
     values.next_back()?.rsplit(' ').next()?.parse().ok()
 }
 
@@ -47,7 +47,7 @@ pub const ROWS: [Row; 9] = [
             gdb: |_| "break builtin_divmod\nrun\nbacktrace\nprint nargs".into(),
             lldb: |_| "b builtin_divmod\nrun\nbt\nprint nargs".into(),
         },
-        after: "print (long)nargs",
+        after: "print nargs + 0L",
         is_right: |output, _| output.contains("Py_BytesMain") && last_value(output) == Some(2),
     },
     Row {

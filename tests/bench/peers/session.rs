@@ -56,10 +56,10 @@ impl Debugger {
             row.title
         );
 
-        // From the first gate to the second is what a gate costs.
+        // From the first gate to the second is what a gate costs. At the start, it is work in the background too.
         let timed = |of: fn(&Cost) -> f64| match (row.mode, [0, 1, 2].map(|index| of(&costs[index]))) {
             (Some(_), [first, second, third]) => (third - second) - (second - first),
-            (None, [first, second, third]) => third - 3.0 * (second - first),
+            (None, [.., third]) => third,
         };
         Ok(Cost {
             seconds: timed(|cost| cost.seconds),

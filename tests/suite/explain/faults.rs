@@ -109,7 +109,7 @@ fn lines_and_names_come_with_debug_information() {
             "The program is not being run.",
             "step=137",
             &format!("read of 4 bytes in scale at {}", place(&program, "bad_read")),
-            "work-item 300 of work-group (2,0,0)",
+            "work-item 300, in work-group (2,0,0),",
             "256 GiB below argument x",
             "$1 = 300",
             "Recorded launch 138 of this kernel, by thread 1 (exact)",
