@@ -53,6 +53,8 @@ pub struct Screen {
     shown: Option<Frame>,
     mouse: bool,
     hovers: bool,
+    /// A shell may have left the panes for us. Whether it has is unknown, so a way out must still leave them.
+    is_reclaimed: bool,
     ascii: bool,
     true_colour: bool,
     italics: bool,
@@ -67,7 +69,8 @@ impl Screen {
         // The theme decides what NO_COLOR means.
         crossterm::style::force_color_output(true);
         let (true_colour, italics) = (has_true_colour(), has_italics());
-        let mut screen = Screen { shown: None, mouse, hovers: false, ascii, true_colour, italics };
+        let mut screen =
+            Screen { shown: None, mouse, hovers: false, is_reclaimed: false, ascii, true_colour, italics };
         screen.reclaim()?;
         Ok(screen)
     }
@@ -83,7 +86,7 @@ impl Screen {
     pub fn reclaim(&mut self) -> io::Result<()> {
         disable_raw_mode()?;
         enable_raw_mode()?;
-        SHOWS_PANES.store(false, Ordering::SeqCst);
+        self.is_reclaimed = true;
         write(ENABLE_PASTE.as_bytes())
     }
 
@@ -103,7 +106,8 @@ impl Screen {
     pub fn show(&mut self, mut frame: Frame, is_colourless: bool) -> io::Result<()> {
         self.adapt(&mut frame.buffer, is_colourless);
         let mut bytes = Vec::new();
-        if !SHOWS_PANES.swap(true, Ordering::SeqCst) {
+        let is_reclaimed = std::mem::take(&mut self.is_reclaimed);
+        if !SHOWS_PANES.swap(true, Ordering::SeqCst) || is_reclaimed {
             write!(bytes, "{ENTER_PANES}{}", if self.mouse { ENABLE_MOUSE } else { "" })?;
             (self.shown, self.hovers) = (None, false);
         }
