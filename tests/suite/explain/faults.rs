@@ -47,7 +47,7 @@ fn an_address_that_has_been_overwritten_is_worked_out_again() {
     for gpu in ARCHITECTURES.map(|architecture| Gpu::kind(architecture).with(&["--unkind", "--seed", "1"])) {
         let seen = Debugger::on_gpu(&gpu, &bare(&gpu)).transcript("run sweep; run corner");
         // Element 3001 is work-item 441's, on its sixth turn.
-        let (sweep, corner) = ("inferred  work-item 441 of", "inferred  work-item 17,9,0 of");
+        let (sweep, corner) = ("inferred  work-item 441, in", "inferred  work-item 17,9,0, in");
         assert_in_order(&seen, &["read of 4 bytes in sweep", sweep, "write of 4 bytes in corner", corner]);
     }
 }
