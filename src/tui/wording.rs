@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use wavebreak_api::{Breakpoint, Dim3, SourceFile, SourceLine};
+use wavebreak_api::{Breakpoint, Dim3, SourceFile, SourceLine, without_signature};
 
 use super::row::{Row, shortened};
 use super::settings::Theme;
@@ -10,7 +10,7 @@ use super::settings::Theme;
 /// A function's name in at most `width` columns: parameters go first, then template arguments.
 pub fn short_function(name: &str, width: usize) -> String {
     let name = name.replace("(anonymous namespace)::", "");
-    let name = without_parameters(name.strip_prefix("void ").unwrap_or(&name));
+    let name = without_signature(&name);
     if name.len() <= width || name.contains("operator<") {
         return shortened(name, width);
     }
@@ -25,19 +25,6 @@ pub fn short_function(name: &str, width: usize) -> String {
         depth = (depth + usize::from(character == '<')).saturating_sub(usize::from(character == '>'));
     }
     shortened(&short, width)
-}
-
-pub fn without_parameters(name: &str) -> &str {
-    let bare = name.strip_suffix(" const").unwrap_or(name);
-    let mut depth = 0;
-    let opens_last_bracket = |character| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        depth == 0
-    };
-    let start = bare
-        .rfind(opens_last_bracket)
-        .filter(|&start| bare.ends_with(')') && !bare[..start].ends_with("operator"));
-    &name[..start.unwrap_or(name.len())]
 }
 
 pub fn file_name(file: &SourceFile) -> &str {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use wavebreak_api::{
     Address, CodeAddress, DispatchInfo, Lane, RegisterGroup, RegisterShape, Space, WaveInfo,
 };
@@ -106,4 +106,11 @@ pub trait Machine {
     fn register_named(&self, name: &str) -> Option<RegisterId> {
         self.registers().iter().position(|register| register.name == name).map(RegisterId)
     }
+}
+
+/// The first bytes of a register that the architecture is known to have.
+pub fn named_register<const SIZE: usize>(machine: &dyn Machine, name: &str) -> Result<[u8; SIZE]> {
+    let mut bytes = [0; SIZE];
+    machine.read_register(machine.register_named(name).context("No registers.")?, 0, &mut bytes)?;
+    Ok(bytes)
 }

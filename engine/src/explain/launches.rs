@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 use wavebreak_api::*;
 
@@ -73,14 +73,13 @@ impl Process {
     fn launched_kernel(&mut self, thread: Task) -> Result<Option<String>> {
         let machine = self.machine(thread)?;
         let function = self.modules.symbol_offset(machine.pc()?.0);
-        let mut handle = [0; 8];
-        machine.read_register(machine.register_named("rdi").context("No registers.")?, 0, &mut handle)?;
+        let handle = wavebreak_inspect::named_register(&*machine, "rdi")?;
         let symbol =
             self.modules.symbol_offset(u64::from_le_bytes(handle)).filter(|symbol| symbol.offset == 0);
         let is_direct = function.is_some_and(|function| DIRECT_LAUNCHES.contains(&function.name.as_str()));
         Ok(symbol
             .filter(|_| is_direct)
-            .map(|symbol| places::without_signature(&symbol.name).replace("__device_stub__", "")))
+            .map(|symbol| wavebreak_api::without_signature(&symbol.name).replace("__device_stub__", "")))
     }
 
     fn whole_stack(&mut self, shared: &mut Shared, thread: Task) -> Result<Stack> {

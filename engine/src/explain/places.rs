@@ -3,6 +3,7 @@
 use anyhow::Result;
 use wavebreak_api::{
     CodeAddress, Focus, FrameIndex, Lane, LaneIdentity, NamedPlace, PlacedInstruction, Task,
+    without_signature,
 };
 use wavebreak_inspect::{Machine, StackFrame};
 use wavebreak_symbols::ModuleMap;
@@ -80,18 +81,4 @@ pub fn drop_skipped(stack: &mut Vec<NamedPlace>, skips: &Skips) {
 pub fn kernel_name(modules: &ModuleMap, entry: CodeAddress) -> String {
     let by_symbol = || Some(without_signature(&modules.symbol_offset(entry.0)?.name).into());
     region_title(modules, entry.0).or_else(by_symbol).unwrap_or_else(|| entry.to_string())
-}
-
-/// `scale<float>` of `void scale<float>(float*, int)`, which is what debug information calls it.
-pub fn without_signature(name: &str) -> &str {
-    let name = name.strip_prefix("void ").unwrap_or(name);
-    let mut depth = 0;
-    let opens_parameters = |character| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        depth == 0
-    };
-    let start = name
-        .rfind(opens_parameters)
-        .filter(|&start| name.ends_with(')') && !name[..start].ends_with("operator"));
-    &name[..start.unwrap_or(name.len())]
 }

@@ -1,8 +1,8 @@
 //! Keeps a step from being lost when `longjmp` or an exception skips the return that it waits for.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wavebreak_api::{CodeAddress, Task};
-use wavebreak_inspect::Machine;
+use wavebreak_inspect::{Machine, named_register};
 use wavebreak_symbols::ModuleMap;
 
 use super::Runner;
@@ -67,7 +67,5 @@ impl Runner<'_> {
 }
 
 fn register(machine: &dyn Machine, name: &str) -> Result<u64> {
-    let mut bytes = [0; 8];
-    machine.read_register(machine.register_named(name).context("No registers.")?, 0, &mut bytes)?;
-    Ok(u64::from_le_bytes(bytes))
+    named_register(machine, name).map(u64::from_le_bytes)
 }

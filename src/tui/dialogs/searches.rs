@@ -7,13 +7,12 @@ use std::sync::Arc;
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use wavebreak_api::request::{SearchSymbols, SearchSymbolsAmong};
-use wavebreak_api::{Failure, ModuleChoice, SourceLine, SymbolInfo, SymbolKind};
+use wavebreak_api::{Failure, ModuleChoice, SourceLine, SymbolInfo, SymbolKind, without_parameters};
 use wavebreak_calls::FunctionId;
 use wavebreak_engine::Engine;
 
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
-use crate::tui::wording::without_parameters;
 
 pub const MAX_MATCHES: usize = 1000;
 

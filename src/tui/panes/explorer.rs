@@ -16,7 +16,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{fold_mark, short_line, without_parameters};
+use crate::tui::wording::{fold_mark, short_line};
 
 pub const KIND: Kind = Kind {
     aliases: &["contexts"],
@@ -119,7 +119,7 @@ fn add_rows(objects: &[ApiObject], above: &[usize], folded: &HashSet<ObjectId>, 
 
 /// The name comes from the program, and becomes a command only if it is no more than a name.
 fn toggle_at_kernel(name: &str, context: &Context) -> Option<Effect> {
-    let name = without_parameters(name.strip_prefix("void ").unwrap_or(name));
+    let name = wavebreak_api::without_signature(name);
     let is_set_there = |breakpoint: &&Breakpoint| matches!(&breakpoint.spec.trigger, Trigger::At(place) if place.to_string() == name);
     let is_name =
         !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_:<>,* ".contains(letter));

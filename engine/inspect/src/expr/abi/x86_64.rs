@@ -1,9 +1,10 @@
 //! Arguments and results on the host: the System V ABI, section 3.2.3.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use wavebreak_api::{Address, CodeAddress};
 
 use super::{Unions, is_passed_by_reference, leaves};
+use crate::named_register;
 use crate::value::float::FloatFormat;
 use crate::value::types::{self, Scalar};
 use crate::value::{Target, Type, Value};
@@ -67,18 +68,12 @@ fn classify(target: &Target, ty: &Type) -> Result<Passing> {
     Ok(Passing::Registers(classes))
 }
 
-fn register<const SIZE: usize>(machine: &dyn Machine, name: &str) -> Result<[u8; SIZE]> {
-    let mut bytes = [0; SIZE];
-    machine.read_register(machine.register_named(name).context("No registers.")?, 0, &mut bytes)?;
-    Ok(bytes)
-}
-
 /// The registers that may hold a result, just after a function has returned.
 pub fn result_registers(machine: &dyn Machine) -> Result<CallResult> {
     Ok(CallResult {
-        integers: [register(machine, "rax")?, register(machine, "rdx")?].map(u64::from_le_bytes),
-        vectors: [register(machine, "xmm0")?, register(machine, "xmm1")?],
-        x87: [register(machine, "st0")?, register(machine, "st1")?],
+        integers: [named_register(machine, "rax")?, named_register(machine, "rdx")?].map(u64::from_le_bytes),
+        vectors: [named_register(machine, "xmm0")?, named_register(machine, "xmm1")?],
+        x87: [named_register(machine, "st0")?, named_register(machine, "st1")?],
     })
 }
 
@@ -134,7 +129,7 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn new(target: Target<'a>, function: CodeAddress) -> Result<Arguments<'a>> {
-        let stack_pointer = u64::from_le_bytes(register(target.machine, "rsp")?).wrapping_sub(RED_ZONE);
+        let stack_pointer = u64::from_le_bytes(named_register(target.machine, "rsp")?).wrapping_sub(RED_ZONE);
         let call = FunctionCall {
             function,
             integers: Vec::new(),
