@@ -69,7 +69,8 @@ fn assert_meets(mut debugger: Debugger, commands: &str, finding: &Finding) {
 /// The tests of offloaded regions build by the manual's table, and so by these flags too.
 #[test]
 fn the_manual_gives_the_flags_that_the_doctor_does() {
-    let rows = include_str!("../../docs/compiling.md").lines().filter_map(|line| line.strip_prefix("| "));
+    let rows =
+        include_str!("../../docs/reference/compiling.md").lines().filter_map(|line| line.strip_prefix("| "));
     let rows: Vec<Vec<_>> =
         rows.map(|row| row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect()).collect();
     let in_manual: BTreeSet<_> =

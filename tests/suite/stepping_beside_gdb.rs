@@ -1,5 +1,5 @@
 //! wavebreak and gdb step through the same programs, ours and real ones, and must agree at each stop on
-//! the pc, the frames, their arguments and the locals. docs/host-debugging.md lists the exceptions.
+//! the pc, the frames, their arguments and the locals. docs/from-rocgdb.md lists the exceptions.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! OpenMP and OpenACC regions, from every compiler that has them, built as docs/compiling.md says.
+//! OpenMP and OpenACC regions, from every compiler that has them, built as docs/reference/compiling.md says.
 
 mod fallback;
 mod steps;
@@ -8,7 +8,7 @@ use crate::support::debugger::Debugger;
 use crate::support::gpu::Gpu;
 use crate::support::program::Program;
 
-const MANUAL: &str = include_str!("../../../docs/compiling.md");
+const MANUAL: &str = include_str!("../../../docs/reference/compiling.md");
 
 /// A compiler and a model.
 #[derive(Clone, Copy, Debug, PartialEq)]

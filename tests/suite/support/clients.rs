@@ -64,6 +64,6 @@ impl Clients {
 /// The block in this language that the manual has for pasting.
 pub fn documented_settings(language: &str) -> &'static str {
     let (_, block) =
-        include_str!("../../../docs/editors.md").split_once(&format!("```{language}\n")).unwrap();
+        include_str!("../../../docs/reference/editors.md").split_once(&format!("```{language}\n")).unwrap();
     block.split_once("```").unwrap().0
 }
