@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::explain::with_lines;
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
 use crate::support::gpu::Gpu;
 use crate::support::process::run;
@@ -124,4 +125,19 @@ fn each_worker_of_a_script_stops_in_its_own_kernel() {
         assert!(hit.is_match(&output) || has_hit_too, "{output}");
     }
     assert_in_order(&output, &["[New inferior", "[Inferior 1 (process ", "exited normally]"]);
+}
+
+#[test]
+fn a_nan_catchpoint_reaches_the_waves_of_a_process_that_is_not_the_current_one() {
+    let gpu = Gpu::any();
+    let program = with_lines(&gpu);
+    let directory = tempfile::tempdir().unwrap();
+    let job = script(directory.path(), &format!("{} nan &\nwait", program.path.display()));
+    let mut command = gpu.command(WAVEBREAK);
+    command.args(QUIETLY).args(["--batch", "-nx"]).arg(job);
+    let stop = format!("tbreak planted.hip:{}", program.line("subtract"));
+    for line in [&stop, "run", "catch nan subtract", "inferior 1", "continue"] {
+        command.args(["-ex", line]);
+    }
+    assert_in_order(&run(&mut command).output, &["[Switching to inferior 1", "(NaN)", "work-item 70"]);
 }

@@ -29,15 +29,8 @@ impl Run {
         run
     }
 
-    /// For a process that has just been seized: it only reports the stop.
-    pub fn from_attach(focus: Focus) -> Run {
-        let mut run = Run::new(focus);
-        run.findings.insert(focus.task, Cause::Attached);
-        run
-    }
-
-    /// The same for a core file, whose process may have ended by a signal.
-    pub fn from_core(focus: Focus, signal: Option<Signal>) -> Run {
+    /// For a process that has just been seized, or a core file that may name a signal: it only reports the stop.
+    pub fn as_found(focus: Focus, signal: Option<Signal>) -> Run {
         let mut run = Run::new(focus);
         run.findings.insert(focus.task, signal.map_or(Cause::Attached, Cause::Signal));
         run
@@ -45,9 +38,7 @@ impl Run {
 
     /// For a process that runs because a relative does.
     pub fn alongside(process: &mut Process, shared: &mut Shared) -> Run {
-        withhold_signals(process, shared);
-        process.track_known_libraries(shared);
-        count_resident_launches(process, shared);
+        prepare(process, shared).unwrap_or_else(|error| shared.warn(format!("{error:#}")));
         let task = process.tasks().first().copied().unwrap_or(Task::Thread(TaskNumber(1)));
         Run::new(process.focus_on(task, LaneMask::default(), None))
     }
@@ -60,10 +51,8 @@ impl Run {
     pub fn begin(process: &mut Process, shared: &mut Shared, focus: Focus, motion: Motion) -> Result<Run> {
         process.memory.target.live()?;
         process.explorer.has_stopped = true;
-        process.track_known_libraries(shared);
+        prepare(process, shared)?;
         let mut run = Run::new(focus);
-        withhold_signals(process, shared);
-        super::nan::update_traps(process, shared)?;
         let steps_into = matches!(motion, Motion::Step { unit: StepUnit::LineInto, .. });
         Run::forget_api_errors(shared);
         run.call_step = CallStep::plan(process, shared, focus, &motion)?;
@@ -115,7 +104,6 @@ impl Run {
         if run.stepper.is_none() || focus.task.is_wave() {
             process.memory.lift(Owner::Escape);
         }
-        count_resident_launches(process, shared);
         // As in gdb, a breakpoint at the focused task's own pc does not stop it again.
         if process.has_task(focus.task) {
             process.state(focus.task)?.seen_at = Some(process.pc(focus.task)?);
@@ -133,6 +121,14 @@ impl Run {
         self.scope = Scope { threads, waves: Members::only([self.origin.task]) };
         self.errand = (width != StepWidth::Wave).then(|| Errand::Lockstep(Lockstep::from(pc)));
     }
+}
+
+/// Applies what the user has changed during the stop.
+fn prepare(process: &mut Process, shared: &mut Shared) -> Result<()> {
+    withhold_signals(process, shared);
+    process.track_known_libraries(shared);
+    count_resident_launches(process, shared);
+    super::nan::update_traps(process, shared)
 }
 
 /// What `handle` says now counts, not what it said at the stop.

@@ -40,7 +40,7 @@ impl Serve<Attach> for Debugger {
         self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
         let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);
         self.process = Some(process);
-        self.start(Run::from_attach(focus));
+        self.start(Run::as_found(focus, None));
         Ok(Opened { process: focus.process, program, paused_for: since.elapsed() })
     }
 }

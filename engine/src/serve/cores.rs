@@ -31,7 +31,7 @@ impl Serve<OpenCore> for Debugger {
             first.and_then(|(_, signal)| signal).filter(|_| !process.gpu.iter().any(|gpu| gpu.has_fault()));
         self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
         self.process = Some(process);
-        self.start(Run::from_core(focus, signal));
+        self.start(Run::as_found(focus, signal));
         Ok(Opened { process: focus.process, program, paused_for: Default::default() })
     }
 }
