@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Event, Exit, Failure, Focus, Origin, Stop};
+use wavebreak_api::{Event, Exit, Failure, Focus, Stop};
 use wavebreak_inspect::{Context, Machine};
 use wavebreak_symbols::ModuleMap;
 
@@ -86,7 +86,7 @@ impl Debugger {
     pub fn recover(&mut self, error: &anyhow::Error) {
         let Some(process) = &mut self.process else { return };
         // Most failures of ptrace and the debug library mean that the process is being killed.
-        if process.is_dying() {
+        if process.threads.are_dying() {
             process.threads.await_exit();
             return self.bury();
         }
@@ -117,18 +117,20 @@ impl Debugger {
         }
     }
 
-    pub fn kill_all(&mut self) {
+    /// Ends the processes that we started, held ones too, and lets the others go.
+    pub fn dismiss_all(&mut self) {
         self.dismiss();
         std::mem::take(&mut self.shared.held)
             .into_iter()
             .for_each(|process| process.dismiss(&mut self.shared));
     }
 
-    /// Ends the process if we started it, and otherwise lets it go.
+    /// As [`Process::dismiss`], for the current process and its relatives, and tells the front end.
     fn dismiss(&mut self) {
-        match self.process.as_ref().map(|process| process.origin) {
-            Some(Origin::Launched) | None => self.kill(),
-            Some(_) => self.detach().unwrap_or_else(|error| self.shared.warn(format!("{error:#}"))),
+        if self.process.as_ref().is_none_or(Process::is_ours_to_end) {
+            self.kill();
+        } else if let Err(error) = self.detach() {
+            self.shared.warn(format!("{error:#}"));
         }
     }
 
@@ -265,6 +267,6 @@ impl Debugger {
 impl Drop for Debugger {
     /// However the engine's thread ends, an attached job must not be left with our traps in it.
     fn drop(&mut self) {
-        self.kill_all();
+        self.dismiss_all();
     }
 }

@@ -25,7 +25,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
     loop {
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
-            Err(TryRecvError::Disconnected) => return debugger.kill_all(),
+            Err(TryRecvError::Disconnected) => return,
             Err(TryRecvError::Empty) => wait(&debugger, inbox, &link, &mut children),
         };
         match order {
@@ -37,7 +37,8 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
                 let _ = reply.send(answer.map_err(Failure::from));
             }
             Some(Order::ShutDown { done }) => {
-                debugger.kill_all();
+                // Dropping it would do this too, but the caller need not wait while symbols are freed.
+                debugger.dismiss_all();
                 let _ = done.send(());
                 return;
             }

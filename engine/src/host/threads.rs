@@ -266,6 +266,17 @@ impl Threads {
             .filter_map(|thread| if let Some(Halt::Forked(fork)) = thread.halt { Some(fork) } else { None })
     }
 
+    /// Whether the process has been killed, although its end may be unreported yet. Stops every thread.
+    pub fn are_dying(&mut self) -> bool {
+        // Only a kill takes a thread out of its stop, and on to the stop before its exit.
+        let is_leaving = |thread: &Thread| match trace::getsiginfo(thread.tid) {
+            Ok(stop) => stop.si_signo == libc::SIGTRAP && stop.si_code >> 8 == libc::PTRACE_EVENT_EXIT,
+            Err(error) => error == Errno::ESRCH,
+        };
+        !self.is_recorded
+            && (self.stop_all().is_err() || self.table.is_empty() || self.iter().any(is_leaving))
+    }
+
     /// For a process that is known to be ending.
     pub fn await_exit(&mut self) {
         while !self.is_recorded && self.exit.is_none() && self.note_next(Wait::Block).is_ok() {}

@@ -148,14 +148,6 @@ impl Process {
         }
     }
 
-    /// Whether it has been killed, although we have not been told of its end yet.
-    pub fn is_dying(&mut self) -> bool {
-        // A thread that has taken its SIGKILL no longer shows it, but is about to report its exit.
-        let doomed = self.threads.iter().any(|thread| thread.has_queued(libc::SIGKILL));
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        doomed || self.threads.collect().is_err() || self.threads.iter().next().is_none()
-    }
-
     /// How a thread can pass the site that it has been seen at without being stepped, if it can.
     pub fn detour(&mut self, tid: Pid) -> Result<Option<Detour>> {
         let site = self.threads.site_to_pass(tid, &self.memory)?;

@@ -79,12 +79,17 @@ impl Process {
         held.and(passed).and(detached).and(self.release_vfork_parent(shared))
     }
 
+    pub fn is_ours_to_end(&self) -> bool {
+        self.origin == Origin::Launched
+    }
+
     /// For when we are done with it: it ends only if we started it.
     pub fn dismiss(mut self, shared: &mut Shared) {
-        match self.origin {
-            Origin::Launched => self.threads.kill(),
+        if self.is_ours_to_end() {
+            self.threads.kill();
+        } else {
             // All that can be done for it has been, even after a failure.
-            Origin::Attached | Origin::Core => drop(self.detach(shared)),
+            drop(self.detach(shared));
         }
     }
 }

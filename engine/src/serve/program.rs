@@ -113,7 +113,7 @@ impl Serve<Launch> for Debugger {
             "{} is a GPU code object; run the program that loads it.",
             path.display()
         );
-        self.kill_all();
+        self.dismiss_all();
         if !self.program_modules.iter().any(|loaded| Arc::ptr_eq(&loaded.module, &module)) {
             self.shared.emit(Event::Notice(format!("`{}' has changed; re-reading symbols.", path.display())));
             self.take_program(&path, module);
