@@ -17,7 +17,7 @@ const LINKAGE_TABLES: [&str; 3] = [".plt", ".plt.sec", ".plt.got"];
 
 pub struct Code<'a> {
     pub modules: &'a ModuleMap,
-    pub machine: &'a dyn Machine,
+    pub machine: Rc<dyn Machine>,
     pub library: &'a DebugLibrary,
     /// That of code outside every module; `None` is the host's.
     pub usual_architecture: Option<Rc<Architecture>>,

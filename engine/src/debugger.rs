@@ -246,7 +246,7 @@ impl Debugger {
         work(
             &Code {
                 modules: self.modules(),
-                machine: &*machine,
+                machine,
                 library: &self.shared.library,
                 usual_architecture,
             },

@@ -18,7 +18,8 @@ use wavebreak_symbols::ModuleMap;
 
 pub use modules::relocate_breakpoints;
 
-use crate::gpu::{Architecture, Gpu, News};
+use crate::code::Code;
+use crate::gpu::{Architecture, DebugLibrary, Gpu, News};
 use crate::host::loader::{Library, Loader};
 use crate::host::out_of_line::{Copies, Detour};
 use crate::host::threads::{Change, Threads};
@@ -188,6 +189,12 @@ impl Process {
     pub fn architecture(&self, task: Task) -> Option<Rc<Architecture>> {
         let wave = self.gpu.as_ref().filter(|_| task.is_wave())?.wave(task.number()).ok()?;
         Some(Rc::clone(&wave.architecture))
+    }
+
+    /// The instructions as the task sees them.
+    pub fn code<'a>(&'a mut self, task: Task, library: &'a DebugLibrary) -> Result<Code<'a>> {
+        let (machine, usual_architecture) = (self.machine(task)?, self.architecture(task));
+        Ok(Code { modules: &self.modules, machine, library, usual_architecture })
     }
 
     pub fn trap_for(&self, task: Task) -> Trap {

@@ -146,21 +146,23 @@ impl Process {
     }
 
     pub fn modules_changed(&mut self, shared: &mut Shared) {
+        // An address that cannot be armed may be that of code which is loaded later.
+        self.bind_to_modules(shared);
+    }
+
+    /// Returns the breakpoints that could not be armed everywhere, each with why.
+    pub(super) fn bind_to_modules(&mut self, shared: &mut Shared) -> Vec<(BreakpointId, anyhow::Error)> {
         self.forget();
         self.escapes = None;
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
-        // An address may be that of code which is loaded later.
-        self.arm_all(shared);
+        let breakpoints = shared.breakpoints.iter();
+        let unarmed =
+            breakpoints.filter_map(|(id, entry)| Some((id, self.arm(id, entry, &shared.library).err()?))).collect();
         self.arm_calls();
         self.rebind_watchpoints(shared);
         self.watch_launches(shared);
         shared.emit(Event::ModulesChanged);
-    }
-
-    /// Returns the breakpoints that could not be armed everywhere, each with why.
-    pub(super) fn arm_all(&self, shared: &Shared) -> Vec<(BreakpointId, anyhow::Error)> {
-        let armed = shared.breakpoints.iter().map(|(id, entry)| (id, self.arm(id, entry, &shared.library)));
-        armed.filter_map(|(id, armed)| Some((id, armed.err()?))).collect()
+        unarmed
     }
 
     /// Gives the breakpoint a site at each enabled location, and at no other.

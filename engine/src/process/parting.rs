@@ -34,8 +34,7 @@ impl Process {
             self.load_image(shared)?;
             self.update_libraries(shared)?;
         }
-        self.modules_changed(shared);
-        for (id, error) in self.arm_all(shared) {
+        for (id, error) in self.bind_to_modules(shared) {
             shared
                 .warn_once(format!("Breakpoint {id} waits for code to be loaded at its address. {error:#}"));
         }

@@ -9,7 +9,6 @@ use wavebreak_api::{CodeAddress, Event, RegisterShape, StepWidth, Task};
 use super::Runner;
 use super::scope::Members;
 use super::stepper::Awaiting;
-use crate::code::Code;
 use crate::memory::Owner;
 
 const BARRIER_SIZE: u64 = 4;
@@ -57,13 +56,7 @@ impl Runner<'_> {
         let is_waiting = self.is_in_barrier(task)?;
         // A GPU need not keep that flag for a stopped wave. One that has been seen behind a barrier is through it.
         let may_be_waiting = is_waiting || self.process.state(task)?.seen_at != Some(pc);
-        let machine = self.process.machine(task)?;
-        let code = Code {
-            modules: &self.process.modules,
-            machine: &*machine,
-            library: &self.shared.library,
-            usual_architecture: None,
-        };
+        let code = self.process.code(task, &self.shared.library)?;
         let candidates = [may_be_waiting.then(|| pc.minus(BARRIER_SIZE)), Some(pc)];
         Ok(candidates.into_iter().flatten().find(|&address| code.is_barrier(address)))
     }

@@ -14,7 +14,6 @@ use super::probe::Probe;
 use super::scope::Members;
 use super::stepper::Awaiting;
 use super::{Cause, Runner};
-use crate::code::Code;
 use crate::instruction::Flow;
 use crate::memory::Owner;
 
@@ -124,9 +123,8 @@ impl Runner<'_> {
             .map_while(|index| self.process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
         let goals: Vec<_> =
             frames.filter(|frame| frame.kind != FrameKind::Inlined).map(|frame| frame.pc).collect();
-        let (machine, modules) = (self.process.machine(focus.task)?, &self.process.modules);
-        let code =
-            Code { modules, machine: &*machine, library: &self.shared.library, usual_architecture: None };
+        let code = self.process.code(focus.task, &self.shared.library)?;
+        let modules = code.modules;
         let mut approaches = Vec::new();
         for (goal, own) in goals.into_iter().filter_map(|goal| Some((goal, modules.at(goal)?))) {
             for copy in modules.iter().filter(|copy| copy.name == own.name) {

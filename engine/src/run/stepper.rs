@@ -11,7 +11,7 @@ use wavebreak_symbols::{Function, LoadedModule};
 
 use super::probe::Probe;
 use super::{Cause, Runner, regions};
-use crate::code::{self, Code};
+use crate::code;
 use crate::instruction::Flow;
 use crate::memory::Owner;
 use crate::plan::{Action, Plan, Position, RegionSites, Return, View};
@@ -200,15 +200,7 @@ impl View for TaskView<'_> {
     }
 
     fn instruction(&self, address: CodeAddress) -> Option<(u64, Flow)> {
-        let process = self.process.borrow();
-        let usual_architecture = process.architecture(self.focus.task);
-        Code {
-            modules: &process.modules,
-            machine: &*self.machine,
-            library: &self.shared.library,
-            usual_architecture,
-        }
-        .flow(address)
+        self.process.borrow_mut().code(self.focus.task, &self.shared.library).ok()?.flow(address)
     }
 
     fn region_sites(&self, enters: bool) -> RegionSites {
