@@ -244,12 +244,7 @@ impl Debugger {
         let task = self.process.as_ref().zip(focus);
         let usual_architecture = task.and_then(|(process, focus)| process.architecture(focus.task));
         work(
-            &Code {
-                modules: self.modules(),
-                machine,
-                library: &self.shared.library,
-                usual_architecture,
-            },
+            &Code { modules: self.modules(), machine, library: &self.shared.library, usual_architecture },
             &self.shared,
         )
     }

@@ -25,6 +25,7 @@ mod local;
 mod memory;
 mod module_cache;
 mod plan;
+mod proc_status;
 mod process;
 mod run;
 mod run_time_builds;
@@ -36,3 +37,4 @@ mod task;
 mod taskless;
 
 pub use handle::{Backend, Config, Engine, Listeners};
+pub use proc_status::ProcStatus;

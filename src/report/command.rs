@@ -21,7 +21,7 @@ use wavebreak_api::request::{Interrupt, Launch, ListProcesses, LoadProgram, Resu
 use wavebreak_api::{
     Event, Exit, Handling, KernelBuilds, LaunchSpec, Motion, ProcessId, Signal, Stop, StopReason,
 };
-use wavebreak_engine::Engine;
+use wavebreak_engine::{Engine, ProcStatus};
 
 use super::findings::{Occasion, Report};
 use super::{Args, change_settings, complain, relatives};
@@ -193,7 +193,8 @@ impl<'a> Watch<'a> {
             return Ok(false);
         };
         let process = self.engine.call(ListProcesses {})?.into_iter().find(|it| it.id == stop.focus.process);
-        Ok(process.is_some_and(|process| relatives::has_handler(Pid::from_raw(process.pid as i32), *signal)))
+        Ok(process
+            .is_some_and(|process| ProcStatus::of(Pid::from_raw(process.pid as i32)).has_handler(*signal)))
     }
 
     fn resume(&self, stop: &Stop) -> Result<()> {

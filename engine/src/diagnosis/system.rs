@@ -1,25 +1,21 @@
-//! What the kernel says of this machine and of a process on it.
+//! What the kernel says of this machine.
 
-use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
-const CAP_SYS_PTRACE: u32 = 19;
+use nix::unistd::Pid;
+
+use crate::ProcStatus;
+
+const CAP_SYS_PTRACE: i32 = 19;
 
 /// A file of one line in `/proc` or `/sys`.
 pub fn setting(path: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim().to_owned())
 }
 
-/// A line of `/proc/PID/status`, by its heading.
-pub fn status(process: impl Display, heading: &str) -> Option<String> {
-    let status = setting(&format!("/proc/{process}/status"))?;
-    status.lines().find_map(|line| Some(line.strip_prefix(heading)?.strip_prefix(':')?.trim().to_owned()))
-}
-
 pub fn may_trace_anything() -> bool {
-    let capabilities = status("self", "CapEff").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
-    capabilities.is_some_and(|mask| mask >> CAP_SYS_PTRACE & 1 == 1)
+    ProcStatus::of(Pid::this()).has_capability(CAP_SYS_PTRACE)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use nix::unistd::{Pid, Uid, User, getuid};
 use wavebreak_api::{Check, Finding};
 
 use super::system::{self, Container};
+use crate::ProcStatus;
 
 const SCOPE: &str = "/proc/sys/kernel/yama/ptrace_scope";
 const LOOSEN_SCOPE: &str = "run `sudo sysctl kernel.yama.ptrace_scope=0`";
@@ -90,7 +91,7 @@ pub(super) fn container() -> Finding {
 /// Why our own child could not be traced.
 pub fn launch_refusal() -> Finding {
     let rights = Rights::ours();
-    if let Some(tracer) = system::status("self", "TracerPid").filter(|tracer| tracer != "0") {
+    if let Some(tracer) = ProcStatus::of(Pid::this()).tracer() {
         let text = format!("process {tracer} traces wavebreak, and may have taken its child");
         return Check::Ptrace.blocker(text, "start wavebreak outside that tracer");
     }
@@ -119,8 +120,9 @@ fn of_target(pid: Pid, rights: Rights) -> Option<Finding> {
             .container
             .map_or(format!("run `sudo wavebreak -p {pid}`"), |it| it.how_to_allow_tracing().into())
     };
-    let users = system::status(pid, "Uid")?;
-    let mut users = users.split_whitespace().filter_map(|id| id.parse().ok().map(Uid::from_raw));
+    let status = ProcStatus::of(pid);
+    let mut users =
+        status.field("Uid")?.split_whitespace().filter_map(|id| id.parse().ok().map(Uid::from_raw));
     if let Some(other) = users.find(|user| *user != getuid()) {
         let name = User::from_uid(other).ok().flatten().map_or(other.to_string(), |user| user.name);
         let fix = format!("attach as that user, or {}", as_root());
@@ -132,7 +134,7 @@ fn of_target(pid: Pid, rights: Rights) -> Option<Finding> {
 }
 
 fn is_filtered() -> bool {
-    system::status("self", "Seccomp").is_some_and(|mode| mode != "0")
+    ProcStatus::of(Pid::this()).field("Seccomp").is_some_and(|mode| mode != "0")
 }
 
 #[cfg(test)]

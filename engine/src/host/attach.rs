@@ -10,17 +10,20 @@ use nix::unistd::{Pid, gettid};
 use super::launch::WHILE_RUNNING;
 use super::ptrace::Pace;
 use super::threads::Threads;
+use crate::ProcStatus;
 
 /// The process is not ours to end, whatever becomes of us.
 const WHILE_ATTACHED: Options = WHILE_RUNNING.difference(Options::PTRACE_O_EXITKILL);
 
 /// The process that `id` names, or has a thread of that id, if nothing evident keeps us from tracing it.
 pub fn attachable(id: u32) -> Result<Pid> {
-    let process = i32::try_from(id).ok().and_then(|id| status_number(Pid::from_raw(id), "Tgid:"));
-    let pid = Pid::from_raw(process.with_context(|| format!("There is no process {id}."))?);
+    let process = i32::try_from(id).ok().and_then(|id| ProcStatus::of(Pid::from_raw(id)).process());
+    let pid = process.with_context(|| format!("There is no process {id}."))?;
     ensure!(pid != Pid::this(), "Process {pid} is this debugger.");
-    let has_ended = status_field(pid, "State:").is_some_and(|state| state.starts_with(['Z', 'X']));
-    ensure!(!has_ended, "Cannot attach to process {pid}: it has ended, or its first thread has.");
+    ensure!(
+        ProcStatus::of(pid).is_alive(),
+        "Cannot attach to process {pid}: it has ended, or its first thread has."
+    );
     ensure_untraced(pid)?;
     Ok(pid)
 }
@@ -59,7 +62,7 @@ impl Threads {
                 }
                 // It is ending, or else a thread of ours has started it, and is about to say so.
                 Err(Errno::ESRCH | Errno::EPERM)
-                    if tracer_of(tid).is_none_or(|tracer| tracer == gettid()) => {}
+                    if ProcStatus::of(tid).tracer().is_none_or(|tracer| tracer == gettid()) => {}
                 Err(error) => return ensure_untraced(tid).and(Err(error.into())),
             }
         }
@@ -68,21 +71,9 @@ impl Threads {
 }
 
 fn ensure_untraced(tid: Pid) -> Result<()> {
-    let Some(tracer) = tracer_of(tid) else { return Ok(()) };
-    let owner = Pid::from_raw(status_number(tracer, "Tgid:").unwrap_or(tracer.as_raw()));
-    let name = status_field(owner, "Name:").unwrap_or_default();
+    let Some(tracer) = ProcStatus::of(tid).tracer() else { return Ok(()) };
+    let owner = ProcStatus::of(tracer).process().unwrap_or(tracer);
+    let status = ProcStatus::of(owner);
+    let name = status.field("Name").unwrap_or_default();
     bail!("Cannot attach to process {tid}: process {owner} ({name}) traces it, and must detach first.")
-}
-
-fn tracer_of(tid: Pid) -> Option<Pid> {
-    status_number(tid, "TracerPid:").filter(|&tracer| tracer != 0).map(Pid::from_raw)
-}
-
-fn status_number(tid: Pid, name: &str) -> Option<i32> {
-    status_field(tid, name)?.parse().ok()
-}
-
-fn status_field(tid: Pid, name: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{tid}/status")).ok()?;
-    String::from_utf8_lossy(&status).lines().find_map(|line| Some(line.strip_prefix(name)?.trim().into()))
 }

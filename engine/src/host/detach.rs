@@ -7,6 +7,7 @@ use wavebreak_api::Signal;
 use super::debug_registers;
 use super::ptrace::{self, Pace};
 use super::threads::{Halt, Thread, Threads};
+use crate::ProcStatus;
 use crate::memory::{Memory, Trap};
 
 impl Threads {
@@ -34,7 +35,9 @@ impl Threads {
 
     /// A request to stop can overtake a trap, which then waits in the thread's queue of signals.
     fn collect_queued_traps(&mut self) -> Result<()> {
-        let waiting = self.iter().filter(|thread| thread.halt.is_none() && thread.has_queued(libc::SIGTRAP));
+        let waiting = self.iter().filter(|thread| {
+            thread.halt.is_none() && ProcStatus::of(thread.tid).has_queued(Signal(libc::SIGTRAP))
+        });
         for tid in waiting.map(|thread| thread.tid).collect::<Vec<_>>() {
             self.get(tid)?.resume(Pace::SingleStep)?;
             self.await_stop(tid)?;

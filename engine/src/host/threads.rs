@@ -87,15 +87,6 @@ impl Thread {
         self.pace.is_some()
     }
 
-    /// Whether a signal waits for it, or for the whole process.
-    pub fn has_queued(&self, signal: i32) -> bool {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.tid)).unwrap_or_default();
-        let pending =
-            status.lines().filter_map(|line| line.strip_prefix("SigPnd:").or(line.strip_prefix("ShdPnd:")));
-        let mut masks = pending.filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-        masks.any(|mask| mask >> (signal - 1) & 1 == 1)
-    }
-
     /// For a thread whose halt is `Trap`.
     pub fn trap_address(&self) -> Result<CodeAddress> {
         Ok(self.pc()?.minus(Trap::Host.bytes().len() as u64))

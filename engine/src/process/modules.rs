@@ -156,8 +156,9 @@ impl Process {
         self.escapes = None;
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
         let breakpoints = shared.breakpoints.iter();
-        let unarmed =
-            breakpoints.filter_map(|(id, entry)| Some((id, self.arm(id, entry, &shared.library).err()?))).collect();
+        let unarmed = breakpoints
+            .filter_map(|(id, entry)| Some((id, self.arm(id, entry, &shared.library).err()?)))
+            .collect();
         self.arm_calls();
         self.rebind_watchpoints(shared);
         self.watch_launches(shared);

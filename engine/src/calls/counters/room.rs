@@ -11,6 +11,7 @@ use nix::unistd::Pid;
 use wavebreak_api::CodeAddress;
 
 use super::log::{Log, RECORDER, RECORDER_PAGE, SHARED_SIZE};
+use crate::ProcStatus;
 use crate::host::mappings;
 use crate::process::Process;
 
@@ -31,7 +32,10 @@ impl Process {
             "the program restricts its system calls"
         );
         // It would refuse the return from a call that a thunk has made by pushing and jumping.
-        ensure!(!status_of(tid, "x86_Thread_features:").contains("shstk"), "the program has a shadow stack");
+        let has_shadow_stack = ProcStatus::of(tid)
+            .field("x86_Thread_features")
+            .is_some_and(|features| features.contains("shstk"));
+        ensure!(!has_shadow_stack, "the program has a shadow stack");
         let page = self.map_code(tid, 0, RECORDER_PAGE + SHARED_SIZE)?;
         self.memory.write(page, &[&RECORDER.code, LOG_NAME.to_bytes_with_nul()].concat())?;
 
@@ -94,10 +98,5 @@ impl Process {
 }
 
 fn seccomp_filters(tid: Pid) -> u32 {
-    status_of(tid, "Seccomp_filters:").parse().unwrap_or(0)
-}
-
-fn status_of(tid: Pid, field: &str) -> String {
-    let status = std::fs::read_to_string(format!("/proc/{tid}/status")).unwrap_or_default();
-    status.lines().find_map(|line| line.strip_prefix(field)).unwrap_or_default().trim().into()
+    ProcStatus::of(tid).field("Seccomp_filters").and_then(|count| count.parse().ok()).unwrap_or(0)
 }
