@@ -204,6 +204,7 @@ impl<'a> Tracer<'a> {
             read = reads.into_iter().find(|read| read.kind != AccessKind::Write).or(read);
         }
         let standing = self.standings.of_number(self.process, self.shared, self.wave.number)?;
+        let read = read.filter(|_| !standing.stack.first().is_some_and(reads_the_grids_shape));
         Ok(Moment { pc, standing, lanes: registers.lanes().collect(), read, signature: signature.finish() })
     }
 
@@ -251,11 +252,14 @@ impl<'a> Tracer<'a> {
         let rank =
             |moment: &&Moment| (moment.read.map_or(Space::PrivateWave, |read| read.address.space), moment.pc);
         let telling = turn.iter().min_by_key(rank).unwrap_or(&turn[0]);
+        // The loop is in the innermost function that no turn leaves; those within are only called from it.
+        let depth = turn.iter().map(|moment| moment.standing.stack.len()).min().unwrap_or_default();
+        let stack = &telling.standing.stack;
         let has_barrier = turn.iter().any(|moment| moment.standing.state == WaveState::Barrier);
         Circle {
             stations: turn.iter().map(|moment| (moment.pc, moment.standing.stack.clone())).collect(),
             only_index: self.wave.position.filter(|_| has_barrier).map(|position| position.index_in_group),
-            place: telling.standing.stack[0].clone(),
+            place: stack[stack.len() - depth].clone(),
             lanes: telling.lanes,
             reads,
         }
@@ -312,6 +316,11 @@ impl<'a> Tracer<'a> {
         let instruction = trail.iter().rev().nth(1).map_or(&step.text, |earlier| &earlier.text);
         Ok(Course::Blocked(self.process.gpu()?.pc(self.wave.number)?, instruction.clone()))
     }
+}
+
+/// Without optimisation, each use of `gridDim` and its like is a call that reads constants.
+fn reads_the_grids_shape(place: &NamedPlace) -> bool {
+    place.function.as_deref().is_some_and(|name| name.starts_with("__ockl_get_"))
 }
 
 /// For each lane. What is written, and a lane's own memory, cannot keep a loop waiting.
