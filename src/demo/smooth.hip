@@ -21,7 +21,7 @@ __global__ void smooth(const float *signal, float *result, int count) {
 
     float mean = blend(signal[left], signal[i], signal[right]); // You are here. Try:
     // info locals     Are `left` and `right` the neighbours of `i`?
-    // info threads    Every wave has stopped here. Pick the last with `thread N`, and look again.
+    // work-item 133   Every work-item has stopped here. Pick another, and look again.
     // print count     So what should `last` be?
     // step            Go into blend(); `finish` comes back.
     // continue        The program then checks its results.
