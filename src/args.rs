@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
 
 use crate::command::Startup;
 use crate::text::clean;
@@ -40,7 +40,7 @@ pub struct Args {
     ex: Vec<String>,
 
     /// Run the commands in a file once the program is loaded
-    #[arg(short = 'x', long, value_name = "FILE")]
+    #[arg(short = 'x', long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     command: Vec<String>,
 
     /// Run a command before the program is loaded
@@ -48,15 +48,15 @@ pub struct Args {
     iex: Vec<String>,
 
     /// Run the commands in a file before the program is loaded
-    #[arg(long, alias = "init-command", value_name = "FILE")]
+    #[arg(long, alias = "init-command", value_name = "FILE", value_hint = ValueHint::FilePath)]
     ix: Vec<String>,
 
     /// Look for source files in a directory
-    #[arg(short, long, value_name = "DIRECTORY")]
+    #[arg(short, long, value_name = "DIRECTORY", value_hint = ValueHint::DirPath)]
     directory: Vec<String>,
 
     /// Work in another directory
-    #[arg(long, value_name = "DIRECTORY")]
+    #[arg(long, value_name = "DIRECTORY", value_hint = ValueHint::DirPath)]
     cd: Option<String>,
 
     /// Print no banner
@@ -110,6 +110,10 @@ pub struct Args {
     /// Where AMD's debug library is, in place of the usual search
     #[arg(long, value_name = "PATH")]
     pub dbgapi: Option<PathBuf>,
+
+    /// Print the man page, or the completions for a shell
+    #[arg(long, value_name = "WHAT", exclusive = true)]
+    pub generate: Option<crate::generate::Document>,
 
     #[command(flatten)]
     pub mpi: crate::mpi::Options,

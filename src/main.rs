@@ -6,6 +6,7 @@ mod command;
 mod dap;
 mod demo;
 mod doctor;
+mod generate;
 mod grid;
 mod guardian;
 mod history;
@@ -40,6 +41,9 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<ExitCode> {
+    if let Some(document) = args.generate {
+        return generate::print(document);
+    }
     if let Some(architecture) = args.sim.as_ref().filter(|_| !args.mpi.mpi) {
         return sim::rerun(architecture.as_deref());
     }

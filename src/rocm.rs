@@ -15,6 +15,8 @@ const ONLY_HIP: &str = "--hip";
 #[derive(Debug, clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {
+    /// The command and its arguments. Before it, --hip fetches only HIP and OpenCL; in its place, --versions
+    /// prints which ROCm is used, and --ready succeeds if nothing has to be fetched
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
 }
