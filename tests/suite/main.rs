@@ -16,6 +16,7 @@ mod grid;
 mod habits;
 mod isa;
 mod jobs;
+mod manual;
 mod mi;
 mod offload;
 mod opencl;
