@@ -3,6 +3,7 @@
 mod api_statistics;
 mod args;
 mod command;
+mod counting;
 mod dap;
 mod demo;
 mod doctor;

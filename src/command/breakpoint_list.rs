@@ -9,6 +9,7 @@ use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, SourceLine, Tri
 use super::arguments::parse_path;
 use super::describe::{self, Table};
 use super::{Interpreter, script, watchpoints};
+use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
 const WAITING: &str = "waiting for device code";
@@ -131,7 +132,7 @@ fn remarks(Breakpoint { spec, hits, .. }: &Breakpoint) -> Vec<String> {
         spec.task.map(|task| format!("\tstop only in thread {task}")),
         spec.work_item.map(|item| format!("\tstop only in work-item {item}")),
         spec.launch.map(|launch| format!("\tstop only in launch {launch}")),
-        (*hits > 0).then(|| format!("\tbreakpoint already hit {}", describe::counted(*hits, "time"))),
+        (*hits > 0).then(|| format!("\tbreakpoint already hit {}", plainly_counted(*hits, "time"))),
         (spec.ignore_count > 0).then(|| format!("\tignore next {} hits", spec.ignore_count)),
         spec.message.as_ref().map(|message| format!("        printf {message}")),
         spec.capture.as_ref().map(|expression| format!("        capture {expression}")),

@@ -14,7 +14,8 @@ use wavebreak_api::{
 
 use super::arguments::{on_off, parse_regex, parse_switch, required, split_first};
 use super::entry::{Area, Command, Completion, Setting};
-use super::{Interpreter, breakpoint_list, describe};
+use super::{Interpreter, breakpoint_list};
+use crate::counting::plainly_counted;
 
 pub const AREA: Area =
     Area { name: "breakpoints", title: "Breakpoints", commands: COMMANDS, settings: SETTINGS };
@@ -345,7 +346,7 @@ pub fn ignoring_text(id: BreakpointId, count: u32) -> String {
     match count {
         0 => format!("Will stop next time breakpoint {id} is reached."),
         1 => format!("Will ignore next crossing of breakpoint {id}."),
-        _ => format!("Will ignore next {} of breakpoint {id}.", describe::counted(count, "crossing")),
+        _ => format!("Will ignore next {} of breakpoint {id}.", plainly_counted(count, "crossing")),
     }
 }
 

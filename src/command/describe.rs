@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 use wavebreak_api::{CodeAddress, Frame, FrameKind, LaneMask, SourceLine, SymbolOffset, Value};
 
+use crate::counting::runs;
 use crate::text::{Role, Text};
 
 /// `0x0000555555555171 in main (argc=1) at a.c:10`, without the address at the start of a line.
@@ -52,25 +53,8 @@ pub fn value(value: &Value) -> Text {
 
 /// `lane 3`, or `lanes [1-10 13]`.
 pub fn lanes(mask: LaneMask) -> String {
-    let mut runs: Vec<(u8, u8)> = Vec::new();
-    for lane in mask.lanes() {
-        match runs.last_mut() {
-            Some((_, last)) if *last + 1 == lane.0 => *last = lane.0,
-            _ => runs.push((lane.0, lane.0)),
-        }
-    }
-    let run =
-        |&(first, last): &(u8, u8)| if first == last { first.to_string() } else { format!("{first}-{last}") };
-    let list = runs.iter().map(run).collect::<Vec<_>>().join(" ");
+    let list = runs(mask.lanes().map(|lane| lane.0)).replace(',', " ");
     if mask.count() == 1 { format!("lane {list}") } else { format!("lanes [{list}]") }
-}
-
-/// `1 wave`, or `2 waves`.
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match count.try_into().unwrap_or_default() {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
-    }
 }
 
 /// Rows under headings, each column as wide as its widest cell.

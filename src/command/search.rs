@@ -6,6 +6,7 @@ use wavebreak_api::{Address, CodeAddress, Space};
 
 use super::arguments::split_format;
 use super::{Interpreter, describe};
+use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
 const BYTES_AT_ONCE: u64 = 1 << 20;
@@ -29,7 +30,7 @@ pub fn find(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     match matches.last() {
         Some(last) => {
             interpreter.set_convenience("_", format!("(void *) {last}"));
-            interpreter.say(format!("{} found.", describe::counted(matches.len(), "pattern")));
+            interpreter.say(format!("{} found.", plainly_counted(matches.len(), "pattern")));
         }
         None => interpreter.say("Pattern not found."),
     }

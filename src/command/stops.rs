@@ -10,6 +10,7 @@ use wavebreak_api::{
 };
 
 use super::{Interpreter, describe, disassembly, watchpoints};
+use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
 const SIGINT: Signal = Signal(nix::libc::SIGINT);
@@ -241,6 +242,6 @@ fn other_waves(stop: &Stop) -> Option<String> {
         [(&stop.reason, stop.waves)].into_iter().chain(stop.also.iter().map(|(why, waves)| (why, *waves)));
     let groups = groups.filter(|&(_, waves)| waves > 0);
     let groups =
-        groups.map(|(why, waves)| format!("{} stopped {}", describe::counted(waves, "wave"), why.cause()));
+        groups.map(|(why, waves)| format!("{} stopped {}", plainly_counted(waves, "wave"), why.cause()));
     Some(groups.collect::<Vec<_>>().join("; "))
 }

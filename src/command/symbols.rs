@@ -12,6 +12,7 @@ use wavebreak_api::{CodeAddress, LineCode, Place, PlaceSpec, Purpose, Space, Sym
 use super::arguments::{on_off, parse_path, parse_regex, parse_switch, required, take_flag};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, describe};
+use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
 pub const AREA: Area =
@@ -144,7 +145,7 @@ fn describe_source(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         interpreter.say(format!("Compilation directory is {}", compilation.directory.display()));
     }
     if let Ok(text) = interpreter.engine.call(ReadSource { file }) {
-        interpreter.say(format!("Contains {}.", describe::counted(text.lines.len(), "line")));
+        interpreter.say(format!("Contains {}.", plainly_counted(text.lines.len(), "line")));
     }
     if let Some(compilation) = compilation {
         interpreter.say(format!("Source language is {}.", compilation.language));

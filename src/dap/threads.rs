@@ -12,6 +12,7 @@ use wavebreak_api::{
 use super::adapter::Adapter;
 use super::handles::Node;
 use crate::command::explain::wording;
+use crate::counting::counted;
 use crate::protocol::task_numbered;
 
 /// A group's id is this and the number of its first wave, which stands for it. The others have their own number.
@@ -84,7 +85,7 @@ pub fn list(adapter: &mut Adapter) -> Result<Json> {
 
 fn group_thread(dispatch: &DispatchOutline, group: &AlikeWaves) -> Option<Json> {
     let place = group.stack.first().map(|place| format!(" in {}", wording::place(place))).unwrap_or_default();
-    let (count, state) = (wording::counted(group.waves.count, "wave"), wording::state(group.state));
+    let (count, state) = (counted(group.waves.count, "wave"), wording::state(group.state));
     let name = format!("{}: {count} {state}{place}", dispatch.kernel);
     Some(json!({ "id": GROUP | group.waves.waves().next()?.0, "name": name }))
 }

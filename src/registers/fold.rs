@@ -3,6 +3,7 @@
 use wavebreak_api::{Lane, LaneMask};
 
 use super::reading::{Reading, significant};
+use crate::counting;
 
 const MAX_RUNS: usize = 3;
 /// Two lanes lie on a line whatever they hold.
@@ -55,16 +56,8 @@ pub fn lane_ranges(mask: LaneMask, wave_size: u32) -> String {
         bits if bits == all => "all".into(),
         bits if bits == EVEN & all => "even".into(),
         bits if bits == !EVEN & all => "odd".into(),
-        bits => {
-            let lanes: Vec<Lane> = LaneMask(bits).lanes().collect();
-            let runs = lanes.chunk_by(|left, right| left.0 + 1 == right.0);
-            runs.map(|run| span(run[0], run[run.len() - 1])).collect::<Vec<_>>().join(",")
-        }
+        bits => counting::runs(LaneMask(bits).lanes().map(|lane| lane.0)),
     }
-}
-
-fn span(first: Lane, last: Lane) -> String {
-    if first == last { first.to_string() } else { format!("{first}-{last}") }
 }
 
 fn simple_rule(lanes: &[(Lane, u64)], reading: Reading) -> Option<String> {
@@ -117,7 +110,11 @@ fn formula(base: &str, stride: &str) -> String {
 fn runs(lanes: &[(Lane, u64)], reading: Reading) -> Option<String> {
     let runs: Vec<_> = lanes.chunk_by(|left, right| left.1 == right.1).collect();
     let describe = |run: &&[(Lane, u64)]| {
-        format!("[{}] {}", span(run[0].0, run[run.len() - 1].0), reading.show(run[0].1))
+        format!(
+            "[{}] {}",
+            counting::span(run[0].0.0.into(), run[run.len() - 1].0.0.into()),
+            reading.show(run[0].1)
+        )
     };
     (runs.len() <= MAX_RUNS).then(|| runs.iter().map(describe).collect::<Vec<_>>().join(", "))
 }

@@ -11,7 +11,8 @@ use super::app::{App, Mode};
 use super::context::Context;
 use super::panes::{self, KINDS};
 use super::row::{Row, shortened};
-use super::wording::{coordinates, counted, short_function};
+use super::wording::{coordinates, short_function};
+use crate::counting::counted;
 
 const GAP: &str = "  ";
 const NAME_WIDTH: usize = 24;

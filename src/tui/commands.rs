@@ -13,11 +13,11 @@ use wavebreak_engine::Engine;
 use super::effect::Call;
 use super::message::{Message, Outbox};
 use super::settings::{SavedState, StateFile};
-use super::wording::counted;
 use crate::command::{
     Completer, Console, Interpreter, Interrupter, Outcome, Selection, Startup, UiCommand, explain,
     parse_place,
 };
+use crate::counting::counted;
 use crate::program_terminal::ProgramTerminal;
 use crate::text::{Role, Text};
 

@@ -14,7 +14,7 @@ use super::effect::Effect;
 use super::panes::{CONSOLE, GRID, PROGRAM};
 use super::row::Row;
 use super::screen::{Frame, Screen};
-use super::wording::counted;
+use crate::counting::counted;
 use crate::text::{Role, Text};
 
 /// Lower than this, the screen has only the panes and the command line.

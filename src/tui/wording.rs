@@ -1,4 +1,4 @@
-//! Short forms of names, places and numbers, the same in every pane.
+//! Short forms of names and places, the same in every pane.
 
 use std::path::{Component, Path};
 
@@ -45,18 +45,6 @@ pub fn typed_line(source: &SourceLine) -> String {
 
 pub fn coordinates([x, y, z]: Dim3) -> String {
     format!("{x},{y},{z}")
-}
-
-/// `4,096`.
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
 }
 
 /// `●` set, `◌` waiting for its code to be loaded, `○` disabled.

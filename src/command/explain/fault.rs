@@ -5,7 +5,8 @@ use wavebreak_api::{
     Landmark, MemoryAccess, PreciseMemory,
 };
 
-use super::wording::{self, bytes, claim, counted};
+use super::wording::{self, bytes, claim};
+use crate::counting::{counted, runs};
 use crate::text::{Role, Text};
 
 pub fn fault_lines(fault: &FaultExplanation) -> Vec<Text> {
@@ -51,7 +52,7 @@ fn guilty_line(wave: &GuiltyWave) -> Text {
         .position
         .map(|position| position.group)
         .map(|[x, y, z]| format!(", in work-group ({x},{y},{z}),"));
-    let lanes = wording::runs(wave.lanes.iter().map(|lane| lane.id.lane.0.into()));
+    let lanes = runs(wave.lanes.iter().map(|lane| lane.id.lane.0));
     Text::from(format!("{who}{} at {}", group.unwrap_or_default(), addresses(wave)))
         .with(Role::Note, format!("  [thread {}, lane {lanes}]", wave.wave))
 }

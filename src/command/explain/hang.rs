@@ -2,19 +2,17 @@
 
 use wavebreak_api::{Activity, BusyWaves, DispatchProgress, HangReport, PolledValue, ThreadWait, Verdict};
 
-use super::wording::{self, counted, grouped};
+use super::wording;
 use crate::command::describe;
+use crate::counting::{counted, grouped, runs};
 use crate::text::{Role, Text};
 
 const MOST_GROUPS: usize = 12;
 const MOST_QUEUED: usize = 4;
 
 pub fn hang_lines(report: &HangReport) -> Vec<Text> {
-    let samples = format!(
-        "{} over {} s",
-        counted(report.samples as usize, "sample"),
-        report.milliseconds as f64 / 1000.0
-    );
+    let samples =
+        format!("{} over {} s", counted(report.samples, "sample"), report.milliseconds as f64 / 1000.0);
     let mut lines = vec![Text::from(match &report.verdict {
         Verdict::Stuck if report.dispatches.is_empty() => {
             format!("No progress seen in {samples}, and no kernel is running.")
@@ -52,7 +50,7 @@ fn dispatch_lines(progress: &DispatchProgress, of_program: &Verdict) -> Vec<Text
     let more: usize = groups.iter().skip(MOST_GROUPS).map(|group| group.waves.count).sum();
     lines.extend((more > 0).then(|| format!("  {} elsewhere", counted(more, "wave")).into()));
     if is_stuck && *waiting_work_groups > 0 {
-        let waiting = counted(*waiting_work_groups as usize, "more work-group");
+        let waiting = counted(*waiting_work_groups, "more work-group");
         // Where earlier ones have ended, so may these have: a GPU does not tell.
         let have_any_ended = dispatch.grid.is_some_and(|grid| {
             grid.work_groups.saturating_sub(*waiting_work_groups) > grid.resident_work_groups
@@ -89,7 +87,7 @@ fn group_lines(BusyWaves { activity, place, waves }: &BusyWaves) -> Vec<Text> {
             let who = match awaited[..] {
                 [] => "other waves".into(),
                 [only] => format!("wave {only}"),
-                _ => format!("waves {}", wording::runs(awaited.iter().copied())),
+                _ => format!("waves {}", runs(awaited.iter().copied())),
             };
             let waiting = |place| {
                 Text::from(format!("waiting for {who} of the same work-group, in "))

@@ -2,7 +2,8 @@
 
 use wavebreak_api::{Claim, NanLane, NanOrigin};
 
-use super::wording::{self, claim, counted};
+use super::wording::{self, claim};
+use crate::counting::{counted, runs};
 use crate::text::{Role, Text};
 
 const MOST_CASES: usize = 8;
@@ -38,7 +39,7 @@ fn case_line(lanes: &[&NanLane]) -> Text {
         Claim::Unknown(reason) => format!("{name} = <{reason}>"),
     };
     let operands: Vec<_> = lanes[0].operands.iter().map(operand).collect();
-    let numbers = wording::runs(lanes.iter().map(|lane| lane.id.lane.0.into()));
+    let numbers = runs(lanes.iter().map(|lane| lane.id.lane.0));
     Text::from(format!(
         "{} in {}",
         operands.join(", "),

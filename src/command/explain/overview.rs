@@ -2,7 +2,8 @@
 
 use wavebreak_api::{AlikeWaves, DispatchWaves, StackNode};
 
-use super::wording::{self, counted};
+use super::wording;
+use crate::counting::counted;
 use crate::text::{Role, Text};
 
 const MOST_CALLERS: usize = 8;

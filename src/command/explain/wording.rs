@@ -5,8 +5,8 @@ use wavebreak_api::{
 };
 
 use crate::command::describe;
+use crate::counting::{counted, grouped, runs};
 use crate::text::{Role, Text};
-pub use crate::tui::wording::{counted, grouped};
 
 const MOST_RANGES: usize = 3;
 
@@ -32,7 +32,7 @@ pub fn dispatch(outline: &DispatchOutline) -> Text {
 pub fn residency(outline: &DispatchOutline) -> String {
     let groups = outline.grid.map_or("their work-groups are unknown".into(), |grid| {
         let verb = if grid.resident_work_groups == 1 { "is" } else { "are" };
-        let all = counted(grid.work_groups as usize, "work-group");
+        let all = counted(grid.work_groups, "work-group");
         format!("{} of {all} {verb} on the GPU", grouped(grid.resident_work_groups))
     });
     format!("{}; {groups}", counted(outline.waves, "wave"))
@@ -55,7 +55,7 @@ pub fn coordinates(waves: &WaveSet) -> String {
     match (waves.work_groups as u64).saturating_sub(shown.iter().map(|range| range.count()).sum()) {
         _ if shown.is_empty() => String::new(),
         0 => format!("{groups}/{indices}"),
-        more => format!("{groups}/{indices} and {}", counted(more as usize, "more work-group")),
+        more => format!("{groups}/{indices} and {}", counted(more, "more work-group")),
     }
 }
 
@@ -65,16 +65,6 @@ pub fn whereabouts(waves: &WaveSet) -> Text {
         Some(coordinates(waves)).filter(|text| !text.is_empty()).map(|text| format!("  {text}"));
     let first = waves.waves().next().map(|wave| format!("  [thread {wave}]"));
     Text::from(coordinates.unwrap_or_default()).with(Role::Note, first.unwrap_or_default())
-}
-
-/// `0-2,5` of numbers that are in order.
-pub fn runs(numbers: impl IntoIterator<Item = u32>) -> String {
-    let numbers: Vec<_> = numbers.into_iter().collect();
-    let run = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    numbers.chunk_by(|number, next| number + 1 == *next).map(run).collect::<Vec<_>>().join(",")
 }
 
 pub fn certainty<T>(claim: &Claim<T>) -> &'static str {
@@ -105,7 +95,7 @@ pub fn claim<T>(subject: &str, claim: &Claim<T>, lines: impl FnOnce(&T) -> Vec<T
 pub fn work_items(lanes: impl Iterator<Item = LaneIdentity> + Clone) -> String {
     let plural = if lanes.clone().count() == 1 { "" } else { "s" };
     let Some(ids) = lanes.clone().map(|id| id.global).collect::<Option<Vec<_>>>() else {
-        return format!("lane{plural} {}", runs(lanes.map(|id| id.lane.0.into())));
+        return format!("lane{plural} {}", runs(lanes.map(|id| id.lane.0)));
     };
     if ids.iter().all(|id| id[1..] == [0, 0]) {
         return format!("work-item{plural} {}", runs(ids.iter().map(|id| id[0])));
@@ -120,7 +110,7 @@ pub fn bytes(count: u64) -> String {
     match units.into_iter().find(|(_, bits)| count >> bits > 0) {
         Some((unit, bits)) if count.trailing_zeros() >= bits => format!("{} {unit}", count >> bits),
         Some((unit, bits)) => format!("about {:.1} {unit}", count as f64 / (1u64 << bits) as f64),
-        None => counted(count as usize, "byte"),
+        None => counted(count, "byte"),
     }
 }
 

@@ -4,7 +4,8 @@ use wavebreak_api::{
     Api, ApiObject, BuildState, ObjectDetail, ObjectKind, ObjectLife, ObjectMemory, SourceLine, TrackingGap,
 };
 
-use crate::command::describe::{counted, source_line};
+use crate::command::describe::source_line;
+use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
 pub const NO_OBJECTS: &str = "The program has no OpenCL, OpenGL or HIP objects.";
@@ -45,7 +46,7 @@ fn facts(detail: &ObjectDetail) -> Vec<Text> {
         ],
         ObjectDetail::Module { file, architecture, source, kernels } => vec![
             source.as_ref().map(|file| Text::styled(Role::File, &file.name)),
-            Some(format!("{} for {architecture}", counted(*kernels, "kernel")).into()),
+            Some(format!("{} for {architecture}", plainly_counted(*kernels, "kernel")).into()),
             Some(
                 format!(
                     "from {}",
@@ -77,7 +78,7 @@ fn build_state(state: BuildState) -> &'static str {
 }
 
 fn extent(memory: &ObjectMemory) -> Option<Text> {
-    let size = Text::from(counted(memory.size?, "byte"));
+    let size = Text::from(plainly_counted(memory.size?, "byte"));
     Some(match memory.address {
         Some(address) => size.plain(" at ").with(Role::Address, address),
         None => size,

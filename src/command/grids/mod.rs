@@ -10,10 +10,11 @@ use wavebreak_api::request::ReadView;
 use wavebreak_api::{BreakpointId, BreakpointSpec, Trigger};
 
 use super::arguments::{parse_path, required, split_first};
-use super::describe::{Table, counted};
+use super::describe::Table;
 use super::entry::{Area, Command, Completion};
 use super::gpu::selected_wave;
 use super::{Interpreter, UiCommand};
+use crate::counting::plainly_counted;
 use crate::grid::save::Format;
 use crate::grid::{report, wording};
 use crate::text::{Role, Text};
@@ -254,6 +255,6 @@ fn save(interpreter: &mut Interpreter, source: &Source, file: &str) -> Result<()
         0 => String::new(),
         missing => format!("; the other {missing} are {}", format.for_missing),
     };
-    interpreter.say(format!("Saved {} to {}{gaps}.", counted(values, "value"), path.display()));
+    interpreter.say(format!("Saved {} to {}{gaps}.", plainly_counted(values, "value"), path.display()));
     Ok(())
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use wavebreak_api::{DispatchWaves, Members, NamedPlace, StackNode, Survey};
 
-use crate::command::explain::wording::{self, counted};
+use crate::command::explain::wording;
 use crate::command::explain::{self};
+use crate::counting::counted;
 use crate::text::{Role, Text};
 
 /// Those that have not answered, by their reason.

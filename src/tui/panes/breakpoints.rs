@@ -6,13 +6,14 @@ use wavebreak_api::{Breakpoint, Trigger};
 
 use super::{Kind, Outline, Pane};
 use crate::command::watchpoints;
+use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::{Context, lines_of};
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{breakpoint_mark, counted, short_function, short_line};
+use crate::tui::wording::{breakpoint_mark, short_function, short_line};
 
 pub const KIND: Kind = Kind {
     hints: &[
@@ -49,11 +50,8 @@ impl Pane for BreakpointsPane {
         let awaited = breakpoint.awaits_device_code.as_ref().and_then(|code| code.function.as_ref());
         let function =
             breakpoint.locations.first().and_then(|location| location.function.as_ref()).or(awaited);
-        let hits = if breakpoint.hits > 0 {
-            format!(" {}", counted(breakpoint.hits as usize, "hit"))
-        } else {
-            String::new()
-        };
+        let hits =
+            if breakpoint.hits > 0 { format!(" {}", counted(breakpoint.hits, "hit")) } else { String::new() };
         breakpoint_mark([breakpoint].into_iter(), theme)
             .with(format!(" {}", breakpoint.id), theme.faint)
             .at(5)

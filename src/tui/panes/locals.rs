@@ -10,6 +10,7 @@ use wavebreak_api::{PrintOptions, Purpose, Value, VariableKind, Window};
 
 use super::changes::Changes;
 use super::{Kind, LOCALS, MEMORY, Outline, Pane};
+use crate::counting::grouped;
 use crate::registers::fold_numbers;
 use crate::tui::action::{Action, Direction};
 use crate::tui::context::Context;
@@ -17,7 +18,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::{Row, shortened};
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{fold_mark, grouped, short_function};
+use crate::tui::wording::{fold_mark, short_function};
 
 pub const KIND: Kind = Kind {
     aliases: &["watches", "variables"],

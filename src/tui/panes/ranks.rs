@@ -8,13 +8,14 @@ use wavebreak_api::request::GroupRanks;
 
 use super::{Kind, Outline, Pane};
 use crate::command::job::ranks::state_text;
+use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::{Row, shortened};
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{counted, current_mark};
+use crate::tui::wording::current_mark;
 
 pub const KIND: Kind =
     Kind { hints: &[(Action::Open, "select")], ..Kind::new::<RanksPane>("ranks", "Ranks") };

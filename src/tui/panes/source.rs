@@ -9,13 +9,14 @@ use wavebreak_api::{Focus, Frame, PlaceSpec, SourceFile, SourceLine, WaveGroup, 
 use wavebreak_calls::FunctionId;
 
 use super::{Kind, Outline, Pane, SOURCE, has_changed};
+use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::{Context, Source, is_same_line};
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{breakpoint_mark, counted, current_mark, file_name, short_line, typed_line};
+use crate::tui::wording::{breakpoint_mark, current_mark, file_name, short_line, typed_line};
 
 pub const KIND: Kind = Kind {
     hints: &[(Action::ToggleBreakpoint, "break"), (Action::Search, "search"), (Action::Finder, "open")],

@@ -7,13 +7,14 @@ use wavebreak_api::request::{ListAgents, ListTasks};
 use wavebreak_api::{AgentInfo, Task, TaskFilter, TaskInfo, Window};
 
 use super::{Kind, Outline, Pane, has_changed};
+use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::{Row, shortened};
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{counted, current_mark, short_function, short_line};
+use crate::tui::wording::{current_mark, short_function, short_line};
 
 pub const KIND: Kind =
     Kind { hints: &[(Action::Open, "select")], ..Kind::new::<ThreadsPane>("threads", "Threads") };
@@ -121,7 +122,7 @@ fn agent_row(agent: &AgentInfo, context: &Context) -> Result<Row, Missing> {
         _ if !agent.supported => row.with("cannot be debugged", context.theme.warning),
         None => row.with("idle", context.theme.faint),
         Some(first) => row.with(short_function(&first.kernel, FUNCTION_WIDTH), context.theme.function).with(
-            format!(" {}", counted(own().map(|group| group.waves.len()).sum(), "wave")),
+            format!(" {}", counted(own().map(|group| group.waves.len()).sum::<usize>(), "wave")),
             context.theme.faint,
         ),
     })

@@ -14,15 +14,14 @@ use wavebreak_api::{
 use super::lanes::Strip;
 use super::{Kind, Outline, Pane};
 use crate::command::explain::wording;
+use crate::counting::{counted, grouped};
 use crate::tui::action::{Action, Direction};
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{
-    coordinates, counted, current_mark, fold_mark, grouped, short_function, short_line,
-};
+use crate::tui::wording::{coordinates, current_mark, fold_mark, short_function, short_line};
 
 pub const KIND: Kind = Kind {
     hints: &[

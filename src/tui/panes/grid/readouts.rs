@@ -5,12 +5,12 @@ use wavebreak_api::grid::{State, View};
 
 use super::palette::swatch;
 use super::tab::Tab;
+use crate::counting::grouped;
 use crate::grid::picture::Shade;
 use crate::grid::wording::{brief, reading, rounded, state};
 use crate::tui::context::Context;
 use crate::tui::row::Row;
 use crate::tui::settings::Theme;
-use crate::tui::wording::grouped;
 
 pub fn statistics(view: &View, theme: &Theme) -> Row {
     let summary = &view.summary;
