@@ -30,6 +30,7 @@ static ENDING: AtomicBool = AtomicBool::new(false);
 static HAS_ATTACHED: AtomicBool = AtomicBool::new(false);
 /// With the terminal, which on the way out is no longer standard input.
 static FIRST_MODES: Mutex<Option<(OwnedFd, Termios)>> = Mutex::new(None);
+static CHANGING_MODES: Mutex<()> = Mutex::new(());
 static RESTORES: Mutex<Vec<Restore>> = Mutex::new(Vec::new());
 
 /// An engine that ends in good order whatever ends us, even SIGKILL. Call it before starting any thread.
@@ -126,6 +127,18 @@ pub fn stand_back_if_ending() {
     }
 }
 
+/// Changes the terminal's modes, unless they have been restored for good. Then it never returns.
+pub fn change_modes<T>(change: impl FnOnce() -> T) -> T {
+    let turn = CHANGING_MODES.lock();
+    if ENDING.load(Ordering::SeqCst) {
+        drop(turn);
+        loop {
+            thread::park();
+        }
+    }
+    change()
+}
+
 /// Neither the terminal nor the program waits for the other.
 fn end(engine: &Engine, status: i32) -> ! {
     static FIRST: Mutex<()> = Mutex::new(());
@@ -143,6 +156,7 @@ fn end(engine: &Engine, status: i32) -> ! {
 
 fn restore_terminal() {
     guardian::ignore_job_control();
+    let _turn = CHANGING_MODES.lock();
     let restores = std::mem::take(&mut *RESTORES.lock().unwrap_or_else(PoisonError::into_inner));
     restores.into_iter().rev().for_each(|restore| restore());
     if let Some((terminal, modes)) = FIRST_MODES.lock().unwrap_or_else(PoisonError::into_inner).as_ref()

@@ -31,7 +31,7 @@ mod settings;
 mod transcript;
 mod ui_commands;
 mod window;
-pub mod wording;
+mod wording;
 mod workspace;
 
 use std::io::{IsTerminal, stdin, stdout};

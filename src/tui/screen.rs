@@ -84,8 +84,8 @@ impl Screen {
 
     /// Sets the terminal up again after a shell has had it.
     pub fn reclaim(&mut self) -> io::Result<()> {
-        disable_raw_mode()?;
-        enable_raw_mode()?;
+        // The stand-in's death also wakes us with SIGCONT, just as the terminal is being restored.
+        shutdown::change_modes(|| disable_raw_mode().and_then(|()| enable_raw_mode()))?;
         self.is_reclaimed = true;
         write(ENABLE_PASTE.as_bytes())
     }
