@@ -91,8 +91,8 @@ __global__ void poll_together(volatile int* flag, volatile int* begun) {
     flag[1] = turns;
 }
 
-__global__ void straggle(volatile int* flag, volatile int* begun) {
-    if (blockIdx.x != 1) return;
+__global__ void straggle(volatile int* flag, volatile int* begun, unsigned first) {
+    if (blockIdx.x < first || blockIdx.x > 1) return;
     *begun = 1;
     while (!*flag) {}
 }
@@ -180,7 +180,8 @@ int main(int, char** arguments) {
         if (mode == "grid") relax<<<40, 256>>>((unsigned*)words, 40, begun);
         if (mode == "branch") hand_over<<<2, GROUP>>>(begun);
         if (mode == "together") poll_together<<<1, GROUP>>>(words, begun);
-        if (mode == "straggler") straggle<<<3, GROUP>>>(words, begun);
+        if (mode == "straggler") straggle<<<3, GROUP>>>(words, begun, 1);
+        if (mode == "leaders") straggle<<<3, GROUP>>>(words, begun, 0);
         if (mode == "slow") grind<<<2, GROUP>>>(words, 1L << 50, begun);
         for (int i = 0; i < 3; i++) tally<<<1, 4>>>(words);
         while (!*begun) {}

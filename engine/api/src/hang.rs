@@ -38,6 +38,9 @@ pub struct DispatchProgress {
     pub verdict: Verdict,
     /// The work-groups that come after the last one on the GPU, unless it has room for them.
     pub waiting_work_groups: u64,
+    /// Its waves leave no slot for one more work-group. Otherwise those that seem to wait may have ended.
+    #[serde(default)]
+    pub fills_gpu: bool,
     /// Those that others wait for come first.
     pub groups: Vec<BusyWaves>,
 }

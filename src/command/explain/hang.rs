@@ -41,7 +41,7 @@ pub fn hang_lines(report: &HangReport) -> Vec<Text> {
 }
 
 fn dispatch_lines(progress: &DispatchProgress, of_program: &Verdict) -> Vec<Text> {
-    let DispatchProgress { dispatch, verdict, waiting_work_groups, groups } = progress;
+    let DispatchProgress { dispatch, verdict, waiting_work_groups, fills_gpu, groups } = progress;
     let is_stuck = *verdict == Verdict::Stuck;
     let own = if is_stuck && verdict != of_program { "; it makes no progress itself" } else { "" };
     let mut lines =
@@ -55,7 +55,7 @@ fn dispatch_lines(progress: &DispatchProgress, of_program: &Verdict) -> Vec<Text
         let have_any_ended = dispatch.grid.is_some_and(|grid| {
             grid.work_groups.saturating_sub(*waiting_work_groups) > grid.resident_work_groups
         });
-        let line = match have_any_ended {
+        let line = match have_any_ended || !fills_gpu {
             true => format!("  {waiting} may have ended; if not, no slot is free until one of these ends"),
             false => format!("  {waiting} cannot begin until one of these ends: no slot is free"),
         };

@@ -77,6 +77,9 @@ fn work_groups_that_have_ended_are_not_said_to_wait() {
     let seen = settled(&gpu, &with_lines(&gpu), "straggler", "echo");
     assert_in_order(&seen, &["No progress", "1 of 3 work-groups", "2 waves looping in straggle"]);
     assert!(!seen.contains("cannot begin"), "{seen}");
+
+    let seen = settled(&small(gpu.clone()), &with_lines(&gpu), "leaders", "echo");
+    assert_in_order(&seen, &["No progress", "2 of 3 work-groups", "1 more work-group may have ended"]);
 }
 
 #[test]

@@ -12,7 +12,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavebreak_api::{AgentId, DispatchProgress, HangReport, QueueId, QueuedKernel, ThreadWait, Verdict};
+use wavebreak_api::{
+    AgentInfo, DispatchOutline, DispatchProgress, HangReport, QueueId, QueuedKernel, ThreadWait, Verdict,
+};
 
 use super::census::{Census, Residents};
 use super::places;
@@ -111,12 +113,16 @@ fn conclude(
     traces: &[Trace],
 ) -> Result<HangReport> {
     let (last, earlier) = samples.split_last().context("There is no sample.")?;
+    let agents = process.gpu.as_ref().map(|gpu| gpu.agents()).transpose()?.unwrap_or_default();
     let mut dispatches = Vec::new();
     for residents in &last.census.dispatches {
         let before = earlier.iter().map(|sample| sample.same(residents)).collect::<Option<Vec<_>>>();
         let mut progress = waits::explain(process, shared, residents, before.as_deref(), traces)?;
-        if has_room(process, &last.census, residents.outline.agent)? {
-            progress.waiting_work_groups = 0;
+        if let Some(agent) = agents.iter().find(|agent| agent.id == residents.outline.agent) {
+            progress.fills_gpu = fills(&residents.outline, agent);
+            if has_room(&last.census, agent) {
+                progress.waiting_work_groups = 0;
+            }
         }
         dispatches.push(progress);
     }
@@ -128,14 +134,18 @@ fn conclude(
 }
 
 /// Whether a compute unit is surely empty, so that the work-groups which are not on the agent have ended.
-fn has_room(process: &Process, census: &Census, agent: AgentId) -> Result<bool> {
-    let agents = process.gpu.as_ref().map(|gpu| gpu.agents()).transpose()?.unwrap_or_default();
-    let cores = agents.iter().find(|info| info.id == agent).map_or(0, |info| info.cores);
+fn has_room(census: &Census, agent: &AgentInfo) -> bool {
     let outlines = census.dispatches.iter().map(|residents| &residents.outline);
     let work_groups = outlines
-        .filter(|outline| outline.agent == agent)
+        .filter(|outline| outline.agent == agent.id)
         .map(|outline| outline.grid.map_or(outline.waves, |grid| grid.resident_work_groups as usize));
-    Ok(work_groups.sum::<usize>() < cores / MOST_CORES_IN_COMPUTE_UNIT)
+    work_groups.sum::<usize>() < agent.cores / MOST_CORES_IN_COMPUTE_UNIT
+}
+
+/// By its waves alone: how many work-groups the registers and shared memory allow is not told.
+fn fills(dispatch: &DispatchOutline, agent: &AgentInfo) -> bool {
+    let work_groups = dispatch.grid.map_or(1, |grid| grid.resident_work_groups.max(1));
+    dispatch.waves + dispatch.waves / work_groups as usize > agent.threads
 }
 
 /// A dispatch that is stuck may only be waiting for one that is not.

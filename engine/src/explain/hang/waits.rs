@@ -139,6 +139,7 @@ fn progress(residents: &Residents, verdict: Verdict, groups: Vec<BusyWaves>) -> 
         dispatch: residents.outline.clone(),
         verdict,
         waiting_work_groups: residents.later_work_groups,
+        fills_gpu: false,
         groups,
     }
 }
