@@ -44,9 +44,11 @@ impl Format {
 
 fn csv(grid: &Grid, file: &mut impl Write) -> io::Result<()> {
     writeln!(file, "x,y,z,value")?;
+    let offset = if let Axes::WorkItems { global_offset, .. } = grid.axes { global_offset } else { [0; 3] };
     for cell in 0..grid.states().len() {
         if let Some(number) = grid.number(cell) {
-            let [x, y, z] = grid.coordinates(cell);
+            let at = grid.coordinates(cell);
+            let [x, y, z] = [0, 1, 2].map(|axis| i128::from(at[axis]) + i128::from(offset[axis]));
             writeln!(file, "{x},{y},{z},{number}")?;
         }
     }

@@ -47,10 +47,13 @@ impl Capture {
         };
         let grid = match &mut self.grid {
             Some(grid) => grid,
-            None => {
-                let kernel = process.describe_task(task, false)?.name;
-                self.grid.insert(Arc::new(empty_grid(dispatch, kernel, [[0; 3], dispatch.grid], expression)?))
-            }
+            None => self.grid.insert(Arc::new(empty_grid(
+                process,
+                task,
+                dispatch,
+                [[0; 3], dispatch.grid],
+                expression,
+            )?)),
         };
         ensure!(grid.element == expression.element, "`{text}' has several types in one kernel; cast it.");
         enter(Arc::make_mut(grid), wave, lanes, process.evaluate_in_wave(expression, task, lanes, session)?);

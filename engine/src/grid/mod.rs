@@ -9,7 +9,7 @@ use std::array::from_fn;
 use anyhow::Result;
 use wavebreak_api::grid::{Axes, Grid, State};
 use wavebreak_api::{Dim3, DispatchInfo, Focus, Lane, LaneMask, Task, WaveInfo};
-use wavebreak_inspect::{Column, Context, Session, WaveExpression};
+use wavebreak_inspect::{Column, Context, Launch, Session, WaveExpression};
 
 pub use capture::Capture;
 pub use multi_watch::multi_watch;
@@ -35,15 +35,22 @@ impl Process {
     }
 }
 
-/// For the work-items from `first` up to `end`.
+/// For the work-items from `first` up to `end`, of the dispatch that `wave` belongs to.
 fn empty_grid(
+    process: &mut Process,
+    wave: Task,
     dispatch: &DispatchInfo,
-    kernel: String,
     [first, end]: [Dim3; 2],
     expression: &WaveExpression,
 ) -> Result<Grid> {
     let DispatchInfo { id, grid, group_size, .. } = *dispatch;
-    let axes = Axes::WorkItems { dispatch: id, kernel, grid, group_size };
+    let (kernel, machine) = (process.describe_task(wave, false)?.name, process.machine(wave)?);
+    // A kernel that is not given the offset has no use for it.
+    let launch = Launch::of(&*machine, &process.modules).ok();
+    let global_offset = from_fn(|axis| {
+        launch.as_ref().and_then(|launch| launch.global_offset(&*machine, axis).ok()).unwrap_or(0)
+    });
+    let axes = Axes::WorkItems { dispatch: id, kernel, grid, group_size, global_offset };
     let shape = from_fn(|axis| end[axis].saturating_sub(first[axis]).into());
     let mut grid = Grid::new(axes, shape, expression.element, expression.type_name.clone())?;
     grid.origin = first.map(i64::from);

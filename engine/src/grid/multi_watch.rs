@@ -24,10 +24,10 @@ pub fn multi_watch(process: &mut Process, shared: &mut Shared, focus: Focus, tex
         dispatch.context("This wave began before the debugger attached, so its coordinates are unknown.")?;
     let gpu = process.gpu.as_ref().context(NO_KERNEL)?;
     let waves: Vec<_> = gpu.waves_of(dispatch.id).map(|wave| wave.number).collect();
-    let (kernel, extent) = (gpu.wave_name(focus.task.number(), &process.modules)?, extent(gpu, &dispatch));
+    let extent = extent(gpu, &dispatch);
 
     let mut expression = bind(process, &mut shared.session, focus, &waves, text)?;
-    let mut grid = empty_grid(&dispatch, kernel, extent, &expression)?;
+    let mut grid = empty_grid(process, focus.task, &dispatch, extent, &expression)?;
     let (gpu, modules) = (process.gpu.as_ref().context(NO_KERNEL)?, &process.modules);
     for number in waves {
         shared.check_cancelled()?;

@@ -196,6 +196,17 @@ fn vectors_have_swizzles_and_literals() {
     );
 }
 
+#[test]
+fn a_saved_capture_has_the_ids_that_the_kernel_sees() {
+    let commands =
+        "capture program1.cl:26 1000 * x + y; run plane; save capture 1 ids.csv; shell cat ids.csv";
+    let seen = session(&Gpu::any(), &opencl_program(), commands);
+    assert!(
+        seen.contains("x,y,z,value\n100,200,0,100200\n") && seen.contains("\n117,203,0,117203\n"),
+        "{seen}"
+    );
+}
+
 /// The kernel stores three of the same answers, as the device library gives them.
 #[test]
 fn work_item_functions_know_offsets_and_partial_groups() {

@@ -42,7 +42,15 @@ pub struct Grid {
 #[serde(rename_all = "snake_case")]
 pub enum Axes {
     /// Global ids. `grid` is larger than the shape if only the part that is on the GPU was taken.
-    WorkItems { dispatch: DispatchId, kernel: String, grid: Dim3, group_size: Dim3 },
+    WorkItems {
+        dispatch: DispatchId,
+        kernel: String,
+        grid: Dim3,
+        group_size: Dim3,
+        /// What OpenCL's `get_global_id` adds to the coordinates, which count from 0.
+        #[serde(default)]
+        global_offset: [u64; 3],
+    },
     /// C's `[z][y][x]`.
     RowMajor { rank: usize },
     /// Fortran's `(x,y,z)`.

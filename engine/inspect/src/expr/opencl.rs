@@ -112,26 +112,12 @@ impl<'a> WorkItem<'a> {
         linear(|axis| coordinate(self.in_group, axis), self.group_size)
     }
 
-    /// Only OpenCL can launch with one.
     fn offset(&self, axis: usize) -> Result<u64> {
-        let kernel = Launch::of(self.target.machine, self.target.modules)?.kernel;
-        match ["global_offset_x", "global_offset_y", "global_offset_z"].get(axis) {
-            Some(kind) if kernel.is_opencl || kernel.hidden_argument(kind).is_some() => {
-                self.hidden_argument(kind)
-            }
-            _ => Ok(0),
-        }
+        Launch::of(self.target.machine, self.target.modules)?.global_offset(self.target.machine, axis)
     }
 
     fn hidden_argument(&self, kind: &str) -> Result<u64> {
-        let launch = Launch::of(self.target.machine, self.target.modules)?;
-        let argument = launch.kernel.hidden_argument(kind).with_context(|| {
-            format!("The kernel was optimised not to be given its {}.", kind.replace('_', " "))
-        })?;
-        let mut bytes = [0; 8];
-        let size = argument.size.min(8) as usize;
-        self.target.machine.read_memory(launch.address_of(argument), None, &mut bytes[..size])?;
-        Ok(u64::from_le_bytes(bytes))
+        Launch::of(self.target.machine, self.target.modules)?.hidden_argument(self.target.machine, kind)
     }
 }
 

@@ -42,6 +42,27 @@ impl<'a> Launch<'a> {
         self.block.plus(argument.offset)
     }
 
+    /// What the runtime passed as `kind`, such as `grid_dims`.
+    pub(crate) fn hidden_argument(&self, machine: &dyn Machine, kind: &str) -> Result<u64> {
+        let argument = self.kernel.hidden_argument(kind).with_context(|| {
+            format!("The kernel was optimised not to be given its {}.", kind.replace('_', " "))
+        })?;
+        let mut bytes = [0; 8];
+        let size = argument.size.min(8) as usize;
+        machine.read_memory(self.address_of(argument), None, &mut bytes[..size])?;
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    /// Only OpenCL can launch with one.
+    pub fn global_offset(&self, machine: &dyn Machine, axis: usize) -> Result<u64> {
+        match ["global_offset_x", "global_offset_y", "global_offset_z"].get(axis) {
+            Some(kind) if self.kernel.is_opencl || self.kernel.hidden_argument(kind).is_some() => {
+                self.hidden_argument(machine, kind)
+            }
+            _ => Ok(0),
+        }
+    }
+
     /// The parameter that each argument is, if the debug information and the metadata agree on all.
     pub fn parameters(&self) -> Option<Vec<&Variable>> {
         let variables = self.function.as_ref()?.body.variables();
