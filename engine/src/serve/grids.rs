@@ -15,14 +15,16 @@ impl Serve<ReadView> for Debugger {
         let Source::Difference { left, right, tolerance } = &source else {
             return self.grid(focus, &source).map(View::of);
         };
-        let (left, right) = if self.needs_shape(focus, left)
+        let (first, second) = if self.needs_shape(focus, left)
             || matches!(**left, Source::File(_)) && !self.needs_shape(focus, right)
         {
-            self.pair(focus, right, left).map(|(right, left)| (left, right))?
+            self.pair(focus, right, left).map(|(second, first)| (first, second))?
         } else {
             self.pair(focus, left, right)?
         };
-        View::of_difference(left, right, *tolerance)
+        let first = without_saved_padding(left, first, &second);
+        let second = without_saved_padding(right, second, &first);
+        View::of_difference(first, second, *tolerance)
     }
 }
 
@@ -72,15 +74,12 @@ impl Debugger {
                 if matches!(model, Source::File(_)) && is_column_major(&first) {
                     first = Arc::new(first.transposed());
                 }
-                // A launch that is rounded up to whole work-groups has longer rows than its arrays.
-                let rows = ..first.rank() - 1;
                 ensure!(
-                    !matches!(first.axes, Axes::WorkItems { .. })
-                        || first.filled_shape()[rows] == first.shape[rows],
-                    "The last work-items of each row have no value, so the shape of `{expression}' is in doubt; add it, as in \"{expression} 640x480\"."
+                    !has_padded_rows(model, &first),
+                    "The last cells of each row have no value, so the shape of `{expression}' is in doubt; add it, as in \"{expression} 640x480\"."
                 );
-                let shape = first.shape[..first.rank()].iter().map(|&extent| extent.into()).collect();
-                self.grid(focus, &Source::Array { expression: expression.clone(), shape })?
+                let shape: Vec<_> = first.shape[..first.rank()].iter().map(|&extent| extent.into()).collect();
+                Arc::new(self.inspect(focus, |context| context.grid(expression, &shape))?)
             }
             _ => self.grid(focus, other)?,
         };
@@ -88,4 +87,21 @@ impl Debugger {
             matches!(other, Source::File(_)) && is_column_major(&first) != is_column_major(&second);
         Ok((first, if is_crosswise { Arc::new(second.transposed()) } else { second }))
     }
+}
+
+/// A launch that is rounded up to whole work-groups has longer rows than its arrays, also once it is saved.
+fn has_padded_rows(source: &Source, grid: &Grid) -> bool {
+    let filled = match source {
+        Source::MultiWatch { .. } | Source::Capture(_) => grid.filled_shape(),
+        Source::File(_) => grid.shape_of_numbers(),
+        Source::Array { .. } | Source::Difference { .. } => return false,
+    };
+    let rows = ..grid.rank() - 1;
+    filled[rows] != grid.shape[rows]
+}
+
+fn without_saved_padding(source: &Source, grid: Arc<Grid>, other: &Grid) -> Arc<Grid> {
+    let cropped =
+        matches!(source, Source::File(_)).then(|| grid.cropped(other.shape, Grid::shape_of_numbers));
+    cropped.flatten().map_or(grid, Arc::new)
 }

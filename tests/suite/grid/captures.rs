@@ -69,8 +69,10 @@ fn work_items_beyond_an_array_are_left_out_of_a_difference() {
     let (gpu, program) = (Gpu::any(), program("-O0"));
     let commands =
         "capture @blurred sum if y < 10; capture @blurred sum if x < 40; break @after_blur; run blur
-        diff (capture 1) (out 48x10); diff out 48x10 capture 1; diff capture 1 out 48x9; diff capture 2 out";
-    let texts = ["All 480 agree.", "All 480 agree.", "The shapes differ", "the shape of `out' is in doubt"];
+        diff (capture 1) (out 48x10); diff out 48x10 capture 1; diff capture 1 out 48x9; diff capture 2 out
+        save capture 1 low.npy; save capture 2 narrow.npy; diff out narrow.npy; diff low.npy out 48x10";
+    let (agree, doubt) = ("All 480 agree.", "the shape of `out' is in doubt");
+    let texts = [agree, agree, "The shapes differ", doubt, "+diff out narrow.npy", doubt, agree];
     assert_in_order(&Debugger::on_gpu(&gpu, &program).transcript(commands), &texts);
 }
 

@@ -195,20 +195,30 @@ impl Grid {
 
     /// The smallest shape that holds every value.
     pub fn filled_shape(&self) -> Dim3 {
-        let filled = (0..self.states.len()).filter(|&cell| self.states[cell] == State::Value);
-        let ends = filled.map(|cell| self.position(cell).map(|offset| offset + 1));
+        self.shape_around(|cell| self.states[cell] == State::Value)
+    }
+
+    /// The same without NaNs, which is what a saved file has where there was no value.
+    pub fn shape_of_numbers(&self) -> Dim3 {
+        self.shape_around(|cell| self.number(cell).is_some_and(|number| !number.real().is_nan()))
+    }
+
+    fn shape_around(&self, counts: impl Fn(usize) -> bool) -> Dim3 {
+        let cells = (0..self.states.len()).filter(|&cell| counts(cell));
+        let ends = cells.map(|cell| self.position(cell).map(|offset| offset + 1));
         ends.fold([0; 3], |shape, end| from_fn(|axis| shape[axis].max(end[axis])))
     }
 
     /// Of a launch that was rounded up from `shape` to whole work-groups: the part within that.
     fn without_padding(&self, shape: Dim3) -> Option<Grid> {
+        let is_launch = matches!(self.axes, Axes::WorkItems { .. }) && self.origin == [0; 3];
+        is_launch.then(|| self.cropped(shape, Grid::filled_shape))?
+    }
+
+    /// The part within a smaller `shape`, if that holds all that `needed` asks for.
+    pub fn cropped(&self, shape: Dim3, needed: fn(&Grid) -> Dim3) -> Option<Grid> {
         let is_within = |inner: Dim3, outer: Dim3| (0..3).all(|axis| inner[axis] <= outer[axis]);
-        let is_padded = matches!(self.axes, Axes::WorkItems { .. })
-            && self.origin == [0; 3]
-            && shape != self.shape
-            && is_within(shape, self.shape)
-            && is_within(self.filled_shape(), shape);
-        if !is_padded {
+        if shape == self.shape || !is_within(shape, self.shape) || !is_within(needed(self), shape) {
             return None;
         }
         let mut part =
