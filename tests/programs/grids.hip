@@ -94,6 +94,8 @@ int run_sweep(int groups, const char *answers) {
     return 0; // @after_sweep
 }
 
+float4 *pixels = (float4 *)image;
+
 int main(int count, char **arguments) {
     const char *mode = count > 1 ? arguments[1] : "blur";
     if (!strcmp(mode, "blur")) return run_blur();

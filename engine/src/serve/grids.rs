@@ -37,7 +37,7 @@ impl Debugger {
             }
             Source::Capture(id) => return self.captured(*id),
             Source::Array { expression, shape } => {
-                self.inspect(focus, |context| context.grid(expression, shape))?
+                self.inspect(focus, |context| context.grid_of_elements(expression, shape))?
             }
             Source::File(path) => npy::read(path)?,
             Source::Difference { .. } => bail!("A difference cannot be compared with anything."),

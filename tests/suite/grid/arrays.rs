@@ -86,7 +86,7 @@ fn a_wrong_halo_shows_as_stripes_of_differences() {
 fn arrays_pointers_containers_and_shared_memory_are_viewed() {
     let (gpu, program) = (Gpu::any(), program("-O0"));
     let commands = "break @blurred work-item 16,4; break @after_blur; run blur; view tile; continue
-        view image; view in 48x16; view *in@48@16; view counts; view image 8x2x3";
+        view image; view in 48x16; view *in@48@16; view counts; view image 8x2x3; view pixels 12x16; view pixels 4x12x16";
     let views = views(Debugger::on_gpu(&gpu, &program), commands);
     let grids: Vec<_> = views.iter().map(|view| (&view["grid"]["shape"], &view["grid"]["values"])).collect();
     let tile: Json = (0..72).map(|cell| f64::from((15 + cell % 18).min(31) + 2 * (4 + cell / 18))).collect();
@@ -95,6 +95,7 @@ fn arrays_pointers_containers_and_shared_memory_are_viewed() {
     assert_eq!(grids[1..4], [(&json!([48, 16, 1]), &image); 3]);
     assert_eq!((grids[4].1, &views[4]["grid"]["element"]), (&json!([3, -1, 4]), &json!("i16")));
     assert_eq!(grids[5].0, &json!([8, 2, 3]));
+    assert_eq!(grids[6..], [(&json!([4, 12, 16]), &image); 2]);
 }
 
 #[test]

@@ -70,16 +70,22 @@ struct Layout {
     /// The fastest first.
     axes: Vec<Axis>,
     is_column_major: bool,
+    /// The first axis is that of a short vector's components, as in a `float4`.
+    has_components: bool,
 }
 
 impl Context<'_> {
     /// `shape`, with x first, gives a pointer its size or an array another one.
     pub fn grid(&mut self, text: &str, shape: &[u64]) -> Result<Grid> {
-        let (mut layout, target) = (self.layout(text)?, self.target());
-        let cell = CellType::of(&layout.first.ty)?;
+        let mut layout = self.layout(text)?;
         if !shape.is_empty() {
-            layout.reshape(shape, cell.size as u64)?;
+            layout.reshape(shape, CellType::of(&layout.first.ty)?.size as u64)?;
         }
+        self.read_grid(text, layout)
+    }
+
+    fn read_grid(&self, text: &str, mut layout: Layout) -> Result<Grid> {
+        let (target, cell) = (self.target(), CellType::of(&layout.first.ty)?);
         let rank = layout.axes.len();
         ensure!(
             rank > 0,
@@ -106,6 +112,20 @@ impl Context<'_> {
         }
     }
 
+    /// As [`Context::grid`], but over short vectors `shape` counts those, unless it begins with their length.
+    pub fn grid_of_elements(&mut self, text: &str, shape: &[u64]) -> Result<Grid> {
+        let mut layout = self.layout(text)?;
+        let [components, vectors, ..] = layout.axes[..] else { return self.grid(text, shape) };
+        let names_components = shape.len() > 1 && components.count == Some(shape[0]);
+        if !layout.has_components || shape.is_empty() || names_components {
+            return self.grid(text, shape);
+        }
+        layout.axes.remove(0);
+        layout.reshape(shape, vectors.stride as u64)?;
+        layout.axes.insert(0, components);
+        self.read_grid(text, layout)
+    }
+
     /// Whether it is a pointer, or an array of unknown size.
     pub fn lacks_shape(&mut self, text: &str) -> Result<bool> {
         Ok(self.layout(text)?.axes.iter().any(|axis| axis.count.is_none()))
@@ -119,7 +139,8 @@ impl Context<'_> {
 
 impl Layout {
     fn of(target: &Target, whole: Value) -> Result<Layout> {
-        let mut layout = Layout { first: whole, axes: Vec::new(), is_column_major: false };
+        let mut layout =
+            Layout { first: whole, axes: Vec::new(), is_column_major: false, has_components: false };
         if let Some(Container::Pointer { pointer, .. }) = target.container(&layout.first)? {
             layout.first = pointer;
         }
@@ -136,7 +157,8 @@ impl Layout {
             });
         }
         for _ in 0..DEEPEST_TYPE {
-            if let Some(array) = target.container(&layout.first)?.as_ref().and_then(Container::array) {
+            let container = target.container(&layout.first)?;
+            if let Some(array) = container.as_ref().and_then(Container::array) {
                 let is_inline = array.location() == layout.first.location();
                 ensure!(
                     is_inline || layout.axes.is_empty(),
@@ -146,6 +168,8 @@ impl Layout {
             }
             let Some(array) = types::as_array(&layout.first.ty) else { break };
             layout.is_column_major |= array.is_column_major;
+            layout.has_components =
+                array.is_vector || container.as_ref().is_some_and(Container::is_short_vector);
             let shape = Shape::of(&layout.first.ty)
                 .context("The array is not allocated, or its bounds are unknown.")?;
             layout.axes.splice(..0, shape.axes);

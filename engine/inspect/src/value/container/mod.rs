@@ -74,6 +74,13 @@ impl Container {
         }
     }
 
+    pub fn is_short_vector(&self) -> bool {
+        matches!(
+            self,
+            Container::Collection(Collection { labels: Labels::Names(_), layout: Layout::Array(_), .. })
+        )
+    }
+
     pub fn truth(&self, target: &Target) -> Result<Option<bool>> {
         Ok(match self {
             Container::Pointer { pointer, .. } => Some(!target.is_null(pointer)?),
