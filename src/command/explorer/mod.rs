@@ -13,6 +13,7 @@ use super::Interpreter;
 use super::arguments::{parse_choice, required, split_first};
 use super::describe::Table;
 use super::entry::{Area, Command, Completion, Setting};
+use super::grids::syntax;
 use crate::text::{Role, Text};
 
 pub const AREA: Area =
@@ -23,7 +24,7 @@ const COMMANDS: &[Command] = &[
         "List the program's OpenCL, OpenGL and HIP objects.\n\
          OpenCL contexts hold queues, programs, kernels and buffers; HIP devices hold streams and allocations.",
     ),
-    Command::new("explore", "KIND N [TYPE]", open)
+    Command::new("explore", "KIND N [TYPE] [WIDTH[xHEIGHT[xDEPTH]]]", open)
         .completes(Completion::Words(&["allocation", "buffer", "kernel", "module", "program"]))
         .help(
             "Open an object of `info contexts`: memory in `view`, and anything else by listing its source.\n\
@@ -79,8 +80,12 @@ fn open(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let id = ObjectId { kind, number: interpreter.integer(required(number, "the object's number")?)? };
     let object = find(interpreter, id)?;
     if let ObjectDetail::Memory(memory) = &object.detail {
+        let (element, shape) = match syntax::split_last_word(element) {
+            (element, shape) if syntax::shape(shape).is_some() => (element, shape),
+            _ => (element, ""),
+        };
         let array = as_array(interpreter, id, memory, element)?;
-        return interpreter.run(&format!("view {array}"));
+        return interpreter.run(format!("view {array} {shape}").trim_end());
     }
     ensure!(element.is_empty(), "Only a buffer or an allocation takes a type.");
     let source = wording::source_of(&object).with_context(|| format!("No source is known for {id}."))?;

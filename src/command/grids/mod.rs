@@ -1,6 +1,6 @@
 //! Multi-watches, captures, views of arrays and their differences.
 
-mod syntax;
+pub(super) mod syntax;
 
 use std::collections::BTreeMap;
 

@@ -37,7 +37,7 @@ fn words(mut text: &str) -> Vec<&str> {
 }
 
 /// `64x32`.
-fn shape(word: &str) -> Option<Vec<u64>> {
+pub fn shape(word: &str) -> Option<Vec<u64>> {
     let extent =
         |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().ok())?;
     word.split('x').map(extent).collect::<Option<_>>().filter(|_| !word.starts_with("0x"))

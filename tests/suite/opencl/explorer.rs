@@ -79,10 +79,20 @@ fn a_program_opens_before_it_is_built_and_takes_a_breakpoint() {
 fn a_buffer_opens_in_view_at_the_address_that_the_kernel_gets() {
     for gpu in Gpu::each() {
         let commands =
-            "break @enqueue; break reverse; run reverse; explore buffer 1 int; continue; explore buffer 1";
+            "break @enqueue; break reverse; run reverse; explore buffer 1 int; continue; explore buffer 1
+             explore buffer 1 unsigned int 16x8; explore buffer 1 8x2";
         assert_in_order(
             &session(&gpu, &opencl_program(), commands),
-            &["*(int *)0xADDRESS@128", "min 0", "max 127", "*numbers@128", "min 0", "max 127"],
+            &[
+                "*(int *)0xADDRESS@128",
+                "min 0",
+                "max 127",
+                "*numbers@128",
+                "min 0",
+                "max 127",
+                "16 x 8 elements",
+                "8 x 2 elements",
+            ],
         );
     }
 }
