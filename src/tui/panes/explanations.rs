@@ -1,5 +1,6 @@
 //! The panes that show what `stacks`, `fault`, `hang` and `backtrace launch` print.
 
+use std::iter::{once, repeat};
 use std::marker::PhantomData;
 
 use ratatui::layout::Size;
@@ -14,6 +15,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
+use crate::tui::settings::Theme;
 
 const SELECTING: &[(Action, &str)] = &[(Action::Open, "select")];
 
@@ -31,8 +33,9 @@ trait View: Default {
     /// What Enter runs on a line that names no thread.
     const COMMAND: Option<&str> = None;
 
-    /// Sentences go on in the next row; a tree would lose its shape.
-    const WRAPS: bool = true;
+    fn rows(line: &Text, width: usize, theme: &Theme) -> Vec<Row> {
+        styled(line.spans(), theme).wrapped(width)
+    }
 
     fn lines(context: &Context) -> Result<Vec<Text>, Missing>;
 }
@@ -50,10 +53,7 @@ impl<V: View> Pane for LinesPane<V> {
         self.rows.clear();
         self.lines = V::lines(context)?;
         for (index, line) in self.lines.iter().enumerate() {
-            let row = line
-                .spans()
-                .fold(Row::default(), |row, (role, text)| row.with(text, context.theme.of_role(role)));
-            let parts = if V::WRAPS { row.wrapped(size.width.into()) } else { vec![row] };
+            let parts = V::rows(line, size.width.into(), &context.theme);
             self.rows.extend(parts.into_iter().map(|part| (index, part)));
         }
         Ok(Outline { rows: self.rows.len(), ..Outline::default() })
@@ -70,6 +70,10 @@ impl<V: View> Pane for LinesPane<V> {
     }
 }
 
+fn styled<'a>(spans: impl Iterator<Item = (Role, &'a str)>, theme: &Theme) -> Row {
+    spans.fold(Row::default(), |row, (role, text)| row.with(text, theme.of_role(role)))
+}
+
 /// From the remark that ends a line, such as `[thread 7]` or `[lane 3-5]`.
 fn selecting_command(line: &Text) -> Option<String> {
     let (_, remark) = line.spans().last().filter(|(role, _)| *role == Role::Note)?;
@@ -80,7 +84,19 @@ fn selecting_command(line: &Text) -> Option<String> {
 struct Stacks;
 
 impl View for Stacks {
-    const WRAPS: bool = false;
+    /// A long line goes on under its function's name, so that the tree keeps its shape.
+    fn rows(line: &Text, width: usize, theme: &Theme) -> Vec<Row> {
+        let name = line.spans().position(|(role, _)| role == Role::Function).unwrap_or(0);
+        let margin = styled(line.spans().take(name), theme);
+        if margin.width() > width / 2 {
+            return styled(line.spans(), theme).wrapped(width);
+        }
+        let marks = line.spans().take(name).flat_map(|(_, text)| text.chars());
+        let branches: String = marks.map(|mark| if "├│".contains(mark) { '│' } else { ' ' }).collect();
+        let parts = styled(line.spans().skip(name), theme).wrapped(width - margin.width());
+        let margins = once(margin).chain(repeat(Row::of(branches, theme.of_role(Role::Note))));
+        margins.zip(parts).map(|(margin, part)| margin.then(part)).collect()
+    }
 
     fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
         context.focus()?;
@@ -121,5 +137,22 @@ struct Launch;
 impl View for Launch {
     fn lines(context: &Context) -> Result<Vec<Text>, Missing> {
         Ok(explain::launch_lines(&*context.data.ask(FindLaunch { focus: context.innermost()? })?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_of_the_tree_goes_on_under_its_name() {
+        let line = Text::from("2 waves  ")
+            .with(Role::Note, "├ ")
+            .with(Role::Function, "blur")
+            .plain(" at stencil.hip:23");
+        let line = line.with(Role::Note, "  [thread 7]");
+        let rows = Stacks::rows(&line, 35, &Theme::default());
+        let rows: Vec<_> = rows.iter().map(Row::text).collect();
+        assert_eq!(rows, ["2 waves  ├ blur at stencil.hip:23", "         │ [thread 7]"]);
     }
 }
