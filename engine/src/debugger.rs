@@ -87,7 +87,9 @@ impl Debugger {
         let Some(process) = &mut self.process else { return };
         // Most failures of ptrace and the debug library mean that the process is being killed.
         if process.threads.are_dying() {
-            process.threads.await_exit();
+            if process.threads.await_successor() {
+                return self.run.iter_mut().for_each(Run::carry_on);
+            }
             return self.bury();
         }
         self.shared.warn(format!("{error:#}"));

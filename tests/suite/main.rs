@@ -28,6 +28,7 @@ mod stack;
 mod stepping_beside_gdb;
 mod support;
 mod symbols;
+mod tracing;
 mod tui;
 mod watchpoints;
 mod wave;

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
+use nix::sys::signal::{SigSet, Signal};
 use signal_hook::SigId;
 use signal_hook::consts::SIGCHLD;
 use signal_hook::low_level::{pipe, unregister};
@@ -21,6 +22,8 @@ impl ChildSignal {
     pub fn install() -> io::Result<ChildSignal> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
+        // A mask is inherited from whatever started us.
+        SigSet::from(Signal::SIGCHLD).thread_unblock()?;
         // Handlers run in this order, so the flag is up by the time that the socket wakes anyone.
         let raise_flag = signal_hook::flag::register(SIGCHLD, super::mailbox::flag())?;
         Ok(ChildSignal { reader, handlers: [raise_flag, pipe::register(SIGCHLD, writer)?] })

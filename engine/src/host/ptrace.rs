@@ -93,6 +93,17 @@ pub fn resume(tid: Pid, pace: Pace, signal: Option<Signal>) -> nix::Result<()> {
     }
 }
 
+/// Whether [`resume`] can give the thread a signal. After an event or an interruption, the kernel drops it.
+pub fn takes_signal(tid: Pid) -> bool {
+    !nix::sys::ptrace::getsiginfo(tid).is_ok_and(|stop| stop.si_code > libc::SI_KERNEL)
+}
+
+/// To one thread, whose id cannot pass to another while we trace it.
+pub fn send(tid: Pid, signal: Signal) -> nix::Result<()> {
+    // SAFETY: this call takes two numbers.
+    Errno::result(unsafe { libc::syscall(libc::SYS_tkill, tid.as_raw(), signal.0) }).map(drop)
+}
+
 /// If a signal such as SIGSTOP has stopped the thread, leaves it so until SIGCONT. Returns whether that is so.
 pub fn keep_suspended(tid: Pid) -> bool {
     let is_suspended = nix::sys::ptrace::getsiginfo(tid)

@@ -76,6 +76,8 @@ pub struct Thread {
     pub recorded: Option<Rc<RecordedThread>>,
     /// It was resumed in a copy of the instruction under a breakpoint.
     pub(super) detour: Option<Detour>,
+    /// A signal that we have sent it, and that it gets without being judged again.
+    sent: Option<Signal>,
     /// What its debug registers hold.
     slots: Vec<Slot>,
     /// As last seen: it cannot be read while the thread runs.
@@ -129,6 +131,10 @@ impl Thread {
 
     /// Delivers its signal, if it has one.
     pub fn resume(&mut self, pace: Pace) -> Result<()> {
+        if let Some(signal) = self.state.signal.take_if(|_| !ptrace::takes_signal(self.tid)) {
+            ptrace::send(self.tid, signal)?;
+            self.sent = Some(signal);
+        }
         ptrace::resume(self.tid, pace, self.state.signal.take())?;
         self.pace = Some(pace);
         Ok(())
@@ -257,7 +263,8 @@ impl Threads {
             .filter_map(|thread| if let Some(Halt::Forked(fork)) = thread.halt { Some(fork) } else { None })
     }
 
-    /// Whether the process has been killed, although its end may be unreported yet. Stops every thread.
+    /// Whether the program's threads have been killed, by its end or by its executing another, although
+    /// that may be unreported yet. Stops every thread.
     pub fn are_dying(&mut self) -> bool {
         // Only a kill takes a thread out of its stop, and on to the stop before its exit.
         let is_leaving = |thread: &Thread| match trace::getsiginfo(thread.tid) {
@@ -265,7 +272,20 @@ impl Threads {
             Err(error) => error == Errno::ESRCH,
         };
         !self.is_recorded
-            && (self.stop_all().is_err() || self.table.is_empty() || self.iter().any(is_leaving))
+            && (self.stop_all().is_err()
+                || self.table.is_empty()
+                || self.have_executed()
+                || self.iter().any(is_leaving))
+    }
+
+    /// For threads that are dying. Returns whether the process goes on, with another program.
+    pub fn await_successor(&mut self) -> bool {
+        while self.exit.is_none() && !self.have_executed() && self.note_next(Wait::Block).is_ok() {}
+        self.have_executed()
+    }
+
+    fn have_executed(&self) -> bool {
+        self.table.get(&self.pid).is_some_and(|first| first.halt == Some(Halt::Executed))
     }
 
     /// For a process that is known to be ending.
@@ -348,6 +368,11 @@ impl Threads {
                     returned: !is_entering_syscall(&registers),
                 })
             }
+            Status::Signal(signal) if self.get(tid)?.sent == Some(signal) => {
+                let thread = self.get(tid)?;
+                thread.state.signal = thread.sent.take();
+                None
+            }
             Status::Signal(signal) => Some(classify_signal(tid, signal)?),
         };
         let thread = self.get(tid)?;
@@ -412,6 +437,7 @@ impl Threads {
             state: TaskState::default(),
             pointer: None,
             detour: None,
+            sent: None,
             watch_hits: Vec::new(),
             slots: Vec::new(),
         };

@@ -68,7 +68,7 @@ impl Runner<'_> {
                 self.test_catchpoints(task, &Caught::Syscall { number, returned })?;
             }
             Halt::Forked(fork) => self.judge_fork(tid, task, fork)?,
-            Halt::VforkDone => self.end_vfork(),
+            Halt::VforkDone => self.end_vfork(tid),
             Halt::Executed => {
                 let program = self.follow_exec()?;
                 self.test_catchpoints(task, &Caught::Exec { program })?;

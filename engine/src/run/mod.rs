@@ -61,8 +61,8 @@ pub struct Run {
     interrupted: bool,
     /// There is more to do without waiting for anything.
     busy: bool,
-    /// The only thread that may run, while its child borrows the process's memory.
-    vforking: Option<Pid>,
+    /// The threads whose children borrow the process's memory. While there are any, no other may run.
+    vforking: Vec<Pid>,
     told_of_barrier: bool,
     /// Other waves have been let go while the stepped one is still on its way.
     waves_run_ahead: bool,
@@ -109,7 +109,7 @@ impl Run {
             gathering: None,
             interrupted: false,
             busy: true,
-            vforking: None,
+            vforking: Vec::new(),
             told_of_barrier: false,
             waves_run_ahead: false,
             failures: 0,
@@ -118,6 +118,11 @@ impl Run {
 
     pub fn interrupt(&mut self) {
         (self.interrupted, self.busy) = (true, true);
+    }
+
+    /// Asks to be advanced again at once.
+    pub fn carry_on(&mut self) {
+        self.busy = true;
     }
 
     pub fn steps_a_wave(&self) -> bool {

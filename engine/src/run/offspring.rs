@@ -22,7 +22,7 @@ impl Runner<'_> {
         let holds_child = settings.hold_forks && !fork.shares_memory;
         if fork.shares_memory {
             // The traps stay out until the child has done, so no other thread may run meanwhile.
-            self.run.vforking = Some(parent);
+            self.run.vforking.push(parent);
             self.process.threads.stop_all()?;
         }
         if let Ok(copy) = Memory::open(fork.child) {
@@ -43,10 +43,21 @@ impl Runner<'_> {
         Ok(())
     }
 
-    pub(super) fn end_vfork(&mut self) {
-        if self.run.vforking.take().is_some() {
+    pub(super) fn end_vfork(&mut self, parent: Pid) {
+        if self.run.vforking == [parent] {
             self.process.memory.restore_host_traps();
         }
+        self.run.vforking.retain(|&other| other != parent);
+    }
+
+    /// Before a stop, which must find the traps back: only a parent that runs is told of its child's end.
+    pub(super) fn resume_vforking_threads(&mut self) -> Result<()> {
+        let pace = self.process.threads.usual_pace;
+        let parents =
+            self.process.threads.iter_mut().filter(|thread| self.run.vforking.contains(&thread.tid));
+        parents
+            .filter(|parent| !parent.is_running() && parent.halt.is_none())
+            .try_for_each(|parent| parent.resume(pace))
     }
 
     fn switch_to_child(&mut self, forker: Pid, fork: Fork) -> Result<()> {
@@ -90,6 +101,7 @@ impl Runner<'_> {
     /// Returns the new program's path.
     pub(super) fn follow_exec(&mut self) -> Result<String> {
         (self.run.stepper, self.run.errand) = (None, None);
+        self.run.vforking.clear();
         self.process.release_vfork_parent(self.shared)?;
         self.process.drop_scoped_watchpoints(self.shared);
         if self.shared.settings.new_inferior_on_exec && !self.shared.settings.follow_children {

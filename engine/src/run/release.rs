@@ -47,7 +47,7 @@ impl Runner<'_> {
         let stepped = self.single_stepped_task();
         let may_run = |thread: &Thread| {
             self.run.scope.includes(Task::Thread(thread.number))
-                && self.run.vforking.is_none_or(|only| only == thread.tid)
+                && (self.run.vforking.is_empty() || self.run.vforking.contains(&thread.tid))
         };
         let at_sites = self
             .process

@@ -54,6 +54,7 @@ impl Cause {
 
 impl Runner<'_> {
     pub(super) fn gather_and_stop(&mut self) -> Result<Option<Stop>> {
+        self.resume_vforking_threads()?;
         self.process.threads.stop_all()?;
         self.process.leave_counters(self.shared)?;
         self.judge_threads()?;
