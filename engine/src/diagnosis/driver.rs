@@ -16,6 +16,12 @@ const DEVICE: &str = "/dev/kfd";
 /// The interface gained its debugging calls in Linux 6.5.
 const OLDEST_INTERFACE: [u32; 2] = [1, 13];
 const UPDATE: &str = "install Linux 6.5 or later, or the amdgpu-dkms of ROCm 6.2 or later";
+const PARAMETERS: &str = "/sys/module/amdgpu/parameters";
+/// Each of the driver's parameters that can rule debugging out, with that value and what it does.
+const HARMFUL_PARAMETERS: [(&str, &str, &str); 2] = [
+    ("sched_policy", "2", "does without the GPU's scheduler"),
+    ("cwsr_enable", "0", "keeps waves from being saved"),
+];
 
 nix::ioctl_read!(get_version, b'K', 1, [u32; 2]);
 
@@ -25,7 +31,8 @@ fn open(device: &str) -> io::Result<File> {
 
 pub fn findings(gpus: &[Gpu]) -> Vec<Finding> {
     let driver = match open(DEVICE) {
-        Ok(device) => of_version(interface(&device)),
+        Ok(device) => of_parameters(|name| system::setting(&format!("{PARAMETERS}/{name}")))
+            .unwrap_or_else(|| of_version(interface(&device))),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             Check::Driver.ok("amdgpu is loaded, but will not tell this user its version")
         }
@@ -63,6 +70,16 @@ fn of_version(version: nix::Result<[u32; 2]>) -> Finding {
         }
         Err(error) => Check::Driver.blocker(format!("{DEVICE} does not tell its version ({error})"), UPDATE),
     }
+}
+
+fn of_parameters(value_of: impl Fn(&str) -> Option<String>) -> Option<Finding> {
+    let (name, value, effect) = HARMFUL_PARAMETERS
+        .into_iter()
+        .find(|(name, value, _)| value_of(name).is_some_and(|it| it == *value))?;
+    Some(Check::Driver.blocker(
+        format!("amdgpu was loaded with {name}={value}, which {effect}"),
+        "take that out of /etc/modprobe.d and the kernel's command line, and restart",
+    ))
 }
 
 fn absence(error: &io::Error) -> Finding {
@@ -111,5 +128,13 @@ mod tests {
     fn a_driver_without_the_debugging_calls_blocks() {
         let severities = [[1, 11], [1, 13], [1, 18]].map(|version| of_version(Ok(version)).severity);
         assert_eq!(severities, [Severity::Blocker, Severity::Ok, Severity::Ok]);
+    }
+
+    #[test]
+    fn a_driver_without_its_scheduler_blocks() {
+        let with_policy =
+            |policy: &str| of_parameters(|name| (name == "sched_policy").then(|| policy.into()));
+        assert!(with_policy("0").is_none());
+        assert_eq!(with_policy("2").unwrap().severity, Severity::Blocker);
     }
 }
