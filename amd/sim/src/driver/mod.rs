@@ -114,8 +114,10 @@ impl Driver {
         if now - self.last_housekeeping >= HOUSEKEEPING {
             self.last_housekeeping = now;
             self.forget_dead_processes();
-            // Instruction caches do not last for ever, so a breakpoint set in a running loop is met in the end.
-            self.processes.iter_mut().flat_map(Process::queues_mut).for_each(|queue| queue.forget_code());
+            // On hardware, a running loop may never meet a new breakpoint unless its queue is suspended.
+            if !self.hardware.unkind {
+                self.processes.iter_mut().flat_map(Process::queues_mut).for_each(|queue| queue.forget_code());
+            }
         }
         for process in &mut self.processes {
             if process.advance() {

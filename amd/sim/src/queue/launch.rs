@@ -16,6 +16,8 @@ use crate::driver::abi::{exception, structures};
 use crate::hardware::{Hardware, LDS_BYTES, WAVES_PER_COMPUTE_UNIT};
 use crate::memory::AddressSpace;
 
+/// A kernel whose arguments are preloaded begins with this much code for firmware that cannot do it.
+const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 const MAX_WORK_GROUP_SIZE: u64 = 1024;
 pub const LDS_GRANULE: usize = 512;
 /// What an unkind GPU leaves in registers and LDS that nothing has written.
@@ -41,6 +43,8 @@ pub struct Kernel {
     pub vgprs: usize,
     pub first_agpr: usize,
     descriptor: KernelDescriptor,
+    /// The words of its arguments that it wants in SGPRs.
+    preloaded: Vec<u32>,
 }
 
 impl Kernel {
@@ -65,7 +69,16 @@ impl Kernel {
         let first_agpr =
             if architecture.is_gfx9() { (bits(descriptor.rsrc3, 0, 6) as usize + 1) * 4 } else { vgprs };
         require(first_agpr <= vgprs, exception::BAD_REGISTER_COUNT)?;
-        Ok(Kernel { packet, wave_size, vgprs, first_agpr, descriptor })
+        let preload = (descriptor.properties >> 16) as u32;
+        let (count, first) = (bits(preload, 0, 7), bits(preload, 7, 9));
+        let word = |index| space.get(packet.arguments.wrapping_add(4 * u64::from(index)));
+        let preloaded = (first..first + count).map(word).collect::<Result<_, _>>()?;
+        Ok(Kernel { packet, wave_size, vgprs, first_agpr, descriptor, preloaded })
+    }
+
+    fn first_pc(&self) -> u64 {
+        let skipped = if self.preloaded.is_empty() { 0 } else { PRELOAD_PROLOGUE_BYTES };
+        self.packet.kernel.wrapping_add(self.descriptor.entry_offset).wrapping_add(skipped)
     }
 
     pub fn vgpr_blocks_less_one(&self) -> u32 {
@@ -92,8 +105,7 @@ impl Kernel {
         bits(rsrc1, 12, 8) | flags | bits(rsrc2, 24, 7) << mode::EXCEPTIONS_SHIFT
     }
 
-    /// The SGPRs that are the same in all waves. Kernels that preload arguments begin with code to load them,
-    /// for firmware that does not.
+    /// The SGPRs that are the same in all waves.
     fn user_sgprs(&self, scratch: &Scratch, origin: &Origin) -> Vec<u32> {
         let offered: [&[u32]; 7] = [
             &scratch.resource,
@@ -106,6 +118,7 @@ impl Kernel {
         ];
         let wanted = offered.iter().enumerate().filter(|(bit, _)| self.descriptor.properties >> bit & 1 != 0);
         let mut sgprs: Vec<u32> = wanted.flat_map(|(_, values)| values.iter().copied()).collect();
+        sgprs.extend(&self.preloaded);
         sgprs.resize(bits(self.descriptor.rsrc2, 1, 5) as usize, 0);
         sgprs
     }
@@ -282,7 +295,7 @@ impl Launch {
             LaunchMode::Halted => (status::HALT, 0),
             LaunchMode::Stepping => (0, mode::SINGLE_STEP),
         };
-        wave.pc = self.kernel.packet.kernel.wrapping_add(self.kernel.descriptor.entry_offset);
+        wave.pc = self.kernel.first_pc();
         wave.status = status::TRAP_ENABLED | halt;
         wave.mode = self.kernel.mode() | conditions.debug.traps << mode::EXCEPTIONS_SHIFT | step;
         wave.trapsts = 0;
