@@ -82,6 +82,7 @@ pub struct Memory {
     sites: RefCell<BTreeMap<u64, Site>>,
     cache: LineCache<()>,
     changed: Cell<bool>,
+    has_new_gpu_site: Cell<bool>,
 }
 
 impl Memory {
@@ -90,7 +91,8 @@ impl Memory {
     }
 
     pub fn of(target: Target) -> Memory {
-        Memory { target, sites: RefCell::default(), cache: LineCache::default(), changed: Cell::new(false) }
+        let (sites, cache, changed, has_new_gpu_site) = Default::default();
+        Memory { target, sites, cache, changed, has_new_gpu_site }
     }
 
     /// Call whenever anything may have run.
@@ -107,6 +109,11 @@ impl Memory {
     /// Whether there has been a change since the last call.
     pub fn take_changed(&self) -> bool {
         self.changed.take()
+    }
+
+    /// Whether a site has been planted in GPU code since the last call.
+    pub fn take_new_gpu_site(&self) -> bool {
+        self.has_new_gpu_site.take()
     }
 
     /// Reads as much as can be read, and returns how much that was.
@@ -170,6 +177,7 @@ impl Memory {
             return Err(inaccessible(address.0));
         }
         self.write_raw(address.0, trap.bytes())?;
+        self.has_new_gpu_site.update(|had| had || trap.is_on_gpu());
         self.sites.borrow_mut().insert(address.0, Site { trap: trap.clone(), original, owners: vec![owner] });
         Ok(())
     }

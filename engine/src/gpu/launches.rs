@@ -131,11 +131,15 @@ pub fn kernel_entries(loaded: &LoadedModule) -> impl Iterator<Item = CodeAddress
     symbols.map(|symbol| loaded.to_run_time(symbol.address))
 }
 
-/// The entries of the kernels whose waves may come to `address`.
+/// Where waves begin, for each kernel whose waves may come to `address`.
 pub fn kernels_reaching(modules: &ModuleMap, address: CodeAddress) -> Vec<CodeAddress> {
     let Some(loaded) = modules.at(address) else { return Vec::new() };
     let entries: Vec<_> = kernel_entries(loaded).collect();
     let holder =
         loaded.module.symbol_at(loaded.to_file(address)).map(|symbol| loaded.to_run_time(symbol.address));
-    holder.filter(|holder| entries.contains(holder)).map_or(entries, |kernel| vec![kernel])
+    let entries = holder.filter(|holder| entries.contains(holder)).map_or(entries, |kernel| vec![kernel]);
+    entries
+        .into_iter()
+        .map(|entry| loaded.to_run_time(loaded.module.first_instruction(loaded.to_file(entry))))
+        .collect()
 }

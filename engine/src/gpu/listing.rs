@@ -76,6 +76,10 @@ impl Gpu {
             dispatch.dimensions = 1;
         }
         Ok(Launch {
+            preloads_arguments: super::preloading::preloads_arguments(
+                dispatch.kernel_descriptor,
+                &self.memory,
+            ),
             dispatch,
             wave_is_work_item,
             launcher: Default::default(),

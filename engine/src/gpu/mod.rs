@@ -11,6 +11,7 @@ mod listing;
 mod machine;
 mod nan_trap;
 mod precision;
+mod preloading;
 mod recorded;
 mod register_set;
 mod watchpoints;
@@ -39,6 +40,10 @@ pub use waves::{Wave, signal_for};
 use crate::memory::Memory;
 use crate::task::TaskNumbers;
 
+const RESTRICTED: &str = "No GPU debugging: another debugger has this GPU, or the runtime, the driver or the \
+                          firmware does not suit the debug library; end that debugger, or use the library that \
+                          came with the runtime (--dbgapi PATH).";
+
 pub struct Gpu {
     process: Rc<dbgapi::Process>,
     library: Rc<DebugLibrary>,
@@ -56,6 +61,7 @@ pub struct Gpu {
     precision: Precision,
     progress: Progress,
     creation: WaveCreation,
+    has_run_without_new_waves: bool,
     /// A wave has stopped or ended since `take_stirred`.
     stirred: bool,
 }
@@ -64,7 +70,8 @@ pub struct Gpu {
 pub enum News {
     /// Nothing runs from new code until this is passed to [`Gpu::acknowledge`].
     CodeObjectsChanged(dbgapi::EventId),
-    RuntimeStarted,
+    /// The runtime waits likewise.
+    RuntimeStarted(dbgapi::EventId),
     Warning(String),
 }
 
@@ -102,6 +109,7 @@ impl Gpu {
             precision: Precision::default(),
             progress: Progress::Normal,
             creation: WaveCreation::Normal,
+            has_run_without_new_waves: false,
             stirred: false,
         }
     }
@@ -124,25 +132,25 @@ impl Gpu {
     pub fn next_news(&mut self) -> Result<Option<News>> {
         self.process.clear_notifier();
         while let Some(event) = self.process.next_event()? {
-            if event.kind == EventKind::CodeObjectListUpdated {
-                return Ok(Some(News::CodeObjectsChanged(event.id)));
-            }
             if let EventKind::Runtime(state) = event.kind {
                 self.has_runtime = state == RuntimeState::LoadedSuccess;
-                self.set_watchpoints()?;
             }
-            self.acknowledge(event.id)?;
+            match event.kind {
+                // A runtime that ends takes its code objects with it, and does not tell of each.
+                EventKind::CodeObjectListUpdated | EventKind::Runtime(RuntimeState::Unloaded) => {
+                    return Ok(Some(News::CodeObjectsChanged(event.id)));
+                }
+                EventKind::Runtime(RuntimeState::LoadedSuccess) => {
+                    return Ok(Some(News::RuntimeStarted(event.id)));
+                }
+                _ => self.acknowledge(event.id)?,
+            }
             self.stirred |=
                 matches!(event.kind, EventKind::WaveStop(_) | EventKind::WaveCommandTerminated(_));
             match event.kind {
                 EventKind::WaveStop(wave) => self.note_stop(wave)?,
                 EventKind::WaveCommandTerminated(wave) => self.note_termination(wave)?,
-                EventKind::Runtime(RuntimeState::LoadedSuccess) => return Ok(Some(News::RuntimeStarted)),
-                EventKind::Runtime(RuntimeState::LoadedErrorRestriction) => {
-                    let text = "No GPU debugging: this ROCm runtime, the driver or the firmware does not suit \
-                                the debug library; use the library that came with the runtime (--dbgapi PATH).";
-                    return Ok(Some(News::Warning(text.into())));
-                }
+                EventKind::Runtime(_) => return Ok(Some(News::Warning(RESTRICTED.into()))),
                 _ => {}
             }
         }
@@ -170,11 +178,21 @@ impl Gpu {
 
     /// Resumed waves only move after this.
     pub fn let_go(&mut self) -> Result<()> {
+        if self.memory.take_new_gpu_site() {
+            // A GPU's caches keep the old code until its queues are suspended, as they are for any listing.
+            self.process.dispatches()?;
+        }
+        self.has_run_without_new_waves |= self.creation == WaveCreation::Stop;
         self.set_progress(Progress::Normal)
     }
 
     pub fn allow_new_waves(&mut self) -> Result<()> {
-        self.set_creation(WaveCreation::Normal)
+        let has_halted_some = std::mem::take(&mut self.has_run_without_new_waves);
+        if has_halted_some {
+            self.hold()?;
+        }
+        self.set_creation(WaveCreation::Normal)?;
+        if has_halted_some { self.stop_waves_halted_at_launch() } else { Ok(()) }
     }
 
     fn set_progress(&mut self, progress: Progress) -> Result<()> {

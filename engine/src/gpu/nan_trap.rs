@@ -1,4 +1,4 @@
-//! Makes a wave trap on an invalid floating-point operation, by its MODE register.
+//! Makes a wave trap on an invalid floating-point operation, by one of its control registers.
 
 use anyhow::{Context, Result};
 use wavebreak_api::{CodeAddress, TaskNumber};
@@ -7,10 +7,25 @@ use wavebreak_dbgapi::{Exceptions, RegisterId, ResumeMode, StopReasons};
 use super::Gpu;
 use super::waves::{Wave, signal_for};
 
-/// While it is set, no arithmetic traps.
-const DX10_CLAMP: u32 = 1 << 8;
-const TRAPS_ON_INVALID: u32 = 1 << 12;
-const CHANGED_BITS: u32 = DX10_CLAMP | TRAPS_ON_INVALID;
+/// Where a wave's traps are enabled.
+struct Switch {
+    register: &'static str,
+    traps_on_invalid: u32,
+    /// While this is set, no arithmetic traps.
+    dx10_clamp: u32,
+}
+
+/// The first that a wave has counts: from gfx12 on, those bits of `mode` mean something else.
+const SWITCHES: [Switch; 2] = [
+    Switch { register: "trap_ctrl", traps_on_invalid: 1 << 0, dx10_clamp: 0 },
+    Switch { register: "mode", traps_on_invalid: 1 << 12, dx10_clamp: 1 << 8 },
+];
+
+impl Switch {
+    fn changed_bits(&self) -> u32 {
+        self.traps_on_invalid | self.dx10_clamp
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct NanTrap {
@@ -22,9 +37,9 @@ pub struct NanTrap {
 impl Gpu {
     /// Does nothing to a wave that traps by its program's own wish. It must be stopped.
     pub fn trap_nans(&mut self, number: TaskNumber) -> Result<()> {
-        let own_mode = self.mode(number)?;
-        if own_mode & CHANGED_BITS != TRAPS_ON_INVALID {
-            self.change_mode(number, TRAPS_ON_INVALID)?;
+        let (own_mode, (switch, _)) = (self.mode(number)?, self.switch(number)?);
+        if own_mode & switch.changed_bits() != switch.traps_on_invalid {
+            self.change_mode(number, switch.traps_on_invalid)?;
             self.wave_mut(number)?.nan_trap = Some(NanTrap { last_pc: None, own_mode });
         }
         Ok(())
@@ -59,25 +74,21 @@ impl Gpu {
     }
 
     fn mode(&self, number: TaskNumber) -> Result<u32> {
-        let mut bytes = [0; 4];
-        self.process.read_register(self.wave(number)?.id, self.mode_register(number)?, 0, &mut bytes)?;
+        let (mut bytes, (_, register)) = ([0; 4], self.switch(number)?);
+        self.process.read_register(self.wave(number)?.id, register, 0, &mut bytes)?;
         Ok(u32::from_le_bytes(bytes))
     }
 
     fn change_mode(&self, number: TaskNumber, bits: u32) -> Result<()> {
-        let mode = self.mode(number)? & !CHANGED_BITS | bits & CHANGED_BITS;
-        Ok(self.process.write_register(
-            self.wave(number)?.id,
-            self.mode_register(number)?,
-            0,
-            &mode.to_le_bytes(),
-        )?)
+        let (switch, register) = self.switch(number)?;
+        let mode = self.mode(number)? & !switch.changed_bits() | bits & switch.changed_bits();
+        Ok(self.process.write_register(self.wave(number)?.id, register, 0, &mode.to_le_bytes())?)
     }
 
-    fn mode_register(&self, number: TaskNumber) -> Result<RegisterId> {
+    fn switch(&self, number: TaskNumber) -> Result<(&'static Switch, RegisterId)> {
         let registers = self.register_set(self.wave(number)?)?;
-        let index = registers.descriptions.iter().rposition(|register| register.name == "mode");
-        Ok(registers.ids[index.context("This GPU's waves have no $mode.")?])
+        let find = |switch: &'static Switch| Some((switch, registers.named(switch.register)?));
+        SWITCHES.iter().find_map(find).context("This GPU's waves have no $mode.")
     }
 }
 

@@ -27,6 +27,10 @@ impl RegisterSet {
             .collect();
         Ok(RegisterSet { descriptions, ids, by_dwarf_number })
     }
+
+    pub fn named(&self, name: &str) -> Option<dbgapi::RegisterId> {
+        self.descriptions.iter().rposition(|register| register.name == name).map(|index| self.ids[index])
+    }
 }
 
 fn describe(register: dbgapi::Register) -> RegisterDescription {

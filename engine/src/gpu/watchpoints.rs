@@ -19,7 +19,7 @@ impl Gpu {
 
     /// The driver sets and removes watchpoints only while the runtime is up, and the library takes a
     /// refusal as fatal.
-    pub(super) fn set_watchpoints(&mut self) -> Result<()> {
+    pub fn set_watchpoints(&mut self) -> Result<()> {
         if !self.has_runtime {
             return Ok(());
         }

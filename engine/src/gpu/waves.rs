@@ -20,6 +20,7 @@ use crate::task::TaskState;
 pub struct Launch {
     pub dispatch: dbgapi::Dispatch,
     pub wave_is_work_item: bool,
+    pub preloads_arguments: bool,
     pub launcher: OnceCell<Option<Rc<Launcher>>>,
     pub registers: OnceCell<Rc<RegisterSet>>,
     pub description: OnceCell<wavebreak_api::DispatchInfo>,
@@ -36,6 +37,8 @@ pub struct Wave {
     pub nan_trap: Option<super::nan_trap::NanTrap>,
     pub(super) id: dbgapi::WaveId,
     pub(super) launch: Option<Rc<Launch>>,
+    /// At its launch, without the debug library knowing.
+    pub(super) may_be_halted: bool,
     motion: Motion,
     displaced: Option<DisplacedSteppingId>,
     /// The site that it is being stepped from in place.
@@ -179,6 +182,7 @@ impl Gpu {
             state: TaskState::default(),
             nan_trap: None,
             id: found.id,
+            may_be_halted: launch.as_ref().is_some_and(|launch| launch.preloads_arguments),
             launch,
             motion: Motion::Running,
             displaced: None,
@@ -283,6 +287,10 @@ impl Gpu {
         self.hold()?;
         self.set_creation(WaveCreation::Stop)?;
         self.refresh_waves()?;
+        self.ask_to_stop(chosen)
+    }
+
+    pub(super) fn ask_to_stop(&self, chosen: impl Fn(&Wave) -> bool) -> Result<()> {
         for wave in self.waves.values().filter(|wave| wave.is_running() && chosen(wave)) {
             match self.process.stop_wave(wave.id) {
                 Ok(()) | Err(Error::WaveStopped | Error::WaveOutstandingStop | Error::InvalidWaveId) => {}
@@ -345,19 +353,24 @@ impl Gpu {
                 (mode, if stepping { Motion::Stepping } else { Motion::Running })
             }
         };
-        process.resume_wave(wave.id, mode, exceptions)?;
-        wave.motion = motion;
+        self.set_going(number, mode, exceptions)?;
+        self.wave_mut(number)?.motion = motion;
         Ok(None)
     }
 
     /// Executes the instruction at a site that has been lifted.
     pub fn step_in_place(&mut self, number: TaskNumber, site: CodeAddress, mode: ResumeMode) -> Result<()> {
         self.hold()?;
-        self.process.resume_wave(self.wave(number)?.id, ResumeMode::SingleStep, Exceptions::empty())?;
+        self.set_going(number, ResumeMode::SingleStep, Exceptions::empty())?;
         let wave = self.wave_mut(number)?;
         wave.motion = if mode == ResumeMode::SingleStep { Motion::Stepping } else { Motion::Passing };
         wave.leaving = Some(site);
         Ok(())
+    }
+
+    fn set_going(&mut self, number: TaskNumber, mode: ResumeMode, exceptions: Exceptions) -> Result<()> {
+        self.lift_launch_halt(number)?;
+        Ok(self.process.resume_wave(self.wave(number)?.id, mode, exceptions)?)
     }
 }
 

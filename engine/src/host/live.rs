@@ -32,7 +32,12 @@ impl Live {
 
     /// Reads some of the bytes, and none only if the first cannot be read.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
-        self.memory.read_at(bytes, address).unwrap_or(0)
+        // The GPU's driver refuses all of a read that runs off the end of an allocation.
+        let in_first_page = bytes.len().min((PAGE - address % PAGE) as usize);
+        match self.memory.read_at(bytes, address) {
+            Err(_) if in_first_page < bytes.len() => self.read(address, &mut bytes[..in_first_page]),
+            outcome => outcome.unwrap_or(0),
+        }
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> std::io::Result<()> {

@@ -119,7 +119,14 @@ impl Process {
                     self.update_code_objects(shared)?;
                     self.gpu()?.acknowledge(event)?;
                 }
-                News::RuntimeStarted => self.apply_precision(shared)?,
+                News::RuntimeStarted(event) => {
+                    // All processes draw on a GPU's few watchpoints, and some GPUs have none.
+                    if let Err(error) = self.gpu()?.set_watchpoints() {
+                        shared.warn_once(format!("Not every watchpoint is in force on the GPU: {error:#}"));
+                    }
+                    let applied = self.apply_precision(shared);
+                    self.gpu()?.acknowledge(event).and(applied)?;
+                }
                 News::Warning(text) => shared.warn_once(text),
             }
         }

@@ -83,7 +83,8 @@ impl Process {
 
     /// In time, since the runtime is loaded but has not started.
     fn attach_gpu(&mut self, shared: &mut Shared) {
-        if std::mem::replace(&mut self.tried_gpu, true) {
+        // The driver knows a process by its memory, and so takes a vfork's child for its parent.
+        if std::mem::replace(&mut self.tried_gpu, true) || self.vfork_parent.is_some() {
             return;
         }
         match Gpu::attach(&shared.library, self.threads.pid, &self.memory, self.numbers.clone()) {

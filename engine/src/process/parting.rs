@@ -73,7 +73,10 @@ impl Process {
         self.forget();
         self.memory.lift_owners(|_| true);
         // The debug library resumes the other waves.
-        let passed = self.gpu.take().map_or(Ok(()), |mut gpu| gpu.pass_faults_on());
+        let passed = self
+            .gpu
+            .take()
+            .map_or(Ok(()), |mut gpu| gpu.free_waves_halted_at_launch().and(gpu.pass_faults_on()));
         let detached = self.threads.detach(|signal: Signal| shared.settings.handling(signal).pass);
         held.and(passed).and(detached).and(self.release_vfork_parent(shared))
     }

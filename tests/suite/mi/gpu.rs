@@ -187,3 +187,21 @@ fn a_failed_call_is_caught_with_its_error() {
         ["del", "1", "hipErrorInvalidValue"]
     );
 }
+
+#[test]
+fn a_loop_that_is_running_meets_a_new_breakpoint() {
+    let gpu = Gpu::kind("gfx90a").with(&["--unkind"]);
+    let program = gpu.build("job.hip", "-O0");
+    let mut debugger = Debugger::on_gpu(&gpu, &program);
+    let mut client = Client::start(&mut debugger);
+    client.transcript("-gdb-set mi-async on \n -exec-arguments hang");
+    client.send("-exec-run");
+    client.until("@\"ready");
+    client.ask("-exec-interrupt");
+    client.until("*stopped");
+    let in_loop = field(client.ask("-thread-info").split_once("AMDGPU Wave").unwrap().1, "addr");
+    client.send("-exec-continue");
+    client.until("*running");
+    client.ask(&format!("-break-insert *{in_loop}"));
+    assert_eq!(field(client.until("*stopped").last().unwrap(), "addr"), in_loop);
+}

@@ -4,6 +4,7 @@ mod breakpoints;
 mod code_objects;
 mod faults;
 mod listings;
+mod preloading;
 mod running;
 
 use expect_test::Expect;

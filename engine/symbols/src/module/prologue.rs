@@ -7,6 +7,11 @@ use crate::dwarf::{LineTable, Unit};
 use crate::function::KERNEL_BODY_PREFIX;
 use crate::{Compiler, FileAddress, Function, Language, LocationList};
 
+/// In a kernel descriptor: how many words of its arguments the kernel wants in registers.
+const PRELOAD_COUNT_AT: u64 = 58;
+const PRELOAD_COUNT_MASK: u8 = 0x7f;
+/// Such a kernel begins with this much code for firmware that cannot do that. Other firmware skips it.
+const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 /// `push %rbp; mov %rsp,%rbp`, in its two encodings.
 const FRAME_SETUPS: [&[u8]; 2] = [&[0x55, 0x48, 0x89, 0xe5], &[0x55, 0x48, 0x8b, 0xec]];
@@ -14,6 +19,24 @@ const FRAME_SETUPS: [&[u8]; 2] = [&[0x55, 0x48, 0x89, 0xe5], &[0x55, 0x48, 0x8b,
 impl Module {
     /// Where `break function` goes for the function that is entered at `entry`.
     pub fn after_prologue(&self, entry: FileAddress) -> FileAddress {
+        let (body, start) = (self.after_own_prologue(entry), self.first_instruction(entry));
+        if (entry..start).contains(&body) { start } else { body }
+    }
+
+    /// The first that is sure to be executed, of the function that is entered at `entry`.
+    pub fn first_instruction(&self, entry: FileAddress) -> FileAddress {
+        let symbol =
+            self.gpu_architecture().and_then(|_| self.symbol_at(entry)).filter(|it| it.address == entry);
+        let mut preload = [0];
+        if let Some(descriptor) =
+            symbol.and_then(|code| self.symbol_named(&format!("{}.kd", code.linkage_name)))
+        {
+            self.read(descriptor.address.plus(PRELOAD_COUNT_AT), &mut preload);
+        }
+        if preload[0] & PRELOAD_COUNT_MASK == 0 { entry } else { entry.plus(PRELOAD_PROLOGUE_BYTES) }
+    }
+
+    fn after_own_prologue(&self, entry: FileAddress) -> FileAddress {
         let body = self.function_at(entry).and_then(|function| self.separate_kernel_body(&function));
         let entry = body.unwrap_or(entry);
         let unit = self.units_at(entry).find(|unit| unit.lines().at(entry).is_some());
