@@ -263,7 +263,8 @@ pub fn describe_data(
     let expression =
         container.map_or(Ok(name.clone()), |reference| adapter.expression_of(reference, &name))?;
     if viewpoint.evaluate(&expression, Purpose::Observe)?.address.is_none() {
-        bail!("{expression} is not in memory, so it cannot be watched.");
+        let description = format!("{expression} is not in memory, so it cannot be watched.");
+        return Ok(json!({ "dataId": null, "description": description }));
     }
     // A variable is watched until its frame ends; what it leads to outlives that.
     let is_variable = |reference| {

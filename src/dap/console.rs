@@ -95,11 +95,14 @@ impl Adapter {
 #[derive(Deserialize)]
 pub struct Completions {
     text: String,
+    line: Option<u32>,
     /// In UTF-16 code units.
     column: usize,
 }
 
-pub fn complete(adapter: &mut Adapter, Completions { text, column }: Completions) -> Result<Json> {
+pub fn complete(adapter: &mut Adapter, Completions { text, line, column }: Completions) -> Result<Json> {
+    let lines_before = line.map_or(0, |line| adapter.client.our_line(line).saturating_sub(1));
+    let text = text.lines().nth(lines_before as usize).unwrap_or_default();
     let cursor = column.saturating_sub(adapter.client.first_column());
     let before = String::from_utf16_lossy(&text.encode_utf16().take(cursor).collect::<Vec<_>>());
     let found = adapter.session.completer.complete(&before);

@@ -12,6 +12,7 @@ use super::adapter::Adapter;
 use crate::protocol::hexadecimal;
 
 const LARGEST_READ: usize = 16 << 20;
+const PAGE: usize = 4096;
 const MOST_INSTRUCTIONS: usize = 100_000;
 
 #[derive(Deserialize)]
@@ -45,8 +46,13 @@ pub struct Read {
 pub fn read(adapter: &mut Adapter, Read { location, count }: Read) -> Result<Json> {
     ensure!(count <= LARGEST_READ, "{count} bytes are too many at once; the limit is {LARGEST_READ}.");
     let (focus, address) = (adapter.session.selection.focus(), location.address()?);
-    let bytes = adapter.session.engine.call(ReadMemory { focus, address, length: count })?;
-    let unreadable = Some(count - bytes.len()).filter(|&rest| rest > 0);
+    let read = |address, length| adapter.session.engine.call(ReadMemory { focus, address, length });
+    let bytes = read(address, count)?;
+    // The editor skips so many, and asks again.
+    let mut pages =
+        (PAGE - address.offset as usize % PAGE..count).step_by(PAGE).filter(|&at| at > bytes.len());
+    let next_readable = pages.find(|&at| read(address.plus(at as u64), 1).is_ok_and(|it| !it.is_empty()));
+    let unreadable = Some(next_readable.unwrap_or(count) - bytes.len()).filter(|&rest| rest > 0);
     Ok(
         json!({ "address": format!("{:#x}", address.offset), "data": BASE64.encode(bytes), "unreadableBytes": unreadable }),
     )

@@ -150,11 +150,11 @@ impl Writer {
     }
 }
 
-/// Leaves out the fields that have no value, and makes all text safe to show.
+/// Leaves out the optional fields that have no value, and makes all text safe to show.
 fn tidy(json: &mut Json) {
     match json {
         Json::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
+            fields.retain(|name, value| !value.is_null() || name == "dataId");
             fields.values_mut().for_each(tidy);
         }
         Json::Array(items) => items.iter_mut().for_each(tidy),

@@ -159,6 +159,14 @@ fn values_are_paged_and_changed() {
         4
     );
 
+    // Nothing is mapped just below the program.
+    let start = client.watch(&frame, "(char *) ((long) main / 4096 * 4096 - 4096)")["memoryReference"].take();
+    let before =
+        client.ask("readMemory", json!({ "memoryReference": start, "offset": -5000, "count": 9000 }));
+    assert_eq!(before["unreadableBytes"], 5000);
+    let data = client.ask("dataBreakpointInfo", json!({ "frameId": frame["id"], "name": "1 + 1" }));
+    assert_eq!(data.get("dataId"), Some(&Json::Null));
+
     let primes = client.watch(&frame, "primes");
     let reference = &primes["variablesReference"];
     assert_eq!(primes["indexedVariables"], 6);
@@ -206,7 +214,8 @@ fn the_console_takes_commands_and_expressions_in_the_editors_frame() {
             .refusal("evaluate", json!({ "expression": "info nonsense", "context": "repl" }))
             .contains("nonsense")
     );
-    let completions = client.ask("completions", json!({ "text": "break sum_o", "column": 12 }));
+    let completions =
+        client.ask("completions", json!({ "text": "next\nbreak sum_o", "line": 2, "column": 12 }));
     assert_eq!(completions["targets"], json!([{ "label": "sum_of_squares", "length": 5 }]));
 
     // Only the last of a script's stops is shown, and starting afresh does not end the session.
