@@ -13,6 +13,8 @@ pub struct Call {
     pub thread: Option<u32>,
     pub lane: Option<u8>,
     pub frame: Option<u32>,
+    /// `--thread-group`.
+    pub group: Option<String>,
     /// What those come to, with the selection for whichever are missing.
     pub focus: Option<Focus>,
     /// The rest, as it was written.
@@ -39,7 +41,8 @@ impl Call {
                 "--thread" => call.thread = Some(number(&value, "the --thread option")?),
                 "--lane" => call.lane = Some(number(&value, "the --lane option")?),
                 "--frame" => call.frame = Some(number(&value, "the --frame option")?),
-                "--thread-group" | "--language" => {}
+                "--thread-group" => call.group = Some(value),
+                "--language" => {}
                 _ => break,
             }
             rest = after_value;
@@ -121,6 +124,11 @@ fn split_word(text: &str) -> Result<(String, &str)> {
         word.push(match byte {
             b'"' => return Ok((String::from_utf8_lossy(&word).into(), quoted[index + 1..].trim_start())),
             b'\\' => match bytes.next().map_or(b'\\', |(_, escaped)| escaped) {
+                b'a' => 0x07,
+                b'b' => 0x08,
+                b'e' => 0x1b,
+                b'f' => 0x0c,
+                b'v' => 0x0b,
                 b'n' => b'\n',
                 b'r' => b'\r',
                 b't' => b'\t',

@@ -61,8 +61,12 @@ impl Server {
     }
 
     pub fn file(&self, file: &SourceFile) -> Fields {
+        Fields::new().text("file", &file.name).and(self.full_name(file))
+    }
+
+    pub fn full_name(&self, file: &SourceFile) -> Fields {
         let path = source_path(&self.session.engine, file).unwrap_or_else(|| file.path.clone());
-        Fields::new().text("file", &file.name).text("fullname", path.display())
+        Fields::new().text("fullname", path.display())
     }
 
     pub fn source(&self, source: Option<&SourceLine>) -> Fields {

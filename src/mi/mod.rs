@@ -15,6 +15,7 @@ mod record;
 mod registers;
 mod running;
 mod server;
+mod symbols;
 mod threads;
 mod variable_objects;
 
@@ -60,6 +61,7 @@ const AREAS: &[Commands] = &[
     gpu::COMMANDS,
     registers::COMMANDS,
     running::COMMANDS,
+    symbols::COMMANDS,
     threads::COMMANDS,
     variable_objects::COMMANDS,
 ];

@@ -1,9 +1,10 @@
 //! The records that no command has asked for: stops, and what comes, changes and goes.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use wavebreak_api::request::{ListModules, ListTasks};
+use wavebreak_api::request::{ListModules, ListProcesses, ListTasks};
 use wavebreak_api::{
     Access, Address, Breakpoint, BreakpointId, Caught, Event, Exit, Focus, HitDetail, ModuleInfo, ProcessId,
     Signal, Space, Stop, StopReason, Task, TaskFilter, Window,
@@ -26,6 +27,8 @@ pub struct Announced {
     /// Every host thread, but of the waves only those that have had the focus.
     tasks: BTreeSet<Task>,
     process: ProcessId,
+    /// Each thread group that has been added, with its process's pid while it has one.
+    groups: BTreeMap<ProcessId, Option<u32>>,
     /// The selection when a console command began, until a stop tells of a new one.
     pub selection: Option<Focus>,
     /// The motion under way is to a place, which has a reason of its own.
@@ -38,12 +41,10 @@ impl Server {
             Event::Started { process, pid } => {
                 self.announce_all_ended();
                 self.announced.process = process;
-                self.send(
-                    "=thread-group-started",
-                    Fields::new().text("id", self.group_id()).text("pid", pid),
-                );
+                self.announce_group_start(process, pid);
                 self.announce_task(Task::Thread(threads::FIRST_THREAD));
             }
+            Event::ProcessEnded { process, exit, .. } => self.announce_group_end(process, exit),
             Event::ThreadStarted { number, .. } => self.announce_task(Task::Thread(number)),
             Event::ThreadExited { number, .. } => self.announce_end(Task::Thread(number)),
             Event::Assigned { focus, address, length } => self.announce_assignment(focus, address, length),
@@ -99,6 +100,49 @@ impl Server {
     /// With GPU code objects, and without the program itself.
     pub fn libraries(&self) -> Vec<ModuleInfo> {
         self.session.engine.call(ListModules {}).unwrap_or_default().into_iter().skip(1).collect()
+    }
+
+    pub fn announce_group(&mut self, process: ProcessId) {
+        if let Entry::Vacant(entry) = self.announced.groups.entry(process) {
+            entry.insert(None);
+            self.send("=thread-group-added", group_name(process));
+        }
+    }
+
+    fn announce_group_start(&mut self, process: ProcessId, pid: u32) {
+        self.announce_group(process);
+        if self.announced.groups.insert(process, Some(pid)) != Some(Some(pid)) {
+            self.send("=thread-group-started", group_name(process).text("pid", pid));
+        }
+    }
+
+    fn announce_group_end(&mut self, process: ProcessId, exit: Exit) {
+        if self.announced.groups.get_mut(&process).and_then(Option::take).is_some() {
+            let code = if let Exit::Code(code) = exit { Some(in_octal(code)) } else { None };
+            self.send("=thread-group-exited", group_name(process).maybe("exit-code", code));
+        }
+    }
+
+    /// A child is held, and a parent is left behind, without an event.
+    fn catch_up_on_groups(&mut self) {
+        let Ok(processes) = self.session.engine.call(ListProcesses {}) else { return };
+        let others = |id: &ProcessId| *id != self.announced.process;
+        let (listed, known): (Vec<_>, Vec<_>) = (
+            processes.iter().filter(|process| others(&process.id)).collect(),
+            self.announced.groups.keys().copied().filter(others).collect(),
+        );
+        for gone in known.into_iter().filter(|&id| listed.iter().all(|process| process.id != id)) {
+            self.announce_group_end(gone, Exit::Detached);
+        }
+        listed.iter().for_each(|process| self.announce_group_start(process.id, process.pid));
+    }
+
+    /// Whether `group` has a process, but not the current one.
+    pub fn is_other_process(&self, group: &str) -> bool {
+        let mut live = self.announced.groups.iter().filter_map(|(id, pid)| Some((id, (*pid)?)));
+        live.any(|(&id, pid)| {
+            id != self.announced.process && [format!("i{id}"), pid.to_string()].contains(&group.into())
+        })
     }
 
     fn announce_end(&mut self, task: Task) {
@@ -167,6 +211,7 @@ impl Server {
     }
 
     pub fn announce_stop(&mut self, stop: &Stop) {
+        self.catch_up_on_groups();
         self.catch_up_on_tasks();
         self.announce_task(stop.focus.task);
         self.announced.selection = self.announced.selection.and(Some(stop.focus));
@@ -203,23 +248,27 @@ impl Server {
 
     fn announce_exit(&mut self, process: ProcessId, exit: Exit) {
         self.announce_all_ended();
-        // gdb writes the code in octal.
-        let (code, stop) = match exit {
-            Exit::Code(0) => (Some("0".into()), Some(because("exited-normally"))),
-            Exit::Code(code) => {
-                (Some(format!("0{code:o}")), Some(because("exited").text("exit-code", format!("0{code:o}"))))
-            }
-            Exit::Signal(signal) => (None, Some(because("exited-signalled").and(signal_names(signal)))),
-            _ => (None, None),
+        self.announce_group_end(process, exit);
+        // The last of a family ends in the name of the first.
+        self.announce_group_end(self.announced.process, Exit::Detached);
+        self.catch_up_on_groups();
+        let stop = match exit {
+            Exit::Code(0) => because("exited-normally"),
+            Exit::Code(code) => because("exited").text("exit-code", in_octal(code)),
+            Exit::Signal(signal) => because("exited-signalled").and(signal_names(signal)),
+            _ => return,
         };
-        self.send(
-            "=thread-group-exited",
-            Fields::new().text("id", format!("i{process}")).maybe("exit-code", code),
-        );
-        if let Some(stop) = stop {
-            self.send("*stopped", stop);
-        }
+        self.send("*stopped", stop);
     }
+}
+
+fn group_name(process: ProcessId) -> Fields {
+    Fields::new().text("id", format!("i{process}"))
+}
+
+/// As gdb writes an exit code.
+fn in_octal(code: i32) -> String {
+    if code == 0 { "0".into() } else { format!("0{code:o}") }
 }
 
 fn because(reason: &str) -> Fields {

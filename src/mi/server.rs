@@ -7,7 +7,7 @@ use std::sync::mpsc::Sender;
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use wavebreak_api::Event;
+use wavebreak_api::{Event, ProcessId};
 use wavebreak_engine::Engine;
 
 use super::call::{Call, split_token};
@@ -74,7 +74,7 @@ pub fn run(engine: Engine, startup: &Startup, version: Version) -> Result<u8> {
         unanswered: None,
         block: None,
     };
-    server.send("=thread-group-added", Fields::new().text("id", "i1"));
+    server.announce_group(ProcessId(1));
     let _diversion = Diversion::to(sink)?;
     let (startup, mailbox) = (startup.clone(), server.session.mailbox.clone());
     server.session.begin(Box::new(move |interpreter| interpreter.start(&startup)))?;

@@ -125,6 +125,9 @@ fn list_groups(server: &mut Server, mut call: Call) -> Result<Fields> {
     if call.operands() == [server.group_id()] {
         return server.threads(TaskFilter::All);
     }
+    if matches!(call.operands()[..], [only] if server.is_other_process(only)) {
+        return Ok(Fields::new().tuples("threads", []));
+    }
     let group = |id: String| Fields::new().text("id", id).text("type", "process");
     let describe = |process: &ProcessInfo| {
         let id = format!("i{}", process.id);

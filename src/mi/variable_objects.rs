@@ -86,8 +86,10 @@ struct Object {
 /// Where an object's expression is evaluated.
 #[derive(Clone, PartialEq)]
 enum Binding {
-    /// In whichever frame is selected, which is also right for one that uses no locals.
+    /// In whichever frame is selected.
     Floating,
+    /// Likewise for this expression, which uses no locals, unless a local would hide one of its names there.
+    Global(String),
     /// In one lane, and in one frame however deep that comes to lie.
     Frame { focus: Focus, function: Option<String>, address: Option<Address> },
 }
@@ -95,7 +97,7 @@ enum Binding {
 impl Binding {
     fn ids(&self) -> Fields {
         match self {
-            Binding::Floating => Fields::new(),
+            Binding::Floating | Binding::Global(_) => Fields::new(),
             Binding::Frame { focus, .. } => {
                 Fields::new().text("thread-id", focus.task.number()).maybe("lane-id", focus.lane)
             }
@@ -104,8 +106,13 @@ impl Binding {
 
     /// `None` once its frame has ended.
     fn viewpoint(&self, server: &Server, call: &Call) -> Option<Viewpoint> {
-        let Binding::Frame { focus, function, address } = self else {
-            return Some(server.session.viewpoint(call.focus));
+        let (focus, function, address) = match self {
+            Binding::Floating => return Some(server.session.viewpoint(call.focus)),
+            Binding::Global(expression) => {
+                let focus = call.focus.filter(|&focus| !uses_locals(server, focus, expression));
+                return Some(server.session.viewpoint(focus));
+            }
+            Binding::Frame { focus, function, address } => (focus, function, address),
         };
         let is_own = |frame: &Frame| frame.function == *function && frame.address == *address;
         let in_task = server.session.viewpoint(Some(*focus));
@@ -247,15 +254,17 @@ fn create(server: &mut Server, call: Call) -> Result<Fields> {
 }
 
 fn binding_for(server: &Server, viewpoint: &Viewpoint, expression: &str) -> Result<Binding> {
-    let Some(focus) = viewpoint.focus else { return Ok(Binding::Floating) };
-    let locals =
-        server.session.engine.call(ListLocalsUsed { focus: Some(focus), expression: expression.into() });
     // On a GPU even `threadIdx` belongs to a lane.
-    if !focus.task.is_wave() && locals.is_ok_and(|locals| locals.is_empty()) {
-        return Ok(Binding::Floating);
-    }
+    let is_bound = |focus: &Focus| focus.task.is_wave() || uses_locals(server, *focus, expression);
+    let Some(focus) = viewpoint.focus.filter(is_bound) else { return Ok(Binding::Global(expression.into())) };
     let Frame { function, address, .. } = viewpoint.frame()?;
     Ok(Binding::Frame { focus, function, address })
+}
+
+fn uses_locals(server: &Server, focus: Focus, expression: &str) -> bool {
+    let locals =
+        server.session.engine.call(ListLocalsUsed { focus: Some(focus), expression: expression.into() });
+    !locals.is_ok_and(|locals| locals.is_empty())
 }
 
 fn delete(server: &mut Server, mut call: Call) -> Result<Fields> {

@@ -205,6 +205,8 @@ requests! {
     DescribeSource { file: SourceFile } -> Option<Compilation>;
     /// The code of a line, or of the next line that has any; for a function, of its first line.
     FindLineCode { focus: Option<Focus>, place: PlaceSpec } -> Vec<LineCode>;
+    /// Where each statement of a file begins in the code that is loaded, with its line, by address.
+    ListStatements { file: String } -> Vec<(CodeAddress, u32)>;
     FindSymbolAt { address: CodeAddress } -> Option<SymbolPlace>;
     ListModules {} -> Vec<ModuleInfo>;
     /// `pattern` is a regular expression.

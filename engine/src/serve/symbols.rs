@@ -140,6 +140,19 @@ impl Serve<FindLineCode> for Debugger {
     }
 }
 
+impl Serve<ListStatements> for Debugger {
+    fn serve(&mut self, ListStatements { file }: ListStatements) -> Result<Vec<(CodeAddress, u32)>> {
+        let mut statements = Vec::new();
+        for loaded in self.modules().iter() {
+            let own = loaded.module.statements_in(&file).into_iter();
+            statements.extend(own.map(|(address, line)| (loaded.to_run_time(address), line)));
+        }
+        ensure!(!statements.is_empty(), "No code that is loaded comes from a file named {file}.");
+        statements.sort_by_key(|&(address, _)| address);
+        Ok(statements)
+    }
+}
+
 fn line_code(modules: &ModuleMap, address: CodeAddress, source: Option<SourceLine>) -> LineCode {
     let range = modules.at(address).and_then(|loaded| {
         let range = loaded.module.line_at(loaded.to_file(address))?.range;

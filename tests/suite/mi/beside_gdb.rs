@@ -81,3 +81,19 @@ fn a_job_is_attached_to_and_its_core_opened() {
     job.send(b"again\n");
     assert!(job.hang_up().success());
 }
+
+#[test]
+fn symbols_are_listed_as_gdb_lists_them() {
+    let commands = "-symbol-info-functions --name square
+                    -symbol-info-functions --name ^[gs][rq] --type ^void
+                    -symbol-info-variables --name ^[cps][ourt][ria]
+                    -symbol-info-variables --name ^_IO_stdin_used$ --include-nondebug
+                    -symbol-info-types --name ^point$
+                    -symbol-info-functions --name no_such";
+    let program = host_program();
+    compare("mi3", &program, &replace(commands, "\n +", "\n"));
+    // gdb also lists where the code ends, as line 0.
+    let [ours, gdbs] =
+        [WAVEBREAK, "gdb"].map(|it| records(it, "mi3", &program, "-symbol-list-lines commands.c"));
+    assert_eq!(ours[0], replace(&gdbs[0], r#",\{pc="\w+",line="0"\}"#, ""));
+}

@@ -226,3 +226,31 @@ fn a_container_unfolds_to_its_elements_a_page_at_a_time() {
         ^done,changelist=[{name="ages",value="std::map with 3 elements = {[\"bob\"] = 42, [\"eve\"] = 30, [\"zoe\"] = 5}",in_scope="true",type_changed="false",has_more="0"},{name="ages.#0",value="42",in_scope="true",type_changed="false",has_more="0"}]
     "#]].assert_eq(&transcript);
 }
+
+#[test]
+fn each_process_is_one_thread_group_from_its_start_to_its_end() {
+    let program = Program::build("gcc", "tracing.c", &["-g", "-pthread"]);
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.transcript(
+        "-gdb-set detach-on-fork off \n -exec-arguments signal \n -break-insert finish \n -exec-run",
+    );
+    assert!(client.ask("-exec-continue --thread-group i2").contains("i2 is not the current process"));
+    client.transcript(
+        "inferior 2 \n inferior 1 \n inferior 2 \n -exec-continue \n inferior 1 \n -exec-continue",
+    );
+    let groups = client.peer.history.lines().filter_map(|line| line.strip_prefix("=thread-group-"));
+    let groups: Vec<_> =
+        groups.map(|line| format!("{} {}", line.split(',').next().unwrap(), field(line, "id"))).collect();
+    assert_eq!(groups, ["added i1", "started i1", "added i2", "started i2", "exited i2", "exited i1"]);
+}
+
+#[test]
+fn an_object_for_a_global_is_not_taken_for_a_local_of_its_name() {
+    let program = Program::build("gcc", "tracing.c", &["-g", "-pthread"]);
+    let mut debugger = Debugger::on(&program);
+    let mut client = Client::start(&mut debugger);
+    client.transcript("-exec-arguments signal \n -exec-run --start \n -var-create global * signalled");
+    client.transcript("-break-insert finish \n -exec-continue \n -break-insert note \n signal SIGUSR1");
+    assert_eq!(client.ask("-var-update global"), "^done,changelist=[]");
+}

@@ -114,6 +114,17 @@ impl Module {
         sorted(matches)
     }
 
+    /// Where each statement of a file begins, with its line.
+    pub fn statements_in(&self, file: &str) -> Vec<(FileAddress, u32)> {
+        let mut statements = Vec::new();
+        for (unit, files) in self.units_using(file) {
+            let is_wanted = |row: &&Row| row.is_statement && !row.is_end && files.contains(&row.file);
+            statements
+                .extend(unit.lines().rows().iter().filter(is_wanted).map(|row| (row.address, row.line)));
+        }
+        statements
+    }
+
     /// Where the program's own code begins, found through the symbol table alone.
     pub fn main_line(&self) -> Option<SourceLine> {
         self.function_match(self.fortran_main().or_else(|| self.symbol_named("main"))?.address, None).source
