@@ -58,8 +58,10 @@ impl Server {
 
     /// A front end is not notified of what it has asked for itself.
     fn add(&mut self, call: &Call, spec: BreakpointSpec, allow_pending: bool) -> Result<Breakpoint> {
-        let breakpoint =
-            self.session.engine.call(SetBreakpoint { focus: call.focus, spec, allow_pending })?;
+        // An address needs no frame, and a running program has none.
+        let focus =
+            call.focus.filter(|_| !self.session.is_running() || matches!(spec.trigger, Trigger::Watch(_)));
+        let breakpoint = self.session.engine.call(SetBreakpoint { focus, spec, allow_pending })?;
         self.announced.breakpoints.insert(breakpoint.id, breakpoint.clone());
         Ok(breakpoint)
     }

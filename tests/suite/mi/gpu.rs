@@ -202,6 +202,6 @@ fn a_loop_that_is_running_meets_a_new_breakpoint() {
     let in_loop = field(client.ask("-thread-info").split_once("AMDGPU Wave").unwrap().1, "addr");
     client.send("-exec-continue");
     client.until("*running");
-    client.ask(&format!("-break-insert *{in_loop}"));
+    assert!(client.ask(&format!("-break-insert *{in_loop}")).starts_with("^done"));
     assert_eq!(field(client.until("*stopped").last().unwrap(), "addr"), in_loop);
 }
