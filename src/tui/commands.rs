@@ -191,8 +191,14 @@ impl Worker {
         // Breakpoints outlive `file`, so a second program's state would be mixed with the first's.
         match file.filter(|_| is_first).map(|file| (file.read(), file)) {
             Some((Ok(state), file)) => {
-                self.set_breakpoints(&state);
+                let count = self.set_breakpoints(&state);
                 self.outbox.send(Message::Restored(Some((file, state))));
+                if count > 0 {
+                    self.outbox.say(Text::styled(
+                        Role::Note,
+                        format!("[Restored {} from the last session]", counted(count, "breakpoint")),
+                    ));
+                }
             }
             Some((Err(error), _)) => {
                 self.outbox.say(Text::styled(Role::Warning, format!("warning: {error:#}")))
@@ -201,7 +207,8 @@ impl Worker {
         }
     }
 
-    fn set_breakpoints(&self, state: &SavedState) {
+    /// Returns how many could be set.
+    fn set_breakpoints(&self, state: &SavedState) -> usize {
         let mut count = 0;
         for spec in state.breakpoints.iter().filter_map(|saved| saved.spec()) {
             match self.engine.call(SetBreakpoint { focus: None, spec, allow_pending: true }) {
@@ -212,12 +219,7 @@ impl Worker {
                 )),
             }
         }
-        if count > 0 {
-            self.outbox.say(Text::styled(
-                Role::Note,
-                format!("[Restored {} from the last session]", counted(count, "breakpoint")),
-            ));
-        }
+        count
     }
 }
 

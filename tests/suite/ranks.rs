@@ -188,7 +188,8 @@ fn the_screen_groups_the_ranks_of_a_job_that_is_halted() {
     terminal.wait_for(" halted ");
     terminal.enter("rank 2");
     terminal.wait_for("rank 2 alone");
-    assert!(terminal.wait_for("ends ").contains("wait_for_input at ranks.c:22"));
+    terminal.wait_for("ends ");
+    terminal.wait_for("wait_for_input at ranks.c:22");
     terminal.enter("quit");
     terminal.enter("y");
     assert!(terminal.wait_for_exit().success());

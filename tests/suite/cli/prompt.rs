@@ -8,6 +8,7 @@ use nix::sys::signal::{Signal, kill};
 
 use crate::command::host_program;
 use crate::support::debugger::Debugger;
+use crate::support::node::eventually;
 use crate::support::terminal::{CTRL_C, ENTER, TAB, Terminal, UP, text_of};
 
 const CTRL_D: &str = "\x04";
@@ -29,6 +30,11 @@ fn ask(terminal: &Terminal, keys: &str, answer: &str) {
     wait_at(terminal, &format!("{answer}\n(wavebreak)"));
 }
 
+/// The program can print before the keyboard is passed on to it.
+fn await_relay(terminal: &Terminal) {
+    assert!(eventually(|| !terminal.is_cooked()));
+}
+
 /// Runs the program until it spins, and returns its directory in /proc.
 fn spinning(terminal: &Terminal) -> String {
     let pid = |text: &str| Some(text.split_once("spinning as ")?.1.split_once('\n')?.0.to_string());
@@ -48,6 +54,7 @@ fn a_session_completes_repeats_asks_and_gives_the_program_the_keyboard() {
 
     terminal.enter("run greet");
     wait_at(&terminal, "name?");
+    await_relay(&terminal);
     terminal.enter("Adx\x7fa");
     wait_at(&terminal, "// @total\n(wavebreak)");
     terminal.wait_for("name? Ada\nhello, Ada\n");
@@ -77,6 +84,7 @@ fn ctrl_c_stops_the_program_and_what_it_left_unread_is_a_command() {
     let mut debugger = Debugger::on(&program).flags(["--no-tui", "-ex", "run spin"]);
     let terminal = open(&mut debugger);
     spinning(&terminal);
+    await_relay(&terminal);
     terminal.send("print 6 * 7\rprint 4");
     wait_at(&terminal, "print 4");
     terminal.send(CTRL_C);

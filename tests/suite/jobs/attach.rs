@@ -135,8 +135,9 @@ fn on_a_terminal_job_control_works_and_sigkill_leaves_it_sane() {
     let mut shell = gpu.command("dash");
     let terminal =
         Terminal::start(shell.arg("-i").current_dir(directory.path()).env("PS1", "shell> "), 120, 40);
-    terminal.enter(&format!("{} rounds & echo $! >pid", program.path.display()));
+    terminal.enter(&format!("{} rounds & echo $! >pid; echo noted $?", program.path.display()));
     terminal.wait_for("ready");
+    terminal.wait_for("noted 0");
     let job =
         Pid::from_raw(fs::read_to_string(directory.path().join("pid")).unwrap().trim().parse().unwrap());
 

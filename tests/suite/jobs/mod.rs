@@ -65,8 +65,11 @@ fn program(gpu: &Gpu) -> Program {
     gpu.build("job.hip", "-O0")
 }
 
+/// A debugger lets the threads go one by one.
 fn is_traced(pid: Pid) -> bool {
-    tracer_of(pid).is_some()
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let mut ids = threads.map(|thread| Pid::from_raw(thread.file_name().to_str().unwrap().parse().unwrap()));
+    ids.any(|thread| tracer_of(thread).is_some())
 }
 
 /// The process, not its thread.

@@ -24,6 +24,10 @@ pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 pub const CTRL_C: &str = "\x03";
 
+const BEGIN_FRAME: &[u8] = b"\x1b[?2026h";
+const END_FRAME: &[u8] = b"\x1b[?2026l";
+const LEAVE_PANES: &[u8] = b"\x1b[?1049l";
+
 pub struct Terminal {
     master: File,
     /// Held open, so that the terminal's modes can be read after the command has ended.
@@ -37,7 +41,24 @@ pub struct Terminal {
 struct Seen {
     emulator: vt100::Parser,
     bytes: Vec<u8>,
+    /// How many of those the emulator has had.
+    shown: usize,
     status: Option<ExitStatus>,
+}
+
+impl Seen {
+    /// Shows a frame only once it is whole, as a terminal with synchronised output does.
+    fn receive(&mut self, bytes: &[u8]) {
+        self.bytes.extend(bytes);
+        // A read may have ended within a mark.
+        let start = self.shown.saturating_sub(BEGIN_FRAME.len());
+        let last = |mark: &[u8]| self.bytes[start..].windows(mark.len()).rposition(|window| window == mark);
+        let unfinished =
+            last(BEGIN_FRAME).filter(|&begun| Some(begun) > last(END_FRAME).max(last(LEAVE_PANES)));
+        let end = unfinished.map_or(self.bytes.len(), |begun| self.shown.max(start + begun));
+        self.emulator.process(&self.bytes[self.shown..end]);
+        self.shown = end;
+    }
 }
 
 impl Terminal {
@@ -63,7 +84,12 @@ impl Terminal {
         let stream = || command_side.try_clone().unwrap();
         let mut child = session.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
 
-        let seen = Seen { emulator: vt100::Parser::new(rows, columns, 0), bytes: Vec::new(), status: None };
+        let seen = Seen {
+            emulator: vt100::Parser::new(rows, columns, 0),
+            bytes: Vec::new(),
+            shown: 0,
+            status: None,
+        };
         let shared = Arc::new((Mutex::new(seen), Condvar::new()));
         let pid = Pid::from_raw(child.id() as i32);
         let (mut reader, read) = (master.try_clone().unwrap(), shared.clone());
@@ -71,8 +97,7 @@ impl Terminal {
             let mut buffer = [0; 16384];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
                 let mut seen = lock(&read.0);
-                seen.emulator.process(&buffer[..length]);
-                seen.bytes.extend(&buffer[..length]);
+                seen.receive(&buffer[..length]);
                 read.1.notify_all();
             }
         });

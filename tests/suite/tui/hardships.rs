@@ -118,7 +118,9 @@ fn assembly_ends_at_the_edge_of_a_mapping() {
     session.send(&format!("a$pc - 4090{ENTER}{PAGE_UP}"));
     session.wait_for_row(&["000 nop"]);
     session.send(HOME);
-    assert_eq!(session.wait_for_row(&["no more code can be read here"]), 2);
+    session.wait_until("the edge at the top", |screen| {
+        text_of(screen).lines().nth(2).is_some_and(|row| row.contains("no more code can be read here"))
+    });
 }
 
 #[test]
@@ -127,7 +129,10 @@ fn a_key_writes_only_what_changes() {
     let session = Session::stopped_at(&program, "call", "src");
     session.run("print 1");
     session.wait_for("$1 = 1");
-    session.send("x");
+    // This dialog opens only once every pane has its data, after which none is drawn anew.
+    session.send(F7);
+    session.wait_for("No kernel is on a GPU");
+    session.send(&format!("{CTRL_C}x"));
     session.wait_for("(wavebreak) x");
     let before = session.bytes_written();
     // A focus event and an unbound key each make a frame, which must write nothing.

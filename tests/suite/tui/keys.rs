@@ -122,7 +122,7 @@ fn chords_work_from_the_command_line() {
     session.wait_for("a plain");
     session.send("2");
     session.wait_for("─ Wavefronts");
-    session.send("\x1b[18~");
+    session.send(F7);
     session.wait_for("No kernel is on a GPU");
     session.send(&format!("{CTRL_C}\x1bOP"));
     session.wait_for("step over");
@@ -169,6 +169,7 @@ fn the_mouse_sets_breakpoints_scrolls_and_drags() {
     (0..20).for_each(|_| session.mouse(64, 10, row));
     session.wait_for("#include <stdio.h>");
 
+    session.wait_for(" rbx ");
     session.mouse(0, 60, 3);
     session.wait_for_row(&[" rbx ", "◂"]);
 

@@ -25,6 +25,7 @@ const END: &str = "\x1b[F";
 const F4: &str = "\x1bOS";
 const F5: &str = "\x1b[15~";
 const F6: &str = "\x1b[17~";
+const F7: &str = "\x1b[18~";
 const F9: &str = "\x1b[20~";
 const F10: &str = "\x1b[21~";
 const F11: &str = "\x1b[23~";

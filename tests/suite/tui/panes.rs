@@ -166,8 +166,11 @@ fn the_console_grows_for_a_long_reply_and_scrolls_back() {
     let program = host_program();
     let session = Session::stopped_at(&program, "call", "src");
     session.run("echo needle\\n; list 1,15");
-    let screen = session.wait_for("15      }");
-    assert!(screen.contains("(wavebreak) list 1,15"), "{screen}");
+    // While there is work, Escape cancels that.
+    session.wait_until("the whole reply", |screen| {
+        let text = text_of(screen);
+        text.contains("(wavebreak) list 1,15") && text.contains("15      }") && !text.contains("Working")
+    });
     session.send(ESCAPE);
     session.wait_until_gone("(wavebreak) list 1,15");
     session.send(&PAGE_UP.repeat(20));
