@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::support::debugger::WAVEBREAK;
 use crate::support::gpu::Gpu;
 use crate::support::process::{Finished, run, with_rocm};
-
-const WAVEBREAK: &str = env!("CARGO_BIN_EXE_wavebreak");
 
 /// `command` starts wavebreak where ROCm is found, so that the empty cache causes no download.
 fn demo(mut command: Command, cache: &Path, options: &[&str]) -> Finished {

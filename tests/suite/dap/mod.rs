@@ -10,13 +10,10 @@ use std::process::Command;
 
 use serde_json::{Value as Json, json};
 
+use crate::command::host_program;
 use crate::support::debugger::Debugger;
 use crate::support::peer::Peer;
 use crate::support::program::Program;
-
-fn host_program() -> Program {
-    Program::build("gcc", "commands.c", &["-g", "-O0", "-pthread"])
-}
 
 /// Anything but a well-formed message fails the test.
 fn read_message(output: &mut BufReader<PipeReader>) -> Option<String> {

@@ -7,15 +7,12 @@ use super::{check_all, transcript_after};
 use crate::support::debugger::Debugger;
 use crate::support::dialect::Dialect;
 use crate::support::gpu::Gpu;
+use crate::support::outline::both_wave_sizes;
 use crate::support::program::Program;
 
 const SOURCE: &str = "device_values.hip";
 const IN_LANE_11: &str = "tbreak @spaces if $_lane == 11; run spaces";
 const IN_LANE_3: &str = "tbreak @kinds if lane == 3; run kinds";
-
-fn both_wave_sizes() -> impl Iterator<Item = Gpu> {
-    Gpu::each().into_iter().filter(|gpu| gpu.architecture != "gfx942")
-}
 
 /// Without what is said about stops and exits, and without the addresses that the compiler chose.
 #[track_caller]

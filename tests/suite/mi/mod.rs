@@ -11,13 +11,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::command::host_program;
 use crate::support::debugger::Debugger;
 use crate::support::peer::Peer;
 use crate::support::program::Program;
-
-fn host_program() -> Program {
-    Program::build("gcc", "commands.c", &["-g", "-O0", "-pthread"])
-}
 
 struct Client {
     peer: Peer,

@@ -9,12 +9,11 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use super::{start, wait_until};
+use crate::support::debugger::WAVEBREAK;
 use crate::support::gpu::{ARCHITECTURES, Gpu};
 use crate::support::process::{run, with_rocm};
 use crate::support::program::Program;
 use crate::support::terminal::{CTRL_C, Terminal};
-
-const WAVEBREAK: &str = env!("CARGO_BIN_EXE_wavebreak");
 
 fn shell(script: &str) -> Command {
     let mut command = Gpu::kind("gfx90a").command("sh");

@@ -7,12 +7,11 @@ use std::env;
 use std::ffi::OsStr;
 use std::process::Command;
 
+use super::debugger::WAVEBREAK;
 use super::process::with_rocm;
 use super::program::Program;
 
 pub const ARCHITECTURES: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
-
-const WAVEBREAK: &str = env!("CARGO_BIN_EXE_wavebreak");
 
 #[derive(Clone, Debug)]
 pub struct Gpu {
