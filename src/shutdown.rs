@@ -15,7 +15,6 @@ use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 use signal_hook::iterator::Signals;
 use wavebreak_engine::{Config, Engine};
 
-use crate::command::Interrupter;
 use crate::guardian;
 
 /// For a terminal whose link has stalled, or an engine that is stuck.
@@ -108,14 +107,6 @@ fn end_on(signals: &[i32], engine: &Engine) -> Result<()> {
             end(&engine, 128 + signal);
         }
     })?;
-    Ok(())
-}
-
-/// Makes SIGINT stop the program rather than end us.
-pub fn interrupt_on_sigint(interrupter: Interrupter) -> Result<()> {
-    let mut signals = Signals::new([SIGINT])?;
-    let forward = move || signals.forever().for_each(|_| interrupter.interrupt());
-    thread::Builder::new().name("interrupt".into()).spawn(forward)?;
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use anyhow::Result;
 use wavebreak_api::{Event, Progress};
 use wavebreak_symbols::Module;
 
-use crate::local::Link;
+use crate::bridge::Bridge;
 
 /// Work that is done sooner is never mentioned.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -20,14 +20,14 @@ const WORTH_INDEXING: u64 = 16 << 20;
 const PERCENT: u64 = 100;
 
 pub struct Background {
-    link: Arc<Link>,
+    bridge: Arc<Bridge>,
     fetches: Option<Sender<Weak<Module>>>,
     has_fetched: Arc<AtomicBool>,
 }
 
 impl Background {
-    pub fn new(link: Arc<Link>) -> Background {
-        Background { link, fetches: None, has_fetched: Arc::default() }
+    pub fn new(bridge: Arc<Bridge>) -> Background {
+        Background { bridge, fetches: None, has_fetched: Arc::default() }
     }
 
     /// Unpacks and indexes a large module with the processor time that nothing else wants.
@@ -48,12 +48,13 @@ impl Background {
                 drop(alive);
             });
         }
-        let (link, work) = (Arc::clone(&self.link), format!("Reading symbols from {}", short_name(module)));
+        let (bridge, work) =
+            (Arc::clone(&self.bridge), format!("Reading symbols from {}", short_name(module)));
         let module = Arc::downgrade(module);
         spawn("progress", move || {
             let fraction = || Ok(module.upgrade().map_or(1.0, |module| module.index_progress()));
             // This `fraction` cannot fail.
-            let _ = report_until_ended(&link, &work, &ended, fraction);
+            let _ = report_until_ended(&bridge, &work, &ended, fraction);
         });
     }
 
@@ -66,20 +67,20 @@ impl Background {
             drop(alive);
         });
         let work = format!("Fetching debug information for {}", short_name(module));
-        report_until_ended(&self.link, &work, &ended, || keep_waiting().map(|()| 0.0))
+        report_until_ended(&self.bridge, &work, &ended, || keep_waiting().map(|()| 0.0))
     }
 
     /// Has a library's debug information fetched in its turn; `take_fetched` tells when some has come.
     pub fn fetch_later(&mut self, module: &Arc<Module>) {
         let start = || {
             let (sender, queue) = mpsc::channel::<Weak<Module>>();
-            let (link, has_fetched) = (Arc::clone(&self.link), Arc::clone(&self.has_fetched));
+            let (bridge, has_fetched) = (Arc::clone(&self.bridge), Arc::clone(&self.has_fetched));
             spawn("debuginfod", move || {
                 let modules = queue.into_iter().filter_map(|module| module.upgrade());
                 for module in modules.filter(|module| module.fetch_debug_info()) {
                     has_fetched.store(true, Ordering::Release);
-                    let _ = link.wake.write(1);
-                    link.emit(Event::Notice(format!("Fetched debug information for {}.", module.name())));
+                    let _ = bridge.wake.write(1);
+                    bridge.emit(Event::Notice(format!("Fetched debug information for {}.", module.name())));
                 }
             });
             sender
@@ -95,7 +96,7 @@ impl Background {
 
 /// Reports progress until every sender of `ended` has gone, or `fraction` fails.
 fn report_until_ended(
-    link: &Link,
+    bridge: &Bridge,
     work: &str,
     ended: &Receiver<()>,
     fraction: impl Fn() -> Result<f64>,
@@ -105,12 +106,12 @@ fn report_until_ended(
         outcome = fraction().map(|fraction| {
             let done = (fraction * PERCENT as f64) as u64;
             if reported.replace(done) != Some(done) {
-                link.emit(Event::Progress(Some(Progress { work: work.into(), done, total: PERCENT })));
+                bridge.emit(Event::Progress(Some(Progress { work: work.into(), done, total: PERCENT })));
             }
         });
     }
     if reported.is_some() {
-        link.emit(Event::Progress(None));
+        bridge.emit(Event::Progress(None));
     }
     outcome
 }

@@ -6,27 +6,32 @@
 use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, TryRecvError};
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, ppoll};
-use wavebreak_api::Failure;
+use wavebreak_api::{Failure, Reply, Request};
 
+use crate::bridge::Bridge;
 use crate::debugger::Debugger;
 use crate::handle::Config;
 use crate::host::{ChildSignal, mailbox};
 use crate::linger;
-use crate::local::{Link, Order};
 use crate::shared::Shared;
 
-pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut children: ChildSignal) {
-    let mut debugger = Debugger::new(Shared::new(config, Arc::clone(&link)));
+pub enum Order {
+    Serve { request: Box<Request>, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
+    ShutDown { done: SyncSender<()> },
+}
+
+pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut children: ChildSignal) {
+    let mut debugger = Debugger::new(Shared::new(config, Arc::clone(&bridge)));
     loop {
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
             Err(TryRecvError::Disconnected) => return,
-            Err(TryRecvError::Empty) => wait(&debugger, inbox, &link, &mut children),
+            Err(TryRecvError::Empty) => wait(&debugger, inbox, &bridge, &mut children),
         };
         match order {
             Some(Order::Serve { request, cancels, reply }) => {
@@ -54,7 +59,7 @@ pub fn run(config: Config, link: Arc<Link>, inbox: &Receiver<Order>, mut childre
 fn wait(
     debugger: &Debugger,
     inbox: &Receiver<Order>,
-    link: &Link,
+    bridge: &Bridge,
     children: &mut ChildSignal,
 ) -> Option<Order> {
     let deadline = debugger.deadline();
@@ -62,16 +67,16 @@ fn wait(
     let has_news = || is_busy || (debugger.run.is_some() && mailbox::is_flag_up());
     let soon = linger::briefly(|| inbox.try_recv().ok().map(Some).or(has_news().then_some(None)));
     if soon.is_none() {
-        sleep(debugger, deadline, link, children);
+        sleep(debugger, deadline, bridge, children);
     }
     soon.flatten()
 }
 
 /// Waits for a request, a child's change of state, a GPU event or the run's next deadline.
-fn sleep(debugger: &Debugger, deadline: Option<Instant>, link: &Link, children: &mut ChildSignal) {
+fn sleep(debugger: &Debugger, deadline: Option<Instant>, bridge: &Bridge, children: &mut ChildSignal) {
     let timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).into());
     let notifiers = debugger.family_processes().filter_map(|process| Some(process.gpu.as_ref()?.notifier()));
-    let mut sources: Vec<PollFd> = [link.wake.as_fd(), children.as_fd()]
+    let mut sources: Vec<PollFd> = [bridge.wake.as_fd(), children.as_fd()]
         .into_iter()
         .chain(notifiers)
         .map(|source| PollFd::new(source, PollFlags::POLLIN))
@@ -80,7 +85,7 @@ fn sleep(debugger: &Debugger, deadline: Option<Instant>, link: &Link, children: 
     let _ = ppoll(&mut sources, timeout, None);
     let [requested, child_changed] = [0, 1].map(|index| sources[index].any() == Some(true));
     if requested {
-        let _ = link.wake.read();
+        let _ = bridge.wake.read();
     }
     if child_changed {
         children.clear();

@@ -7,8 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use wavebreak_api::request::{AskEach, AskProcess};
 use wavebreak_api::{Event, Failure, ProcessId, Query, Reply, Request, Survey};
 
-use crate::local::Local;
-
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Where AMD's debug library is, in place of the usual search.
@@ -42,10 +40,6 @@ impl Listeners {
 
 impl Engine {
     pub const THREAD_NAME: &str = "engine";
-
-    pub fn start(config: Config) -> anyhow::Result<Engine> {
-        Local::start(config).map(Engine::of)
-    }
 
     pub fn of(backend: impl Backend + 'static) -> Engine {
         Engine(Arc::new(backend))

@@ -5,6 +5,7 @@
 
 mod background;
 mod breakpoint;
+mod bridge;
 mod calls;
 mod code;
 mod core_file;
@@ -19,6 +20,7 @@ mod grid;
 mod handle;
 mod host;
 mod instruction;
+mod launching_functions;
 mod line_cache;
 pub mod linger;
 mod local;

@@ -1,14 +1,13 @@
 //! The engine's thread in this process, and the way to it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Sender, SyncSender};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
 
 use anyhow::Context;
-use nix::sys::eventfd::{EfdFlags, EventFd};
-use wavebreak_api::{Event, Failure, Reply, Request};
+use wavebreak_api::{Failure, Reply, Request};
 
-use crate::event_loop;
+use crate::bridge::Bridge;
+use crate::event_loop::{self, Order};
 use crate::handle::{Backend, Config, Engine, Listeners};
 use crate::host::ChildSignal;
 use crate::linger;
@@ -16,76 +15,44 @@ use crate::linger;
 /// Deeply nested types and expressions are walked by recursion.
 const STACK_SIZE: usize = 64 << 20;
 
-pub struct Local {
+struct Local {
     orders: Sender<Order>,
-    link: Arc<Link>,
+    bridge: Arc<Bridge>,
 }
 
-pub enum Order {
-    Serve { request: Box<Request>, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
-    ShutDown { done: SyncSender<()> },
-}
-
-/// What the handles and the engine's thread share.
-pub struct Link {
-    pub wake: EventFd,
-    listeners: Listeners,
-    /// How often `cancel` has been called. A request is cancelled once this has moved on.
-    cancels: AtomicU64,
-    pub before_attach: OnceLock<fn()>,
-}
-
-impl Link {
-    pub fn emit(&self, event: Event) {
-        self.listeners.emit(&event);
-    }
-
-    pub fn cancels(&self) -> u64 {
-        self.cancels.load(Ordering::Relaxed)
-    }
-}
-
-/// Tells work that no request stands directly behind that the user wants it to end.
-#[derive(Clone)]
-pub struct Cancellation(pub Arc<Link>);
-
-impl Cancellation {
-    /// Tells whether the user has cancelled since this call.
-    pub fn watch(&self) -> impl Fn() -> bool {
-        let before = self.0.cancels();
-        move || self.0.cancels() != before
+impl Engine {
+    pub fn start(config: Config) -> anyhow::Result<Engine> {
+        Local::start(config).map(Engine::of)
     }
 }
 
 impl Local {
-    pub fn start(config: Config) -> anyhow::Result<Local> {
-        let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
-        let (listeners, cancels, before_attach) = Default::default();
-        let link = Arc::new(Link { wake, listeners, cancels, before_attach });
+    fn start(config: Config) -> anyhow::Result<Local> {
+        let bridge = Arc::new(Bridge::new()?);
         let (report, installed) = mpsc::sync_channel(1);
         let (orders, inbox) = mpsc::channel();
-        let engine_link = Arc::clone(&link);
+        let engine_bridge = Arc::clone(&bridge);
         std::thread::Builder::new()
             .name(Engine::THREAD_NAME.into())
             .stack_size(STACK_SIZE)
             .spawn(move || match ChildSignal::install() {
                 Ok(children) => {
                     drop(report);
-                    event_loop::run(config, engine_link, &inbox, children);
+                    event_loop::run(config, engine_bridge, &inbox, children);
                 }
                 Err(error) => drop(report.send(error)),
             })
             .context("cannot start the engine's thread")?;
         match installed.recv() {
             Ok(error) => Err(error).context("cannot watch for child processes"),
-            Err(_) => Ok(Local { orders, link }),
+            Err(_) => Ok(Local { orders, bridge }),
         }
     }
 
     /// If the thread has ended, the order is dropped, which its sender sees as a closed channel.
     fn send(&self, order: Order) {
         if self.orders.send(order).is_ok() {
-            let _ = self.link.wake.write(1);
+            let _ = self.bridge.wake.write(1);
         }
     }
 }
@@ -93,7 +60,7 @@ impl Local {
 impl Backend for Local {
     fn serve(&self, request: Request) -> Result<Reply, Failure> {
         let (reply, answer) = mpsc::sync_channel(1);
-        self.send(Order::Serve { request: Box::new(request), cancels: self.link.cancels(), reply });
+        self.send(Order::Serve { request: Box::new(request), cancels: self.bridge.cancels(), reply });
         let prompt = linger::briefly(|| answer.try_recv().ok());
         prompt
             .map_or_else(|| answer.recv(), Ok)
@@ -101,15 +68,15 @@ impl Backend for Local {
     }
 
     fn listeners(&self) -> &Listeners {
-        &self.link.listeners
+        &self.bridge.listeners
     }
 
     fn cancel(&self) {
-        self.link.cancels.fetch_add(1, Ordering::Relaxed);
+        self.bridge.cancel();
     }
 
     fn before_attach(&self, hook: fn()) {
-        self.link.before_attach.get_or_init(|| hook);
+        self.bridge.before_attach.get_or_init(|| hook);
     }
 
     fn shut_down(&self) {

@@ -9,7 +9,6 @@ use wavebreak_api::{KernelBuilds, LaunchSpec, PlaceSpec, SourceFile};
 use wavebreak_symbols::{Module, ModuleMap, TransientSource};
 
 use crate::calls::ReturnedCall;
-use crate::shared::Shared;
 
 /// A variable whose options a runtime adds to those of each build.
 struct Appended {
@@ -62,17 +61,6 @@ pub fn arrange_debug_information(
     RunTimeSources { are_unoptimised: !stays_optimised, ..RunTimeSources::default() }
 }
 
-/// Some code compiles only when it is optimised, such as OpenCL's scans on a Radeon.
-pub fn warn_if_build_failed(shared: &mut Shared, call: &ReturnedCall) {
-    let name = call.function.name;
-    if shared.run_time_sources.are_unoptimised && call.result != 0 && BUILDING_FUNCTIONS.contains(&name) {
-        shared.warn_once(format!(
-            "{name} has failed, with -O0 added to its options.  If it succeeds without the debugger, \
-             \"set kernel-builds optimized\"."
-        ));
-    }
-}
-
 /// Whether kernels may yet appear that no file of the program holds.
 pub fn builds_kernels(modules: &ModuleMap) -> bool {
     let is_builder = |name: &str| BUILDING_LIBRARIES.iter().any(|library| name.contains(library));
@@ -107,6 +95,17 @@ struct Source {
 }
 
 impl RunTimeSources {
+    /// Some code compiles only when it is optimised, such as OpenCL's scans on a Radeon.
+    pub fn warning_about(&self, call: &ReturnedCall) -> Option<String> {
+        let name = call.function.name;
+        (self.are_unoptimised && call.result != 0 && BUILDING_FUNCTIONS.contains(&name)).then(|| {
+            format!(
+                "{name} has failed, with -O0 added to its options.  If it succeeds without the debugger, \
+                 \"set kernel-builds optimized\"."
+            )
+        })
+    }
+
     /// Gives lasting names to the sources of a code object that has just been loaded.
     pub fn adopt(&mut self, module: &Module) {
         module.rename_transient_sources(|TransientSource { path, name, md5, text }| {

@@ -9,9 +9,9 @@ use wavebreak_inspect::Session;
 
 use crate::background::Background;
 use crate::breakpoint::Breakpoints;
+use crate::bridge::{Bridge, Cancellation};
 use crate::gpu::DebugLibrary;
 use crate::handle::Config;
-use crate::local::{Cancellation, Link};
 use crate::module_cache::ModuleCache;
 use crate::process::Process;
 use crate::run_time_builds::RunTimeSources;
@@ -35,21 +35,21 @@ pub struct Shared {
     /// The process that is worked on is not the one that the front end looks at.
     pub is_visiting: bool,
     last_process: ProcessId,
-    link: Arc<Link>,
+    bridge: Arc<Bridge>,
     epoch: Epoch,
-    /// The link's count when the request that is being served was sent.
+    /// The bridge's count when the request that is being served was sent.
     cancels: u64,
     /// Each warning that `warn_once` has given.
     warned: Vec<String>,
 }
 
 impl Shared {
-    pub fn new(config: Config, link: Arc<Link>) -> Shared {
+    pub fn new(config: Config, bridge: Arc<Bridge>) -> Shared {
         Shared {
             settings: Settings::default(),
             breakpoints: Breakpoints::default(),
             session: Session::default(),
-            files: ModuleCache::new(Background::new(Arc::clone(&link))),
+            files: ModuleCache::new(Background::new(Arc::clone(&bridge))),
             library: Rc::new(DebugLibrary::new(config.dbgapi)),
             held: Vec::new(),
             skips: Skips::default(),
@@ -57,7 +57,7 @@ impl Shared {
             run_time_sources: RunTimeSources::default(),
             is_visiting: false,
             last_process: FIRST_PROCESS,
-            link,
+            bridge,
             epoch: Epoch::default(),
             cancels: 0,
             warned: Vec::new(),
@@ -66,7 +66,7 @@ impl Shared {
 
     pub fn emit(&self, event: Event) {
         if !(self.is_visiting && event.describes_current_process()) {
-            self.link.emit(event);
+            self.bridge.emit(event);
         }
     }
 
@@ -82,7 +82,7 @@ impl Shared {
     }
 
     pub fn announce_attach(&self) {
-        self.link.before_attach.get().inspect(|hook| hook());
+        self.bridge.before_attach.get().inspect(|hook| hook());
     }
 
     pub fn next_epoch(&mut self) -> Epoch {
@@ -96,7 +96,7 @@ impl Shared {
     }
 
     pub fn cancellation(&self) -> Cancellation {
-        Cancellation(Arc::clone(&self.link))
+        Cancellation(Arc::clone(&self.bridge))
     }
 
     pub fn begin_request(&mut self, cancels: u64) {
@@ -105,7 +105,7 @@ impl Shared {
 
     /// Long work calls this between its parts.
     pub fn check_cancelled(&self) -> Result<()> {
-        ensure!(self.link.cancels() == self.cancels, Failure::Cancelled);
+        ensure!(self.bridge.cancels() == self.cancels, Failure::Cancelled);
         Ok(())
     }
 }

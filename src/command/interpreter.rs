@@ -7,6 +7,8 @@ use std::sync::mpsc::Receiver;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
 use wavebreak_api::request::Interrupt;
 use wavebreak_api::{BreakpointId, Event, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
 use wavebreak_engine::Engine;
@@ -276,6 +278,14 @@ pub struct Interrupter {
 }
 
 impl Interrupter {
+    /// Makes SIGINT stop the program rather than end us.
+    pub fn heed_sigint(self) -> Result<()> {
+        let mut signals = Signals::new([SIGINT])?;
+        let forward = move || signals.forever().for_each(|_| self.interrupt());
+        std::thread::Builder::new().name("interrupt".into()).spawn(forward)?;
+        Ok(())
+    }
+
     /// Stops the program, and abandons the command that is under way.
     pub fn interrupt(&self) {
         self.interrupted.store(true, Ordering::SeqCst);

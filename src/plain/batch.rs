@@ -11,7 +11,6 @@ use wavebreak_engine::Engine;
 
 use super::streams;
 use crate::command::{Console, Interpreter, Outcome, Selection, Startup};
-use crate::shutdown;
 use crate::text::Text;
 
 #[derive(Clone, Copy)]
@@ -25,7 +24,7 @@ pub struct Report {
 pub fn run(engine: Engine, startup: &Startup, report: Report) -> Result<u8> {
     let selection = Selection::default();
     let mut interpreter = Interpreter::new(engine, selection.clone(), Box::new(Unattended(report)));
-    shutdown::interrupt_on_sigint(interpreter.interrupter())?;
+    interpreter.interrupter().heed_sigint()?;
     if report.as_json {
         interpreter.report_as_json(reserve_standard_output()?);
     }

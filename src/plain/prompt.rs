@@ -32,7 +32,7 @@ pub fn run(engine: Engine, startup: &Startup) -> Result<u8> {
         shows_progress: false,
     };
     let mut interpreter = Interpreter::new(engine, Selection::default(), Box::new(console));
-    shutdown::interrupt_on_sigint(interpreter.interrupter())?;
+    interpreter.interrupter().heed_sigint()?;
     editor.lock().complete_with(interpreter.completer());
 
     let mut outcome = interpreter.start(startup);

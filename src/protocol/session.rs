@@ -14,7 +14,6 @@ use wavebreak_engine::Engine;
 use super::worker::{Job, MailConsole, Mailbox, Message};
 use super::{Sink, Viewpoint};
 use crate::command::{Completer, Interpreter, Interrupter, Outcome, Selection};
-use crate::shutdown;
 use crate::text::{Role, Text};
 
 pub enum Report<Input> {
@@ -66,7 +65,7 @@ impl<Input: Send + 'static> Session<Input> {
         let (selection, (mailbox, inbox)) = (Selection::default(), Mailbox::open(&engine));
         let console = MailConsole { mailbox: mailbox.clone(), sink, terminal: None };
         let interpreter = Interpreter::new(engine.clone(), selection.clone(), Box::new(console));
-        shutdown::interrupt_on_sigint(interpreter.interrupter())?;
+        interpreter.interrupter().heed_sigint()?;
         mailbox.keep_collecting(&engine)?;
         Ok(Session {
             engine,

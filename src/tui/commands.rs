@@ -58,7 +58,7 @@ impl Commands {
         let console = Box::new(PaneConsole { outbox: outbox.clone(), terminal });
         let interpreter = Interpreter::new(engine.clone(), selection.clone(), console);
         let (interrupter, completer) = (interpreter.interrupter(), interpreter.completer());
-        crate::shutdown::interrupt_on_sigint(interrupter.clone())?;
+        interrupter.clone().heed_sigint()?;
         let prompt = interpreter.prompt().to_owned();
         let (jobs, queue) = mpsc::channel();
         let worker = Worker {

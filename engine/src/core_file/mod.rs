@@ -20,13 +20,12 @@ use object::read::elf::ProgramHeader;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{Mapping, Settings};
 
-pub use self::notes::{Notes, RecordedThread};
+pub use self::notes::Notes;
 use self::part::{Part, build_of, read_up_to};
 pub use self::write::write;
+use crate::host::PAGE;
 use crate::host::live::DELETED;
 use crate::host::loader::auxiliary_value;
-
-pub const PAGE: u64 = 4096;
 
 pub struct Core {
     pub notes: Notes,

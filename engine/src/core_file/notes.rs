@@ -10,6 +10,7 @@ use wavebreak_api::{Mapping, Signal};
 
 use super::PAGE;
 use super::part::Header;
+use crate::host::RecordedThread;
 
 const OWNER_OF_GPU_STATE: &[u8] = b"AMDGPU";
 const GPU_STATE: NoteType = NoteType(33);
@@ -27,16 +28,6 @@ pub struct Notes {
     /// Without their permissions.
     pub files: Vec<Mapping>,
     pub gpu_state: Option<Vec<u8>>,
-}
-
-#[derive(Clone)]
-pub struct RecordedThread {
-    pub tid: u32,
-    pub signal: Option<Signal>,
-    /// The bytes of `user_regs_struct`.
-    pub general: Vec<u8>,
-    /// The `xsave` area, or as much of it as there is.
-    pub extended: Vec<u8>,
 }
 
 /// `elf_prstatus`

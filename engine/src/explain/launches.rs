@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use wavebreak_api::*;
 
 use super::places;
+use crate::launching_functions::launching_functions;
 use crate::memory::{Owner, Trap};
 use crate::process::Process;
-use crate::run::launching_functions;
 use crate::shared::Shared;
 
 const MOST_RECORDS: usize = 1 << 14;

@@ -21,7 +21,6 @@ use self::objects::Objects;
 use self::tracking::{Pace, Tracking};
 use crate::calls::ReturnedCall;
 use crate::process::Process;
-use crate::run_time_builds::warn_if_build_failed;
 use crate::shared::Shared;
 
 /// An API, the libraries that offer it, and what each of its calls means.
@@ -82,7 +81,9 @@ impl Process {
         tracking.count_call(if must_keep_its_speed { Pace::SPARING } else { Pace::USUAL });
         let goes_on = tracking.is_active();
 
-        warn_if_build_failed(shared, returned);
+        if let Some(warning) = shared.run_time_sources.warning_about(returned) {
+            shared.warn_once(warning);
+        }
         let thread = self.threads.numbered(returned.thread)?;
         let mut call = Call::new(returned, thread, &self.memory, &mut shared.run_time_sources)?;
         // What cannot be read or is not known is left out.

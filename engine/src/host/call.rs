@@ -14,7 +14,7 @@ use wavebreak_inspect::{CallResult, FunctionCall};
 use super::ptrace::{self, Pace, Status, Wait};
 use super::registers::{XSAVE_PARTS_IN_USE, XSAVE_X87, XSAVE_XMM};
 use super::single_step::{ASYNCHRONOUS_SIGNALS, is_entering_syscall};
-use crate::local::Cancellation;
+use crate::bridge::Cancellation;
 use crate::memory::{Memory, Trap};
 
 const DIRECTION_FLAG: u64 = 1 << 10;

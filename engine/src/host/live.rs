@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
 use wavebreak_api::Mapping;
 
+use super::PAGE;
 use super::mappings::{self, Usage};
-use crate::core_file::PAGE;
 
 /// What the kernel adds to the name of a file that has been removed, or replaced by another.
 pub const DELETED: &str = " (deleted)";

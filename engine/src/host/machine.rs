@@ -15,8 +15,8 @@ use super::disassemble::{Syntax, decode};
 use super::ptrace;
 use super::registers::{Home, REGISTERS, XSAVE_PARTS_IN_USE};
 use super::threads::Thread;
+use crate::bridge::Cancellation;
 use crate::instruction::LONGEST_INSTRUCTION;
-use crate::local::Cancellation;
 use crate::memory::Memory;
 
 /// x87, SSE and AVX, in the `xsave` area's header.

@@ -23,3 +23,6 @@ mod thread_name;
 pub mod threads;
 
 pub use child_signal::ChildSignal;
+pub use recorded::RecordedThread;
+
+pub const PAGE: u64 = 4096;

@@ -4,23 +4,33 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
+use wavebreak_api::Signal;
 
 use super::machine::word_at;
 use super::ptrace;
 use super::threads::{Thread, Threads};
-use crate::core_file::{Notes, RecordedThread};
 use crate::task::TaskNumbers;
+
+#[derive(Clone)]
+pub struct RecordedThread {
+    pub tid: u32,
+    pub signal: Option<Signal>,
+    /// The bytes of `user_regs_struct`.
+    pub general: Vec<u8>,
+    /// The `xsave` area, or as much of it as there is.
+    pub extended: Vec<u8>,
+}
 
 impl Threads {
     /// Numbered as they were while they lived, as far as their ids tell.
-    pub fn recorded(notes: &Notes, numbers: TaskNumbers) -> Threads {
-        let mut threads = Threads::none(Pid::from_raw(notes.pid as i32), numbers);
+    pub fn recorded(pid: u32, name: &str, recorded: &[Rc<RecordedThread>], numbers: TaskNumbers) -> Threads {
+        let mut threads = Threads::none(Pid::from_raw(pid as i32), numbers);
         threads.is_recorded = true;
-        let mut in_order = notes.threads.clone();
-        in_order.sort_by_key(|thread| thread.tid.wrapping_sub(notes.pid));
+        let mut in_order = recorded.to_vec();
+        in_order.sort_by_key(|thread| thread.tid.wrapping_sub(pid));
         for recorded in in_order {
             let thread = threads.add(Pid::from_raw(recorded.tid as i32));
-            (thread.given_name, thread.recorded) = (Some(notes.name.clone()), Some(Rc::clone(&recorded)));
+            (thread.given_name, thread.recorded) = (Some(name.into()), Some(Rc::clone(&recorded)));
         }
         threads
     }

@@ -13,13 +13,13 @@ use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
 
+use super::RecordedThread;
 use super::children::Children;
 use super::debug_registers::{self, Slot};
 use super::mailbox;
 use super::out_of_line::Detour;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::single_step::is_entering_syscall;
-use crate::core_file::RecordedThread;
 use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
 

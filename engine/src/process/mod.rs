@@ -1,5 +1,6 @@
 //! One debugged process: its threads, its GPUs, its memory and its modules.
 
+mod escapes;
 mod launcher;
 mod modules;
 mod parting;
@@ -16,6 +17,7 @@ use nix::unistd::Pid;
 use wavebreak_api::{CodeAddress, Event, Focus, Origin, ProcessId, StopReason, Task};
 use wavebreak_symbols::ModuleMap;
 
+pub use escapes::{Escape, find_escapes};
 pub use modules::relocate_breakpoints;
 
 use crate::code::Code;
@@ -44,11 +46,11 @@ pub struct Process {
     /// Its last stop, unless it was only interrupted.
     pub own_stop: Option<(Focus, StopReason)>,
     /// Found when a thread is first stepped.
-    pub escapes: Option<Vec<(CodeAddress, crate::run::Escape)>>,
+    pub escapes: Option<Vec<(CodeAddress, Escape)>>,
     pub notes: crate::explain::Notes,
     copies: Copies,
     pub explorer: crate::explorer::Explorer,
-    cancellation: crate::local::Cancellation,
+    cancellation: crate::bridge::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
     tried_gpu: bool,

@@ -12,8 +12,9 @@ use wavebreak_symbols::{FileAddress, LoadedModule, Module};
 
 use super::Process;
 use super::modules::RUNTIME_NAME;
-use crate::core_file::{self, Core, Notes, PAGE};
+use crate::core_file::{self, Core, Notes};
 use crate::gpu::Gpu;
+use crate::host::PAGE;
 use crate::host::live::DELETED;
 use crate::host::loader::{Library, Loader, auxiliary_value, read_vdso};
 use crate::host::threads::Threads;
@@ -36,7 +37,8 @@ impl Process {
         shared: &mut Shared,
     ) -> Result<Process> {
         let numbers = TaskNumbers::default();
-        let threads = Threads::recorded(&core.notes, numbers.clone());
+        let threads =
+            Threads::recorded(core.notes.pid, &core.notes.name, &core.notes.threads, numbers.clone());
         let memory = Memory::of(Target::Core(Box::new(core)));
         let mut process =
             Process { origin: Origin::Core, ..Process::of(id, threads, memory, numbers, shared) };

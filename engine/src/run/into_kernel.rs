@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::{CodeAddress, Focus, QueueId, SourceLine, Task};
-use wavebreak_symbols::{LoadedModule, ModuleMap};
+use wavebreak_symbols::LoadedModule;
 
 use super::probe::Probe;
 use super::regions::entrances;
@@ -16,43 +16,12 @@ use super::stepper::Awaiting;
 use super::{Cause, Runner};
 use crate::gpu::{Gpu, Packet, kernel_entries};
 use crate::host::ptrace;
+use crate::launching_functions::{OPENCL, launching_functions};
 use crate::memory::{Owner, Trap};
 use crate::process::Process;
 
-const OPENCL: &str = "libOpenCL.";
-const LAUNCHING_FUNCTIONS: [(&str, &[&str]); 4] = [
-    (
-        "libamdhip64.",
-        &[
-            "hipLaunchKernel",
-            "hipLaunchKernel_spt",
-            "hipExtLaunchKernel",
-            "hipLaunchCooperativeKernel",
-            "hipModuleLaunchKernel",
-            "hipModuleLaunchCooperativeKernel",
-            "hipExtModuleLaunchKernel",
-            "hipGraphLaunch",
-        ],
-    ),
-    (OPENCL, &["clEnqueueNDRangeKernel", "clEnqueueTask"]),
-    ("libomptarget.", &["__tgt_target_kernel", "__tgt_target_kernel_nowait"]),
-    ("libgomp.", &["GOMP_target_ext", "GOACC_parallel_keyed"]),
-];
-
 /// OpenCL leaves it to a thread of its own to write the packet, which may take this long after the call.
 const SUBMISSION_PATIENCE: Duration = Duration::from_secs(3);
-
-/// Those that are loaded, by name and entry.
-pub fn launching_functions(modules: &ModuleMap) -> Vec<(&'static str, CodeAddress)> {
-    let mut found = Vec::new();
-    for (library, names) in LAUNCHING_FUNCTIONS {
-        for loaded in modules.iter().filter(|loaded| loaded.name.contains(library)) {
-            let entry = |&name| Some((name, loaded.to_run_time(loaded.module.symbol_named(name)?.address)));
-            found.extend(names.iter().filter_map(entry));
-        }
-    }
-    found
-}
 
 pub struct IntoKernel {
     /// The number of each queue's next packet at the launch, once that has come.

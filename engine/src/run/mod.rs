@@ -39,11 +39,9 @@ use crate::plan::Arrival;
 use crate::process::Process;
 use crate::shared::Shared;
 use errand::Errand;
-pub use into_kernel::launching_functions;
 use scope::Scope;
 use stepper::Stepper;
 pub use stepper::{physical_frame, return_of};
-pub use unwinding::Escape;
 
 /// How long steps may follow each other before requests get their turn.
 const SLICE: Duration = Duration::from_millis(10);

@@ -3,38 +3,15 @@
 use anyhow::Result;
 use wavebreak_api::{CodeAddress, Task};
 use wavebreak_inspect::{Machine, named_register};
-use wavebreak_symbols::ModuleMap;
 
 use super::Runner;
 use crate::memory::{Owner, Trap};
+use crate::process::{Escape, find_escapes};
 
 /// In glibc's `jmp_buf`, and in its thread control block the guard that the pc is hidden with.
 const JUMP_BUFFER_PC: u64 = 56;
 const POINTER_GUARD: u64 = 0x30;
 const POINTER_ROTATION: u32 = 17;
-
-/// A function that is told where the thread is about to land.
-#[derive(Clone, Copy)]
-pub enum Escape {
-    /// An exception's unwinder gets the handler's address as its second argument.
-    Exception,
-    LongJump,
-}
-
-pub fn find_escapes(modules: &ModuleMap) -> Vec<(CodeAddress, Escape)> {
-    let functions = [
-        ("_Unwind_SetIP", Escape::Exception),
-        ("siglongjmp", Escape::LongJump),
-        ("__longjmp_chk", Escape::LongJump),
-    ];
-    let hosts = modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_none());
-    let found = hosts.flat_map(|loaded| {
-        functions.map(|(name, escape)| {
-            Some((loaded.to_run_time(loaded.module.symbol_named(name)?.address), escape))
-        })
-    });
-    found.flatten().collect()
-}
 
 impl Runner<'_> {
     pub(super) fn watch_for_escapes(&mut self) -> Result<()> {

@@ -28,7 +28,7 @@ fn transcript(gpu: &Gpu, program: &Program, setup: &str, commands: &str) -> Stri
 
 /// One session for each wave size.
 fn sessions(program: impl Fn(&Gpu) -> Program, setup: &str, commands: &str) -> Vec<String> {
-    both_wave_sizes().map(|gpu| transcript(&gpu, &program(&gpu), setup, commands)).collect()
+    both_wave_sizes().iter().map(|gpu| transcript(gpu, &program(gpu), setup, commands)).collect()
 }
 
 fn built_with(flags: &'static [&str]) -> impl Fn(&Gpu) -> Program {

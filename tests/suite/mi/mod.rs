@@ -14,7 +14,6 @@ use regex::Regex;
 use crate::command::host_program;
 use crate::support::debugger::Debugger;
 use crate::support::peer::Peer;
-use crate::support::program::Program;
 
 struct Client {
     peer: Peer,
