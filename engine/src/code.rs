@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use wavebreak_api::CodeAddress;
 use wavebreak_inspect::Machine;
 use wavebreak_symbols::{LoadedModule, ModuleMap};
 
 use crate::gpu::{Architecture, DebugLibrary};
 use crate::host::disassemble::{self, Syntax};
-use crate::instruction::{Decoded, Flow, LONGEST_INSTRUCTION};
+use crate::instruction::{Decoded, Flow, bytes_at};
 use crate::plan::{CodeKind, InlinedCall, Position};
 use crate::skip::Skips;
 
@@ -32,7 +32,7 @@ impl Code<'_> {
     }
 
     pub fn decode(&self, address: CodeAddress, syntax: Syntax) -> Result<Decoded> {
-        let bytes = self.bytes_at(address)?;
+        let bytes = bytes_at(&*self.machine, address)?;
         Ok(match self.architecture_at(address)? {
             Some(gpu) => gpu.decode(&bytes, address),
             None => disassemble::decode(&bytes, address, syntax),
@@ -41,24 +41,17 @@ impl Code<'_> {
 
     pub fn flow(&self, address: CodeAddress) -> Option<(u64, Flow)> {
         match self.architecture_at(address).ok()? {
-            Some(gpu) => gpu.flow(&self.bytes_at(address).ok()?, address),
+            Some(gpu) => gpu.flow(&bytes_at(&*self.machine, address).ok()?, address),
             None => self.decode(address, Syntax::Att).ok().map(|decoded| (decoded.size(), decoded.flow)),
         }
     }
 
     pub fn is_barrier(&self, address: CodeAddress) -> bool {
-        let (Ok(Some(gpu)), Ok(bytes)) = (self.architecture_at(address), self.bytes_at(address)) else {
+        let (Ok(Some(gpu)), Ok(bytes)) = (self.architecture_at(address), bytes_at(&*self.machine, address))
+        else {
             return false;
         };
         gpu.is_barrier(&bytes, address)
-    }
-
-    fn bytes_at(&self, address: CodeAddress) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; LONGEST_INSTRUCTION];
-        let count = self.machine.read_some(address.into(), None, &mut bytes);
-        ensure!(count > 0, "Cannot access memory at address {address}");
-        bytes.truncate(count);
-        Ok(bytes)
     }
 }
 

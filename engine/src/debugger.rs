@@ -50,6 +50,14 @@ impl Debugger {
         Ok((self.process.as_mut().ok_or(Failure::NoProcess)?, &mut self.shared))
     }
 
+    pub fn ensure_no_process(&self) -> Result<()> {
+        ensure!(
+            self.process.is_none(),
+            "A program is being debugged already; \"detach\" or \"kill\" it first."
+        );
+        Ok(())
+    }
+
     /// When `advance` must be called even if nothing happens.
     pub fn deadline(&self) -> Option<Instant> {
         let mail = mailbox::take_new_mail().then(Instant::now);

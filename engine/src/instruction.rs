@@ -1,10 +1,14 @@
 //! A decoded instruction of the host or of a GPU.
 
+use anyhow::{Result, ensure};
 use wavebreak_api::CodeAddress;
 use wavebreak_inspect::Disassembled;
+use wavebreak_inspect::Machine;
 
 /// In bytes, on any architecture.
 pub const LONGEST_INSTRUCTION: usize = 20;
+/// `s_barrier`.
+pub const BARRIER_SIZE: u64 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Decoded {
@@ -46,4 +50,13 @@ impl Flow {
             Flow::Next | Flow::Unknown => None,
         }
     }
+}
+
+/// Enough for one instruction, or as many as can be read.
+pub fn bytes_at(machine: &dyn Machine, address: CodeAddress) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; LONGEST_INSTRUCTION];
+    let count = machine.read_some(address.into(), None, &mut bytes);
+    ensure!(count > 0, "Cannot access memory at address {address}");
+    bytes.truncate(count);
+    Ok(bytes)
 }

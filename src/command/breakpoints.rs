@@ -156,7 +156,7 @@ impl Interpreter {
         };
         self.set_convenience("bpnum", breakpoint.id);
         self.say(breakpoint_list::announcement(&breakpoint));
-        if let (None, Some(line)) = (focus, lines(&breakpoint).next()) {
+        if let (None, Some(line)) = (focus, lines_of(&breakpoint).next()) {
             self.selection.update(|selected| selected.line = Some(line.clone()));
         }
         Ok(())
@@ -268,7 +268,7 @@ fn clear(interpreter: &mut Interpreter, text: &str) -> Result<()> {
         PlaceSpec::Address { .. } => {
             breakpoint.locations.iter().any(|at| Some(at.place.address.0) == address)
         }
-        PlaceSpec::Line { .. } => lines(breakpoint).any(|at| Some(at) == line.as_ref()),
+        PlaceSpec::Line { .. } => lines_of(breakpoint).any(|at| Some(at) == line.as_ref()),
         PlaceSpec::Function { .. } => false,
     };
     let ids: Vec<_> =
@@ -286,9 +286,10 @@ fn clear(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn lines(breakpoint: &Breakpoint) -> impl Iterator<Item = &SourceLine> {
+/// The lines that a breakpoint is on, or will be on when device code is loaded.
+pub fn lines_of(breakpoint: &Breakpoint) -> impl Iterator<Item = &SourceLine> {
     let awaited = breakpoint.awaits_device_code.iter().filter_map(|code| code.source.as_ref());
-    awaited.chain(breakpoint.locations.iter().filter_map(|location| location.place.source.as_ref()))
+    breakpoint.locations.iter().filter_map(|location| location.place.source.as_ref()).chain(awaited)
 }
 
 fn change_each(interpreter: &mut Interpreter, list: &str, change: BreakpointChange) -> Result<()> {

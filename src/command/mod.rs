@@ -55,6 +55,7 @@ mod threads;
 pub mod watchpoints;
 mod work_items;
 
+pub use breakpoints::lines_of;
 pub use completion::{Completer, Completions};
 pub use console::Console;
 pub use describe::frame as describe_frame;

@@ -16,6 +16,7 @@ use super::program_screen::ProgramScreen;
 use super::settings::{Keymap, Theme};
 use super::transcript::Transcript;
 use crate::command::Selected;
+use crate::command::lines_of;
 
 pub struct Context {
     pub data: Data,
@@ -109,10 +110,4 @@ fn is_pending_at(breakpoint: &Breakpoint, at: &SourceLine) -> bool {
 /// Host and device code may give one file two names.
 pub fn is_same_line(one: &SourceLine, other: &SourceLine) -> bool {
     one.line == other.line && one.file.path == other.file.path
-}
-
-/// The lines that a breakpoint is on, or will be on when device code is loaded.
-pub fn lines_of(breakpoint: &Breakpoint) -> impl Iterator<Item = &SourceLine> {
-    let awaited = breakpoint.awaits_device_code.iter().filter_map(|code| code.source.as_ref());
-    breakpoint.locations.iter().filter_map(|location| location.place.source.as_ref()).chain(awaited)
 }

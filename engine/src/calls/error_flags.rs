@@ -11,6 +11,7 @@ use wavebreak_api::{Api, ApiContext, CodeAddress, TaskNumber};
 use wavebreak_calls::{Failing, FunctionId};
 
 use super::entries::Beginning;
+use super::returns::RETURN_ADDRESS_SIZE;
 use super::{Arrival, ReturnedCall};
 use crate::host::ptrace;
 use crate::process::Process;
@@ -18,7 +19,6 @@ use crate::shared::Shared;
 
 pub const GET_ERROR: &str = "glGetError";
 const STACK_ALIGNMENT: u64 = 16;
-const RETURN_ADDRESS_SIZE: u64 = 8;
 
 #[derive(Default)]
 pub struct ErrorFlags {

@@ -11,7 +11,7 @@ use crate::memory::{Memory, Owner, Trap};
 use crate::process::Process;
 use crate::shared::Shared;
 
-const RETURN_ADDRESS_SIZE: u64 = 8;
+pub(super) const RETURN_ADDRESS_SIZE: u64 = 8;
 const LONGEST_FUNCTION_NAME: usize = 128;
 const PAGE_SIZE: u64 = 4096;
 /// What HIP's queries answer while work is under way.

@@ -17,11 +17,11 @@ use wavebreak_inspect::{CallStack, Disassembled, Machine, RegisterDescription, R
 use super::places;
 use crate::code;
 use crate::gpu::{Gpu, Wave};
+use crate::instruction::BARRIER_SIZE;
 use crate::instruction::LONGEST_INSTRUCTION;
 use crate::process::Process;
 use crate::shared::Shared;
 
-const BARRIER_SIZE: u64 = 4;
 const MOST_FRAMES: u32 = 256;
 /// Where each wave's stack has an address of its own, no precedent ever fits.
 const MOST_PRECEDENTS: usize = 16;

@@ -16,7 +16,7 @@ use super::ptrace;
 use super::registers::{Home, REGISTERS, XSAVE_PARTS_IN_USE};
 use super::threads::Thread;
 use crate::bridge::Cancellation;
-use crate::instruction::LONGEST_INSTRUCTION;
+use crate::instruction::bytes_at;
 use crate::memory::Memory;
 
 /// x87, SSE and AVX, in the `xsave` area's header.
@@ -162,10 +162,7 @@ impl Machine for ThreadMachine {
 }
 
 pub fn disassemble_in(machine: &dyn Machine, address: CodeAddress) -> Result<Disassembled> {
-    let mut bytes = [0; LONGEST_INSTRUCTION];
-    let count = machine.read_some(address.into(), None, &mut bytes);
-    ensure!(count > 0, "Cannot access memory at address {address}");
-    Ok(decode(&bytes[..count], address, Syntax::Att).into())
+    Ok(decode(&bytes_at(machine, address)?, address, Syntax::Att).into())
 }
 
 pub fn convert_on_host(address: Address, space: Space) -> Result<Address> {

@@ -94,6 +94,11 @@ impl Process {
         self.threads.pid.as_raw() as u32
     }
 
+    /// The event that makes it the front ends' current process.
+    pub fn started(&self) -> Event {
+        Event::Started { process: self.id, pid: self.pid() }
+    }
+
     /// It has not been activated yet.
     pub fn is_new(&self) -> bool {
         self.modules.iter().next().is_none()

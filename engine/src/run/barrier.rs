@@ -9,9 +9,8 @@ use wavebreak_api::{CodeAddress, Event, RegisterShape, StepWidth, Task};
 use super::Runner;
 use super::scope::Members;
 use super::stepper::Awaiting;
+use crate::instruction::BARRIER_SIZE;
 use crate::memory::Owner;
-
-const BARRIER_SIZE: u64 = 4;
 
 impl Runner<'_> {
     /// This also finds out that the wave has ended, of which there is no event while it runs freely.

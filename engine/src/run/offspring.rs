@@ -72,7 +72,7 @@ impl Runner<'_> {
 
         let child = self.adopt(fork.child)?;
         let parent = std::mem::replace(self.process, child);
-        self.shared.emit(Event::Started { process: self.process.id, pid: self.process.pid() });
+        self.shared.emit(self.process.started());
         if fork.shares_memory {
             self.process.vfork_parent = Some(Box::new(parent));
         } else {
@@ -108,7 +108,7 @@ impl Runner<'_> {
             self.process.id = self.shared.next_process_id();
             self.run.origin.process = self.process.id;
             self.notice(format!("[New inferior {}]", self.process.id));
-            self.shared.emit(Event::Started { process: self.process.id, pid: self.process.pid() });
+            self.shared.emit(self.process.started());
         }
         self.process.load_image(self.shared)?;
         let program = self.process.program_name();

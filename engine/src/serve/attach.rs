@@ -17,10 +17,7 @@ use crate::shared::{FIRST_PROCESS, Shared};
 impl Serve<Attach> for Debugger {
     fn serve(&mut self, Attach { pid }: Attach) -> Result<Opened> {
         self.shared.announce_attach();
-        ensure!(
-            self.process.is_none(),
-            "A program is being debugged already; \"detach\" or \"kill\" it first."
-        );
+        self.ensure_no_process()?;
         let pid = attachable(pid)?;
         let mut process = Process::new(FIRST_PROCESS, pid, false, &self.shared).map_err(|_| refusal(pid))?;
         process.origin = Origin::Attached;
@@ -37,7 +34,7 @@ impl Serve<Attach> for Debugger {
             self.relocate_breakpoints();
             return Err(error);
         }
-        self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
+        self.shared.emit(process.started());
         let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);
         self.process = Some(process);
         self.start(Run::as_found(focus, None));

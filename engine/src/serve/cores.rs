@@ -12,10 +12,7 @@ use crate::shared::FIRST_PROCESS;
 
 impl Serve<OpenCore> for Debugger {
     fn serve(&mut self, OpenCore { paths }: OpenCore) -> Result<Opened> {
-        ensure!(
-            self.process.is_none(),
-            "A program is being debugged already; \"detach\" or \"kill\" it first."
-        );
+        self.ensure_no_process()?;
         let core = Core::open(&paths, self.program.clone(), &self.shared.settings)?;
         let first = core.notes.threads.first().map(|thread| (thread.tid, thread.signal));
         let named = self.program_modules.iter().next().cloned();
@@ -29,7 +26,7 @@ impl Serve<OpenCore> for Debugger {
         // The host only aborts in answer to a wave's fault, which is the thing to show.
         let signal =
             first.and_then(|(_, signal)| signal).filter(|_| !process.gpu.iter().any(|gpu| gpu.has_fault()));
-        self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
+        self.shared.emit(process.started());
         self.process = Some(process);
         self.start(Run::as_found(focus, signal));
         Ok(Opened { process: focus.process, program, paused_for: Default::default() })

@@ -134,7 +134,7 @@ impl Serve<Launch> for Debugger {
         if spec.job.is_some() {
             (process.origin, process.shares_terminal) = (Origin::Attached, false);
         }
-        self.shared.emit(Event::Started { process: process.id, pid: process.pid() });
+        self.shared.emit(process.started());
         if let Err(error) = process.activate(&mut self.shared) {
             self.kill();
             return Err(error);

@@ -5,10 +5,11 @@ use ratatui::layout::Size;
 use wavebreak_api::{Breakpoint, Trigger};
 
 use super::{Kind, Outline, Pane};
+use crate::command::lines_of;
 use crate::command::watchpoints;
 use crate::counting::counted;
 use crate::tui::action::Action;
-use crate::tui::context::{Context, lines_of};
+use crate::tui::context::Context;
 use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::Row;
