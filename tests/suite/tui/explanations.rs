@@ -13,10 +13,10 @@ fn a_running_program_is_sampled_and_runs_on_and_a_fault_has_its_panes() {
     session.run("tui new-layout mine stacks 3 hang 2 waves 2 cmd 1; layout mine; run branch");
     session.wait_for("received signal SIGINT");
     session.run("continue");
-    session.wait_for(" running ");
+    session.wait_until_running();
     session.run("hang");
     session.wait_for("2 waves at the barrier in hand_over");
-    session.wait_for(" running ");
+    session.wait_until_running();
     session.send(F6);
     session.wait_for_row(&["2 at barrier", "(0-1,0,0)/0"]);
     session.wait_for_row(&["dispatch", "2 of 2 groups on the GPU"]);

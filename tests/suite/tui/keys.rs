@@ -38,13 +38,13 @@ fn a_running_program_is_halted() {
     session.send(&format!("{SINGLE_KEYS}r"));
     session.wait_for("spinning");
     for key in [CTRL_C, F6, "h"] {
-        session.wait_for(" running ");
+        session.wait_until_running();
         session.send(key);
         session.wait_for(" halted ");
         session.wait_at("spin");
         session.send("c");
     }
-    session.wait_for(" running ");
+    session.wait_until_running();
     session.send("b");
     session.wait_for(" breakpoint 1 ");
 }

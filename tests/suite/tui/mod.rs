@@ -94,6 +94,12 @@ impl<'a> Session<'a> {
         text_of(&self.wait_until(&format!("{text:?} to go"), |screen| !text_of(screen).contains(text)))
     }
 
+    /// By the status line alone, since a pane may have the word too.
+    #[track_caller]
+    fn wait_until_running(&self) {
+        self.wait_until("the program to run", |screen| text_of(screen).starts_with(" running "));
+    }
+
     /// Waits until the source pane marks this line as the current one.
     #[track_caller]
     fn wait_at(&self, mark: &str) -> u16 {
