@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use wavebreak_api::request::{Attach, Serve};
-use wavebreak_api::{Event, LaneMask, Opened, Origin};
+use wavebreak_api::{LaneMask, Opened, Origin};
 use wavebreak_symbols::Module;
 
 use crate::debugger::Debugger;

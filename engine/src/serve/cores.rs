@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::{OpenCore, Serve, WriteCore};
-use wavebreak_api::{Event, LaneMask, Opened, Origin, ProgramInfo, Task, WrittenCore};
+use wavebreak_api::{LaneMask, Opened, Origin, ProgramInfo, Task, WrittenCore};
 
 use crate::core_file::Core;
 use crate::debugger::Debugger;
