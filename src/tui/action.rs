@@ -191,7 +191,6 @@ mod tests {
     use expect_test::expect_file;
 
     use super::*;
-    use crate::tui::panes::KINDS;
 
     const INTRODUCTION: &str = "\
 # Keys
@@ -200,20 +199,9 @@ mod tests {
 
 These are the keys of [the full-screen interface](reference/tui.md), where F1 lists them too. Function keys and keys
 with Ctrl or Alt always work. The others work in the panes: Esc goes there from the command line, and back. Ctrl+C
-always halts the program. [config.toml](reference/configuration.md) binds other keys to the actions' names.
+always halts the program. [config.toml](reference/configuration.md) binds other keys to the actions' names, and
+[the list of panes](reference/tui.md#panes) says what the keys do in each.
 ";
-
-    fn code(keys: &[&str]) -> String {
-        keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ")
-    }
-
-    fn pane_keys(hints: &[(Action, &str)]) -> String {
-        let hint = |&(action, what): &(Action, &str)| {
-            let keys = definitions().find(|definition| definition.action == action).unwrap().keys;
-            format!("{} {what}", code(&keys[..1]))
-        };
-        hints.iter().map(hint).collect::<Vec<_>>().join("; ")
-    }
 
     #[test]
     fn the_key_reference_is_current() {
@@ -221,12 +209,8 @@ always halts the program. [config.toml](reference/configuration.md) binds other 
         for (title, definitions) in CHAPTERS {
             page += &format!("\n## {title}\n\n| Keys | Action | What it does |\n|---|---|---|\n");
             for Definition { name, keys, help, .. } in *definitions {
-                page += &format!("| {} | `{name}` | {help} |\n", code(keys));
+                page += &format!("| `{}` | `{name}` | {help} |\n", keys.join("`, `"));
             }
-        }
-        page += "\n## What they do in each pane\n\n| Pane | Keys |\n|---|---|\n";
-        for kind in KINDS.iter().filter(|kind| !kind.hints.is_empty()) {
-            page += &format!("| `{}` | {} |\n", kind.name, pane_keys(kind.hints));
         }
         expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md")].assert_eq(&page);
     }

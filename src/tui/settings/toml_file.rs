@@ -1,5 +1,6 @@
 //! Reads a TOML file as people really save it, and says where it is wrong.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -60,21 +61,20 @@ pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Entry> {
 
 /// The entries in the file's order, without those on a line that is not TOML.
 pub fn parse(file: &str, text: &str, problems: &mut Vec<String>) -> Vec<Entry> {
-    let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-    let (table, errors) = DeTable::parse_recoverable(text);
-    let mut wrong_lines = Vec::new();
-    for error in errors {
-        let line = line_at(error.span().map_or(0, |span| span.start));
-        if !wrong_lines.contains(&line) && wrong_lines.len() < MAX_SYNTAX_ERRORS {
-            let written = text.lines().nth(line - 1).unwrap_or_default();
-            let key: String = written.split('=').next().unwrap_or_default().trim().chars().take(40).collect();
-            problems.push(format!("{file}:{line}: {key}: {}", error.message()));
-        }
-        wrong_lines.push(line);
-    }
+    let mut wrong_lines = BTreeMap::new();
+    parse_noting(text, &mut wrong_lines);
+    // The parser loses good lines behind some errors, but makes sense of a damaged heading.
+    let is_kept =
+        |line: &str, number| !wrong_lines.contains_key(&number) || line.trim_start().starts_with('[');
+    let kept = text.lines().zip(1..).map(|(line, number)| if is_kept(line, number) { line } else { "" });
+    let text = kept.collect::<Vec<_>>().join("\n");
+    let table = parse_noting(&text, &mut wrong_lines);
+    let reported = wrong_lines.iter().take(MAX_SYNTAX_ERRORS);
+    problems.extend(reported.map(|(line, problem)| format!("{file}:{line}: {problem}")));
 
+    let line_at = line_finder(&text);
     let mut entries = Vec::new();
-    let mut tables = vec![(String::new(), table.get_ref())];
+    let mut tables = vec![(String::new(), &table)];
     while let Some((section, table)) = tables.pop() {
         for (key, value) in table {
             let value = match value.get_ref() {
@@ -97,9 +97,30 @@ pub fn parse(file: &str, text: &str, problems: &mut Vec<String>) -> Vec<Entry> {
             });
         }
     }
-    entries.retain(|entry| !wrong_lines.contains(&entry.line));
+    entries.retain(|entry| !wrong_lines.contains_key(&entry.line));
     entries.sort_by_key(|entry| entry.line);
     entries
+}
+
+/// Notes the first error of each line, by its number.
+fn parse_noting<'a>(text: &'a str, wrong_lines: &mut BTreeMap<usize, String>) -> DeTable<'a> {
+    let (table, errors) = DeTable::parse_recoverable(text);
+    let (lines, line_at) = (text.lines().collect::<Vec<_>>(), line_finder(text));
+    for error in errors {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        wrong_lines.entry(line).or_insert_with(|| {
+            let written = lines.get(line - 1).copied().unwrap_or_default();
+            let key: String = written.split('=').next().unwrap_or_default().trim().chars().take(40).collect();
+            format!("{key}: {}", error.message())
+        });
+    }
+    table.into_inner()
+}
+
+/// Gives the number of the line that an offset is in.
+fn line_finder(text: &str) -> impl Fn(usize) -> usize {
+    let ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    move |offset| 1 + ends.partition_point(|&end| end < offset)
 }
 
 /// Undoes what editors and word processors do to plain text.

@@ -62,13 +62,14 @@ fn a_config_and_a_theme_work_as_windows_saves_them() {
 #[test]
 fn a_wrong_config_names_file_line_and_key() {
     let program = host_program();
-    let config = "theme = \"mine\"\nmouse = maybe\nasci = true\n[keys]\nF2 = \"leap\"\n";
+    let config = "```toml\ntheme = \"mine\"\nmouse = maybe\nasci = true\n[keys]\nF2 = \"leap\"\n";
     let files = [("config.toml", config), ("themes/mine.toml", "[styles]\nkeyword = \"bold puce\"\n")];
     let session = Session::open(with_files(&program, &files), &program, 200, 40);
     for problem in [
-        "config.toml:2: mouse: ",
-        "config.toml:3: asci: no such setting",
-        "config.toml:5: F2: no action",
+        "config.toml:1: ```toml: ",
+        "config.toml:3: mouse: ",
+        "config.toml:4: asci: no such setting",
+        "config.toml:6: F2: no action",
         "mine.toml:2: keyword: \"puce\"",
     ] {
         session.wait_for(problem);
