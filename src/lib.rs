@@ -1,4 +1,6 @@
 //! A terminal debugger for programs that run on AMD GPUs and their host.
+//!
+//! The library serves the binary and the fuzzer, and promises nothing to other callers.
 
 mod api_statistics;
 mod args;
@@ -34,7 +36,8 @@ use wavebreak_engine::Config;
 use crate::args::{Args, Protocol, Subcommand};
 use crate::plain::Report;
 
-fn main() -> ExitCode {
+#[doc(hidden)]
+pub fn main() -> ExitCode {
     run(Args::from_words(std::env::args_os())).unwrap_or_else(|error| {
         let _ = writeln!(stderr(), "wavebreak: {}", text::clean(&format!("{error:#}")));
         ExitCode::FAILURE
