@@ -101,7 +101,7 @@ mod tests {
     const INTRODUCTION: &str = "\
 # Commands
 
-<!-- Generated from the table in src/command by `UPDATE_EXPECT=1 cargo test --bin wavebreak reference`. -->
+<!-- Generated from the table in src/command by `UPDATE_EXPECT=1 cargo test --lib reference`. -->
 
 Each word of a command may be cut to any unique prefix. Enter on an empty line repeats the commands marked ↵.
 Each `set` of a setting has a matching `show`. [The command line](reference/command-line.md) covers flags, scripts and JSON.

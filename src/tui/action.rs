@@ -195,7 +195,7 @@ mod tests {
     const INTRODUCTION: &str = "\
 # Keys
 
-<!-- Generated from the tables in src/tui by `UPDATE_EXPECT=1 cargo test --bin wavebreak reference`. -->
+<!-- Generated from the tables in src/tui by `UPDATE_EXPECT=1 cargo test --lib reference`. -->
 
 These are the keys of [the full-screen interface](reference/tui.md), where F1 lists them too. Function keys and keys
 with Ctrl or Alt always work. The others work in the panes: Esc goes there from the command line, and back. Ctrl+C

@@ -1,0 +1,5 @@
+//! The `wavebreak` binary.
+
+fn main() -> std::process::ExitCode {
+    wavebreak::main()
+}
