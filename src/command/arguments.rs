@@ -77,6 +77,10 @@ pub fn parse_choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T> {
     }
 }
 
+pub fn name_of_choice<T: PartialEq>(value: T, choices: &[(&'static str, T)]) -> &'static str {
+    choices.iter().find(|(_, choice)| *choice == value).map_or("", |(name, _)| name)
+}
+
 /// A whole argument as a file name, with its quotes removed and `~` expanded.
 pub fn parse_path(text: &str) -> Result<PathBuf> {
     let text = unquote(required(text, "a file name")?);

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use wavebreak_api::request::{Evaluate, ReadRegisters};
 use wavebreak_api::{PrintOptions, Purpose, Value};
 
-use super::arguments::{limit_text, on_off, parse_limit, parse_switch, required, split_first, split_format};
-use super::entry::{Area, Command, Completion, Setting};
+use super::arguments::{on_off, parse_limit, parse_switch, required, split_first, split_format};
+use super::entry::{Area, Command, Completion, Setting, limit, switch};
 use super::{Interpreter, describe, display, memory, search};
 use crate::registers::{self, Extent};
 use crate::text::Text;
@@ -92,42 +92,24 @@ const SETTINGS: &[Setting] = &[
             Ok(format!("Printing of addresses is {}.", on_off(interpreter.preferences.print.addresses)))
         },
     },
-    Setting {
-        name: "print pretty",
-        usage: "on|off",
-        help: "Print each member of a structure on a line of its own.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.print.pretty = on),
-        show: |interpreter| {
-            Ok(format!(
-                "Pretty formatting of structures is {}.",
-                on_off(interpreter.preferences.print.pretty)
-            ))
-        },
-    },
-    Setting {
-        name: "print elements",
-        usage: "N|unlimited",
-        help: "The most elements of an array or string to print; 200 at first.",
-        set: |interpreter, value| {
-            parse_limit(value).map(|limit| interpreter.preferences.print.max_elements = limit)
-        },
-        show: |interpreter| {
-            let limit = limit_text(interpreter.preferences.print.max_elements);
-            Ok(format!("Limit on string chars or array elements to print is {limit}."))
-        },
-    },
-    Setting {
-        name: "print repeats",
-        usage: "N|unlimited",
-        help: "How many equal elements in a row are written as one; 10 at first.",
-        set: |interpreter, value| {
-            parse_limit(value).map(|limit| interpreter.preferences.print.repeat_threshold = limit)
-        },
-        show: |interpreter| {
-            let limit = limit_text(interpreter.preferences.print.repeat_threshold);
-            Ok(format!("Threshold for repeated print elements is {limit}."))
-        },
-    },
+    switch!(
+        "print pretty",
+        preferences.print.pretty,
+        "Pretty formatting of structures",
+        "Print each member of a structure on a line of its own."
+    ),
+    limit!(
+        "print elements",
+        preferences.print.max_elements,
+        "Limit on string chars or array elements to print",
+        "The most elements of an array or string to print; 200 at first."
+    ),
+    limit!(
+        "print repeats",
+        preferences.print.repeat_threshold,
+        "Threshold for repeated print elements",
+        "How many equal elements in a row are written as one; 10 at first."
+    ),
 ];
 
 impl Interpreter {

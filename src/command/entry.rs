@@ -124,3 +124,40 @@ pub struct Setting {
     /// The sentence that `show` prints.
     pub show: fn(&mut Interpreter) -> Result<String>,
 }
+
+/// A [`Setting`] that is on or off, and is kept in a field of the interpreter. `$subject` is what `show` calls it.
+macro_rules! switch {
+    ($name:literal, $($field:ident).+, $subject:literal, $help:literal) => {
+        $crate::command::entry::Setting {
+            name: $name,
+            usage: "on|off",
+            help: $help,
+            set: |interpreter, value| {
+                $crate::command::arguments::parse_switch(value).map(|on| interpreter.$($field).+ = on)
+            },
+            show: |interpreter| {
+                Ok(format!("{} is {}.", $subject, $crate::command::arguments::on_off(interpreter.$($field).+)))
+            },
+        }
+    };
+}
+
+/// As [`switch`], for a count that may be unlimited.
+macro_rules! limit {
+    ($name:literal, $($field:ident).+, $subject:literal, $help:literal) => {
+        $crate::command::entry::Setting {
+            name: $name,
+            usage: "N|unlimited",
+            help: $help,
+            set: |interpreter, value| {
+                $crate::command::arguments::parse_limit(value).map(|limit| interpreter.$($field).+ = limit)
+            },
+            show: |interpreter| {
+                let limit = $crate::command::arguments::limit_text(interpreter.$($field).+);
+                Ok(format!("{} is {limit}.", $subject))
+            },
+        }
+    };
+}
+
+pub(super) use {limit, switch};

@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use wavebreak_api::request::{DescribeType, Evaluate, ListNames, Printf};
 use wavebreak_api::{NameKind, Purpose, TypeDetail};
 
-use super::arguments::{on_off, parse_switch, required, split_format};
-use super::entry::{Area, Command, Completion, Setting};
+use super::arguments::{required, split_format};
+use super::entry::{Area, Command, Completion, Setting, switch};
 use super::{Interpreter, describe};
 use crate::text::Text;
 
@@ -43,48 +43,34 @@ const OUTPUT_RADIX: Setting = Setting {
     },
 };
 
-macro_rules! print_switch {
-    ($name:literal, $field:ident, $subject:literal, $help:literal) => {
-        Setting {
-            name: $name,
-            usage: "on|off",
-            help: $help,
-            set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.print.$field = on),
-            show: |interpreter| {
-                Ok(format!("{} is {}.", $subject, on_off(interpreter.preferences.print.$field)))
-            },
-        }
-    };
-}
-
 const SETTINGS: &[Setting] = &[
-    print_switch!(
+    switch!(
         "print object",
-        dynamic_types,
+        preferences.print.dynamic_types,
         "Printing of object's derived type based on vtable info",
         "Print an object, or a pointer to one, as the class that it really has."
     ),
-    print_switch!(
+    switch!(
         "print static-members",
-        static_members,
+        preferences.print.static_members,
         "Printing of C++ static members",
         "Print a class's static members with each object; on at first."
     ),
-    print_switch!(
+    switch!(
         "print null-stop",
-        null_stop,
+        preferences.print.null_stop,
         "Printing of char arrays to stop at first null char",
         "End a `char` array at its first zero."
     ),
-    print_switch!(
+    switch!(
         "print array-indexes",
-        array_indexes,
+        preferences.print.array_indexes,
         "Printing of array indexes",
         "Print each element's index."
     ),
-    print_switch!(
+    switch!(
         "print raw-values",
-        raw,
+        preferences.print.raw,
         "Printing of raw values",
         "Print containers and other library types member by member, as `print/r` does."
     ),

@@ -11,7 +11,7 @@ use wavebreak_api::{Event, Request};
 
 use super::Interpreter;
 use super::arguments::{on_off, parse_path, parse_switch};
-use super::entry::{Area, Command, Setting};
+use super::entry::{Area, Command, Setting, switch};
 use crate::text::Text;
 
 pub const AREA: Area = Area { name: "logging", title: "Logging", commands: COMMANDS, settings: SETTINGS };
@@ -45,24 +45,18 @@ const SETTINGS: &[Setting] = &[
             Ok(format!("The current logfile is \"{}\".", interpreter.output.log_path.display()))
         },
     },
-    Setting {
-        name: "logging overwrite",
-        usage: "on|off",
-        help: "Empty the log file when logging starts.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.output.log_overwrites = on),
-        show: |interpreter| {
-            Ok(format!("Overwriting the log is {}.", on_off(interpreter.output.log_overwrites)))
-        },
-    },
-    Setting {
-        name: "logging redirect",
-        usage: "on|off",
-        help: "Send output to the log file alone.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.output.log_redirects = on),
-        show: |interpreter| {
-            Ok(format!("Redirecting to the log is {}.", on_off(interpreter.output.log_redirects)))
-        },
-    },
+    switch!(
+        "logging overwrite",
+        output.log_overwrites,
+        "Overwriting the log",
+        "Empty the log file when logging starts."
+    ),
+    switch!(
+        "logging redirect",
+        output.log_redirects,
+        "Redirecting to the log",
+        "Send output to the log file alone."
+    ),
 ];
 
 pub struct Output {

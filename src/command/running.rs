@@ -6,7 +6,7 @@ use wavebreak_api::{
     BreakpointChange, Failure, Focus, FrameIndex, LaunchSpec, Motion, Signal, StepUnit, StepWidth, StopReason,
 };
 
-use super::arguments::{parse_choice, required};
+use super::arguments::{name_of_choice, parse_choice, required};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, breakpoints, describe};
 use crate::text::Text;
@@ -78,7 +78,7 @@ const SETTINGS: &[Setting] = &[
         set: |interpreter, width| set_step_width(interpreter, parse_choice(width, &STEP_WIDTHS)?),
         show: |interpreter| {
             let width = interpreter.engine.call(GetSettings {})?.step_width;
-            let name = STEP_WIDTHS.iter().find(|(_, known)| *known == width).map_or("", |(name, _)| name);
+            let name = name_of_choice(width, &STEP_WIDTHS);
             Ok(format!("The step width is \"{name}\"."))
         },
     },

@@ -10,11 +10,9 @@ use regex::Regex;
 use wavebreak_api::request::{FindSource, GetSettings, ReadSource};
 use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
 
-use super::arguments::{
-    limit_text, on_off, parse_choice, parse_limit, parse_path, parse_regex, parse_switch,
-};
+use super::arguments::{limit_text, parse_choice, parse_limit, parse_path, parse_regex};
 use super::disassembly::{self, split_at_comma};
-use super::entry::{Area, Command, Completion, Setting};
+use super::entry::{Area, Command, Completion, Setting, switch};
 use super::{Interpreter, place};
 use crate::text::{Role, Text};
 
@@ -83,20 +81,12 @@ const SETTINGS: &[Setting] = &[
             Ok(format!("List of all source path substitution rules:{}", rules.collect::<String>()))
         },
     },
-    Setting {
-        name: "disassemble-next-line",
-        usage: "on|off",
-        help: "Whether each stop also shows the instructions that are left of its line.",
-        set: |interpreter, value| {
-            parse_switch(value).map(|on| interpreter.preferences.disassemble_next_line = on)
-        },
-        show: |interpreter| {
-            Ok(format!(
-                "Disassembly of the next line is {}.",
-                on_off(interpreter.preferences.disassemble_next_line)
-            ))
-        },
-    },
+    switch!(
+        "disassemble-next-line",
+        preferences.disassemble_next_line,
+        "Disassembly of the next line",
+        "Whether each stop also shows the instructions that are left of its line."
+    ),
     Setting {
         name: "disassembly-flavor",
         usage: "att|intel",

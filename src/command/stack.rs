@@ -7,8 +7,8 @@ use wavebreak_api::{
 };
 
 use super::apply::ApplyFlags;
-use super::arguments::{limit_text, parse_limit, parse_regex, required, split_first, split_ids, take_flag};
-use super::entry::{Area, Command, Completion, Setting};
+use super::arguments::{parse_regex, required, split_first, split_ids, take_flag};
+use super::entry::{Area, Command, Completion, Setting, limit};
 use super::{Interpreter, describe};
 use crate::text::{Role, Text};
 
@@ -54,16 +54,12 @@ const COMMANDS: &[Command] = &[
     ),
 ];
 
-const SETTINGS: &[Setting] = &[Setting {
-    name: "backtrace limit",
-    usage: "N|unlimited",
-    help: "The most frames that `backtrace` prints.",
-    set: |interpreter, value| parse_limit(value).map(|limit| interpreter.preferences.backtrace_limit = limit),
-    show: |interpreter| {
-        let limit = limit_text(interpreter.preferences.backtrace_limit);
-        Ok(format!("An upper bound on the number of backtrace levels is {limit}."))
-    },
-}];
+const SETTINGS: &[Setting] = &[limit!(
+    "backtrace limit",
+    preferences.backtrace_limit,
+    "An upper bound on the number of backtrace levels",
+    "The most frames that `backtrace` prints."
+)];
 
 const NO_STACK: &str = "No stack.";
 

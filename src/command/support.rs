@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use wavebreak_api::Origin;
 
 use super::arguments::{on_off, parse_switch, required, split_first, unquote};
-use super::entry::{Area, Command, Completion, Setting};
+use super::entry::{Area, Command, Completion, Setting, switch};
 use super::{Interpreter, Selected, help};
 use crate::history;
 use crate::text::clean;
@@ -50,18 +50,12 @@ const COMMANDS: &[Command] = &[
 ];
 
 const SETTINGS: &[Setting] = &[
-    Setting {
-        name: "confirm",
-        usage: "on|off",
-        help: "Ask before killing the program or deleting everything. Scripts are never asked.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.confirm = on),
-        show: |interpreter| {
-            Ok(format!(
-                "Whether to confirm potentially dangerous operations is {}.",
-                on_off(interpreter.preferences.confirm)
-            ))
-        },
-    },
+    switch!(
+        "confirm",
+        preferences.confirm,
+        "Whether to confirm potentially dangerous operations",
+        "Ask before killing the program or deleting everything. Scripts are never asked."
+    ),
     Setting {
         name: "history save",
         usage: "on|off",
@@ -79,24 +73,18 @@ const SETTINGS: &[Setting] = &[
         },
         show: |interpreter| Ok(format!("The prompt is \"{}\".", interpreter.prompt())),
     },
-    Setting {
-        name: "print thread-events",
-        usage: "on|off",
-        help: "Announce host threads as they start and end.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.thread_events = on),
-        show: |interpreter| {
-            Ok(format!("Printing of thread events is {}.", on_off(interpreter.preferences.thread_events)))
-        },
-    },
-    Setting {
-        name: "trace-commands",
-        usage: "on|off",
-        help: "Print each command as it is run.",
-        set: |interpreter, value| parse_switch(value).map(|on| interpreter.preferences.trace_commands = on),
-        show: |interpreter| {
-            Ok(format!("Command tracing is {}.", on_off(interpreter.preferences.trace_commands)))
-        },
-    },
+    switch!(
+        "print thread-events",
+        preferences.thread_events,
+        "Printing of thread events",
+        "Announce host threads as they start and end."
+    ),
+    switch!(
+        "trace-commands",
+        preferences.trace_commands,
+        "Command tracing",
+        "Print each command as it is run."
+    ),
 ];
 
 fn complete(interpreter: &mut Interpreter, line: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use wavebreak_api::request::{FindWorkItem, GetPrecision, GetSettings, ListDispat
 use wavebreak_api::{Catch, Dim3, DispatchInfo, KernelBuilds, Motion, Precision, Whereabouts, WorkItem};
 
 use super::Interpreter;
-use super::arguments::{on_off, parse_choice, parse_switch, split_first};
+use super::arguments::{name_of_choice, on_off, parse_choice, parse_switch, split_first};
 use super::entry::{Area, Command, Completion, Setting};
 use super::gpu::selected_wave;
 use super::watchpoints::catch;
@@ -82,8 +82,7 @@ const SETTINGS: &[Setting] = &[
         },
         show: |interpreter| {
             let builds = interpreter.engine.call(GetSettings {})?.kernel_builds;
-            let name =
-                KERNEL_BUILDS.iter().find(|(_, choice)| *choice == builds).map_or("", |(name, _)| name);
+            let name = name_of_choice(builds, &KERNEL_BUILDS);
             Ok(format!("Building kernels for debugging is \"{name}\"."))
         },
     },

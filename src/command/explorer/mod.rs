@@ -10,7 +10,7 @@ use wavebreak_api::{
 };
 
 use super::Interpreter;
-use super::arguments::{parse_choice, required, split_first};
+use super::arguments::{name_of_choice, parse_choice, required, split_first};
 use super::describe::Table;
 use super::entry::{Area, Command, Completion, Setting};
 use super::grids::syntax;
@@ -46,7 +46,7 @@ const SETTINGS: &[Setting] = &[Setting {
     },
     show: |interpreter| {
         let tracking = interpreter.engine.call(GetSettings {})?.object_tracking;
-        let name = TRACKING.iter().find(|(_, choice)| *choice == tracking).map_or("", |(name, _)| name);
+        let name = name_of_choice(tracking, &TRACKING);
         Ok(format!("Tracking of API objects is \"{name}\"."))
     },
 }];
