@@ -159,12 +159,7 @@ fn print_format(letters: &str) -> Result<Option<char>> {
 }
 
 fn print(interpreter: &mut Interpreter, text: &str) -> Result<()> {
-    interpreter.evaluate(text, Purpose::Print).map(|value| show(interpreter, &value))
-}
-
-fn show(interpreter: &mut Interpreter, value: &Value) {
-    let name = value.history.map(|number| format!("${number} = ")).unwrap_or_default();
-    interpreter.say(Text::from(name).then(describe::value(value)));
+    interpreter.evaluate(text, Purpose::Print).map(|value| interpreter.say(describe::numbered_value(&value)))
 }
 
 fn output(interpreter: &mut Interpreter, text: &str) -> Result<()> {
@@ -176,7 +171,7 @@ fn output(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 fn call(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let value = interpreter.evaluate(required(text, "expression to compute")?, Purpose::Print)?;
     if value.type_name != "void" {
-        show(interpreter, &value);
+        interpreter.say(describe::numbered_value(&value));
     }
     Ok(())
 }

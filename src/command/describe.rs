@@ -51,6 +51,12 @@ pub fn value(value: &Value) -> Text {
     Text::styled(if value.available { Role::Plain } else { Role::Note }, &value.text)
 }
 
+/// `$3 = 42`, or the value alone if it is not in the history.
+pub fn numbered_value(numbered: &Value) -> Text {
+    Text::from(numbered.history.map(|number| format!("${number} = ")).unwrap_or_default())
+        .then(value(numbered))
+}
+
 /// `lane 3`, or `lanes [1-10 13]`.
 pub fn lanes(mask: LaneMask) -> String {
     let list = runs(mask.lanes().map(|lane| lane.0)).replace(',', " ");

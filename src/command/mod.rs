@@ -63,6 +63,7 @@ pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use layout::UiCommand;
 pub use place::parse as parse_place;
 pub use selection::{Selected, Selection};
+pub use stack::frame_by;
 pub use startup::Startup;
 
 const AREAS: &[entry::Area] = &[

@@ -72,16 +72,12 @@ impl Interpreter {
     }
 
     pub(super) fn frame_at(&mut self, focus: Focus) -> Result<Frame> {
-        let window = Window { first: focus.frame.0 as usize, limit: 1 };
-        let mut stack = self.engine.call(Backtrace { focus, window, with_arguments: true })?;
-        stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))
+        frame_by(focus, |request| Ok(self.engine.call(request)?))
     }
 
     /// Makes `focus` the selected one, and returns its frame.
     pub(super) fn select(&mut self, focus: Focus) -> Result<Frame> {
-        let window = Window { first: focus.frame.0 as usize, limit: 1 };
-        let mut stack = self.call(Backtrace { focus, window, with_arguments: true })?;
-        let frame = stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))?;
+        let frame = frame_by(focus, |request| self.call(request))?;
         self.selection.update(|selected| selected.focus = Some(focus));
         self.point_at(frame.source.as_ref());
         Ok(frame)
@@ -109,6 +105,13 @@ impl Interpreter {
         let first = if count < 0 { self.outline(deepest)?.len().saturating_sub(limit) } else { 0 };
         Ok(Window { first, limit })
     }
+}
+
+/// The focused frame with its arguments, from whoever answers the request.
+pub fn frame_by(focus: Focus, ask: impl FnOnce(Backtrace) -> Result<Stack>) -> Result<Frame> {
+    let window = Window { first: focus.frame.0 as usize, limit: 1 };
+    let mut stack = ask(Backtrace { focus, window, with_arguments: true })?;
+    stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))
 }
 
 fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {

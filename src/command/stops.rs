@@ -178,8 +178,7 @@ impl Interpreter {
         self.print(opening.into());
         self.report_position(stop);
         if let StopReason::Returned { value: Some(value) } = &stop.reason {
-            let history = value.history.map(|number| format!("${number} = ")).unwrap_or_default();
-            self.say(Text::from(format!("Value returned is {history}")).then(describe::value(value)));
+            self.say(Text::from("Value returned is ").then(describe::numbered_value(value)));
         }
         if let Some(company) = other_waves(stop) {
             self.say(Text::styled(Role::Note, format!("[{company}]")));

@@ -7,6 +7,8 @@ use wavebreak_api::{
 };
 use wavebreak_engine::Engine;
 
+use crate::command::frame_by;
+
 #[derive(Clone)]
 pub struct Viewpoint {
     pub(super) engine: Engine,
@@ -29,10 +31,7 @@ impl Viewpoint {
 
     /// With its arguments.
     pub fn frame(&self) -> Result<Frame> {
-        let focus = self.focus.context("No stack.")?;
-        let window = Window { first: focus.frame.0 as usize, limit: 1 };
-        let mut stack = self.engine.call(Backtrace { focus, window, with_arguments: true })?;
-        stack.frames.pop().with_context(|| format!("No frame at level {}.", focus.frame))
+        frame_by(self.focus.context("No stack.")?, |request| Ok(self.engine.call(request)?))
     }
 
     /// A frame without debug information has none.
