@@ -8,7 +8,6 @@ use super::arguments::{on_off, parse_limit, parse_switch, required, split_first,
 use super::entry::{Area, Command, Completion, Setting, limit, switch};
 use super::{Interpreter, describe, display, memory, search};
 use crate::registers::{self, Extent};
-use crate::text::Text;
 
 pub const AREA: Area =
     Area { name: "data", title: "Values, memory and registers", commands: COMMANDS, settings: SETTINGS };
