@@ -41,6 +41,20 @@ fn two_hundred_resizes() {
 }
 
 #[test]
+fn keys_that_come_in_a_burst_or_with_a_resize_need_no_further_key() {
+    let program = host_program();
+    let session = Session::open(Debugger::on(&program), &program, 80, 24);
+    // More than crossterm reads at once.
+    session.enter(&format!("print 1{}", "+1".repeat(1000)));
+    session.wait_for("$1 = 1001");
+    for number in 2..20 {
+        session.resize(80 - number % 2, 24);
+        session.enter("print $ + 1");
+        session.wait_for(&format!("${number} = {}", 1000 + number));
+    }
+}
+
+#[test]
 fn a_flood_of_escapes_stays_in_its_pane() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
