@@ -1,7 +1,7 @@
 //! Unpacks zlib and zstd streams whose stated size cannot be trusted.
 
 use anyhow::{Result, ensure};
-use flate2::{Decompress, FlushDecompress};
+use libdeflater::Decompressor;
 use ruzstd::decoding::FrameDecoder;
 
 use crate::bytes::{self, Reader};
@@ -20,11 +20,7 @@ impl Compression {
         ensure!(size / HIGHEST_RATIO <= packed.len() as u64, "its stated size is impossible");
         bytes::filled(size as usize, |buffer| {
             let written = match self {
-                Compression::Zlib => {
-                    let mut stream = Decompress::new(true);
-                    stream.decompress(packed, buffer, FlushDecompress::Finish)?;
-                    stream.total_out()
-                }
+                Compression::Zlib => Decompressor::new().zlib_decompress(packed, buffer)? as u64,
                 Compression::Zstd => FrameDecoder::new().decode_all(packed, buffer)? as u64,
             };
             ensure!(written == size, "it unpacks to the wrong size");

@@ -64,10 +64,7 @@ impl<'a> Scope<'a> {
 
     /// Without a function to go by, the language is that of `main`.
     pub fn is_cplusplus(&self) -> bool {
-        let of_main = || match self.modules.iter().next()?.module.find_global("main", None)? {
-            Global::Function(main) => Some(main.language),
-            _ => None,
-        };
+        let of_main = || Some(self.modules.iter().next()?.module.main_function()?.language);
         self.function.as_ref().map(|function| function.language).or_else(of_main) == Some(Language::Cpp)
     }
 

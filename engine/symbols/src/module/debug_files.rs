@@ -88,7 +88,7 @@ impl Module {
         if is_hopeless { None } else { self.debug_info() }
     }
 
-    fn unloaded_separate_file(&self) -> Option<&Arc<Elf>> {
+    pub(super) fn unloaded_separate_file(&self) -> Option<&Arc<Elf>> {
         self.separate_file().filter(|_| self.debug_info.get().is_none())
     }
 

@@ -11,7 +11,7 @@ use crate::dwarf::{Die, EntryKind, FilePattern, Row, Unit};
 use crate::function::{function_name, is_kernel_stub};
 use crate::names::demangle;
 use crate::names::pattern::Name;
-use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type, is_outlined};
+use crate::{Compiler, FileAddress, Function, Language, Symbol, SymbolClass, Type, is_outlined};
 
 /// What gfortran and flang call a main program.
 pub const FORTRAN_MAIN_SYMBOLS: [&str; 2] = ["MAIN__", "_QQmain"];
@@ -130,6 +130,11 @@ impl Module {
         self.function_match(self.fortran_main().or_else(|| self.symbol_named("main"))?.address, None).source
     }
 
+    /// Found through the symbol table too, since a search for so short a name would read most units.
+    pub fn main_function(&self) -> Option<Arc<Function>> {
+        self.function_at(self.symbol_named("main")?.address)
+    }
+
     /// A Fortran main program, which a `main` that the compiler made calls.
     pub fn fortran_main(&self) -> Option<Symbol> {
         self.fortran_main
@@ -145,8 +150,14 @@ impl Module {
 
     /// The text of a file, when the compiler put it into the debug information.
     pub fn embedded_source(&self, file: &SourceFile) -> Option<String> {
-        let units = self.units_using(&file.path.to_string_lossy());
-        units.iter().find_map(|(unit, files)| files.iter().find_map(|index| unit.embedded_source(*index)))
+        // A library whose debug information is still unread has named no file.
+        let info = self.unloaded_separate_file().is_none().then(|| self.debug_info())??;
+        let pattern = FilePattern::new(&file.path.to_string_lossy());
+        let texts = info.map_compile_units(|unit| {
+            let files = (unit.producer().compiler != Compiler::Gcc).then(|| unit.files_matching(&pattern))?;
+            files.into_iter().find_map(|index| unit.embedded_source(index))
+        });
+        texts.into_iter().next()
     }
 
     /// The units whose line tables name a file, with their numbers for it.
