@@ -12,6 +12,7 @@ use wavebreak_symbols::ModuleMap;
 use crate::code::Code;
 use crate::family::Family;
 use crate::host::mailbox;
+use crate::host::threads::MANY_THREADS;
 use crate::process::Process;
 use crate::run::{Run, Runner};
 use crate::shared::Shared;
@@ -56,6 +57,11 @@ impl Debugger {
             "A program is being debugged already; \"detach\" or \"kill\" it first."
         );
         Ok(())
+    }
+
+    /// Whether it is cheap to ask the kernel for news of any thread.
+    pub fn has_few_threads(&self) -> bool {
+        self.family_processes().map(|process| process.threads.count()).sum::<usize>() <= MANY_THREADS
     }
 
     /// When `advance` must be called even if nothing happens.

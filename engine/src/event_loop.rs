@@ -64,9 +64,13 @@ fn wait(
 ) -> Option<Order> {
     let deadline = debugger.deadline();
     let is_busy = deadline.is_some_and(|deadline| deadline <= Instant::now());
-    let has_news = || is_busy || (debugger.run.is_some() && mailbox::is_flag_up());
-    let soon = linger::briefly(|| inbox.try_recv().ok().map(Some).or(has_news().then_some(None)));
-    if soon.is_none() {
+    let has_news = || is_busy || (debugger.run.is_some() && mailbox::has_news());
+    let soon = linger::briefly(|| inbox.try_recv().ok().map(Some).or_else(|| has_news().then_some(None)));
+    if soon.is_some() {
+        if linger::is_paying() && debugger.has_few_threads() {
+            children.hush();
+        }
+    } else if !children.unhush() {
         sleep(debugger, deadline, bridge, children);
     }
     soon.flatten()

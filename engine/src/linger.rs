@@ -27,3 +27,8 @@ pub fn briefly<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     RECORD.set(if found.is_some() { (0, 0) } else { (MOST_MISSES.min(misses + 1), (1 << misses) - 1) });
     found
 }
+
+/// Whether this thread's last wait was short enough for `briefly`.
+pub(crate) fn is_paying() -> bool {
+    RECORD.get() == (0, 0)
+}

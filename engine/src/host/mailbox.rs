@@ -16,6 +16,8 @@ thread_local! {
     static KEPT: RefCell<Vec<(Pid, Status)>> = const { RefCell::new(Vec::new()) };
     /// Up while the kernel may have a report. To ask when it has none costs a look at every thread.
     static FLAG: Arc<AtomicBool> = Arc::default();
+    /// No SIGCHLD tells of a stop, so the flag says nothing.
+    static IS_POLLED: Cell<bool> = const { Cell::new(false) };
     static HAS_NEW_MAIL: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -24,8 +26,23 @@ pub fn flag() -> Arc<AtomicBool> {
     FLAG.with(Arc::clone)
 }
 
-pub fn is_flag_up() -> bool {
-    FLAG.with(|flag| flag.load(Ordering::SeqCst))
+pub(super) fn is_polled() -> bool {
+    IS_POLLED.get()
+}
+
+pub(super) fn set_polled(is_polled: bool) {
+    if IS_POLLED.replace(is_polled) {
+        FLAG.with(|flag| flag.store(true, Ordering::SeqCst));
+    }
+}
+
+/// Whether `next` may have something new.
+pub fn has_news() -> bool {
+    if !is_polled() {
+        return FLAG.with(|flag| flag.load(Ordering::SeqCst));
+    }
+    let report = ptrace::wait(None, Wait::Poll).ok().flatten();
+    report.inspect(|&report| KEPT.with_borrow_mut(|kept| kept.push(report))).is_some()
 }
 
 /// The next change among the threads that `is_wanted`.
@@ -34,7 +51,8 @@ pub fn next(is_wanted: impl Fn(Pid) -> bool, wait: Wait) -> nix::Result<Option<(
         return Ok(Some(report));
     }
     loop {
-        if matches!(wait, Wait::Poll) && !FLAG.with(|flag| flag.swap(false, Ordering::SeqCst)) {
+        if matches!(wait, Wait::Poll) && !FLAG.with(|flag| flag.swap(false, Ordering::SeqCst)) && !is_polled()
+        {
             return Ok(None);
         }
         let report = ptrace::wait(None, wait);

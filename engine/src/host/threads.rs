@@ -23,7 +23,8 @@ use super::single_step::is_entering_syscall;
 use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
 
-const MANY_THREADS: usize = 32;
+/// To find a report of any thread, the kernel goes through them all.
+pub const MANY_THREADS: usize = 32;
 
 /// Why a thread stopped by itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,6 +195,10 @@ impl Threads {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.table.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Thread> {
         self.table.values()
     }
@@ -248,7 +253,6 @@ impl Threads {
     /// Waits for all threads at once: one that ends or executes a program waits for us to reap the others.
     pub(super) fn await_stop(&mut self, tid: Pid) -> Result<()> {
         while self.exit.is_none() && self.table.get(&tid).is_some_and(Thread::is_running) {
-            // To find a report of any thread, the kernel goes through them all.
             let own = (self.table.len() > MANY_THREADS).then(|| mailbox::look_briefly_for(tid)).flatten();
             match own {
                 Some(status) => self.note_unless_killed(tid, status)?,
