@@ -20,6 +20,8 @@ mod layout;
 mod line_editor;
 mod message;
 mod mouse;
+mod painter;
+mod palette;
 mod panes;
 mod plain_view;
 mod program_screen;
@@ -114,7 +116,7 @@ fn event_loop(app: &mut App, inbox: &Receiver<Message>) -> Result<u8> {
                 return Ok(status);
             }
         }
-        if app.context.data.is_waiting() && Instant::now() < changed + PATIENCE {
+        if !app.is_settled() && Instant::now() < changed + PATIENCE {
             continue;
         }
         // Drawing is what finds out which data is missing, so it comes before the decision to show.

@@ -5,15 +5,15 @@ use std::io::{self, Write, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use crossterm::cursor;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::getpgrp;
-use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::{Color, Modifier};
 
-use super::settings::{has_italics, has_true_colour};
+use super::painter;
+use super::palette::Palette;
 use crate::shutdown;
 
 /// The alternate screen, with no wrapping: a glyph of disputed width must not scroll it.
@@ -56,8 +56,7 @@ pub struct Screen {
     /// A shell may have left the panes for us. Whether it has is unknown, so a way out must still leave them.
     is_reclaimed: bool,
     ascii: bool,
-    true_colour: bool,
-    italics: bool,
+    palette: Palette,
 }
 
 impl Screen {
@@ -68,9 +67,8 @@ impl Screen {
         });
         // The theme decides what NO_COLOR means.
         crossterm::style::force_color_output(true);
-        let (true_colour, italics) = (has_true_colour(), has_italics());
-        let mut screen =
-            Screen { shown: None, mouse, hovers: false, is_reclaimed: false, ascii, true_colour, italics };
+        let palette = Palette::of_terminal();
+        let mut screen = Screen { shown: None, mouse, hovers: false, is_reclaimed: false, ascii, palette };
         screen.reclaim()?;
         Ok(screen)
     }
@@ -104,7 +102,12 @@ impl Screen {
 
     /// Writes nothing if the frame is the one that is there.
     pub fn show(&mut self, mut frame: Frame, is_colourless: bool) -> io::Result<()> {
-        self.adapt(&mut frame.buffer, is_colourless);
+        if self.ascii {
+            spell_in_ascii(&mut frame.buffer);
+        }
+        if std::mem::replace(&mut self.palette.is_colourless, is_colourless) != is_colourless {
+            self.forget();
+        }
         let mut bytes = Vec::new();
         let is_reclaimed = std::mem::take(&mut self.is_reclaimed);
         if !SHOWS_PANES.swap(true, Ordering::SeqCst) || is_reclaimed {
@@ -119,14 +122,12 @@ impl Screen {
                 bytes.extend(CLEAR.bytes());
                 Frame { buffer: Buffer::empty(frame.buffer.area), cursor: None, wants_hover: false }
             });
-        let changes = before.buffer.diff(&frame.buffer);
+        let changes = painter::changes(&before.buffer, &frame.buffer, self.palette);
         if !bytes.is_empty() || !changes.is_empty() || before.cursor != frame.cursor {
             bytes.splice(..0, BEGIN_FRAME.bytes());
-            let mut backend = CrosstermBackend::new(&mut bytes);
-            backend.draw(changes.into_iter())?;
-            if let Some(cursor) = frame.cursor {
-                backend.set_cursor_position(cursor)?;
-                backend.show_cursor()?;
+            bytes.extend(changes.bytes());
+            if let Some(Position { x, y }) = frame.cursor {
+                crossterm::queue!(bytes, cursor::MoveTo(x, y), cursor::Show)?;
             }
             bytes.extend(END_FRAME.bytes());
             write(&bytes)?;
@@ -152,27 +153,13 @@ impl Screen {
             .chunks(SCREEN_CHUNK)
             .try_for_each(|chunk| write(&[b"\x1bP", chunk, b"\x1b\\"].concat()))
     }
+}
 
-    /// Leaves only the colours and characters that this terminal has.
-    fn adapt(&self, buffer: &mut Buffer, is_colourless: bool) {
-        let colour = |colour| match colour {
-            _ if is_colourless => Color::Reset,
-            Color::Rgb(red, green, blue) if !self.true_colour => nearest_of_256([red, green, blue]),
-            other => other,
-        };
-        for cell in &mut buffer.content {
-            (cell.fg, cell.bg) = (colour(cell.fg), colour(cell.bg));
-            if !self.italics {
-                cell.modifier -= Modifier::ITALIC;
-            }
-            if self.ascii && !cell.symbol().is_ascii() {
-                let twin = UNICODE_GLYPHS
-                    .chars()
-                    .zip(ASCII_GLYPHS.chars())
-                    .find(|&(glyph, _)| cell.symbol().starts_with(glyph));
-                cell.set_char(twin.map_or('?', |(_, ascii)| ascii));
-            }
-        }
+fn spell_in_ascii(buffer: &mut Buffer) {
+    for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+        let mut twins = UNICODE_GLYPHS.chars().zip(ASCII_GLYPHS.chars());
+        let twin = twins.find(|&(glyph, _)| cell.symbol().starts_with(glyph));
+        cell.set_char(twin.map_or('?', |(_, ascii)| ascii));
     }
 }
 
@@ -204,24 +191,6 @@ fn release() {
     disable_raw_mode().ok();
 }
 
-/// The nearest in xterm's colour cube or its ramp of greys.
-fn nearest_of_256(colour: [u8; 3]) -> Color {
-    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-    let level =
-        |part: u8| (0..6).min_by_key(|&index: &u8| LEVELS[usize::from(index)].abs_diff(part)).unwrap_or(0);
-    let distance = |other: [u8; 3]| -> u32 {
-        (0..3).map(|part| u32::from(other[part].abs_diff(colour[part])).pow(2)).sum()
-    };
-    let cube = colour.map(level);
-    let mean = colour.iter().map(|&part| u32::from(part)).sum::<u32>() / 3;
-    let grey = (mean.saturating_sub(3) / 10).min(23) as u8;
-    if distance([8 + 10 * grey; 3]) < distance(cube.map(|index| LEVELS[usize::from(index)])) {
-        Color::Indexed(232 + grey)
-    } else {
-        Color::Indexed(16 + 36 * cube[0] + 6 * cube[1] + cube[2])
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -229,11 +198,5 @@ mod tests {
     #[test]
     fn every_glyph_has_an_ascii_twin() {
         assert_eq!(UNICODE_GLYPHS.chars().count(), ASCII_GLYPHS.len());
-    }
-
-    #[test]
-    fn colours_fall_back_to_xterms() {
-        assert_eq!(nearest_of_256([0xff, 0x87, 0x00]), Color::Indexed(208));
-        assert_eq!(nearest_of_256([0x1b, 0x1e, 0x20]), Color::Indexed(234));
     }
 }

@@ -24,6 +24,11 @@ pub fn has_italics() -> bool {
     !environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
 }
 
+/// GNU screen erases to its default background, whatever the current one is.
+pub fn erases_in_colour() -> bool {
+    !environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
+}
+
 /// The variable's value, unless it is unset or empty.
 fn environment(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
