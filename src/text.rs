@@ -1,7 +1,7 @@
 //! Text on its way to the user: styled by role, and never able to act as a terminal escape.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 /// What a piece of text is. Each front end chooses how a role looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,9 @@ pub enum Role {
 /// Any number of lines. Everything that enters it passes [`clean`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
-    spans: Vec<(Role, String)>,
+    characters: String,
+    /// Each with the offset at which it ends.
+    spans: Vec<(Role, usize)>,
 }
 
 impl Text {
@@ -31,9 +33,14 @@ impl Text {
     }
 
     pub fn with(mut self, role: Role, text: impl Display) -> Text {
-        let text = text.to_string();
-        if !text.is_empty() {
-            self.spans.push((role, clean(&text).into_owned()));
+        let start = self.characters.len();
+        // Writing to a string cannot fail.
+        let _ = write!(self.characters, "{text}");
+        if let Cow::Owned(cleaned) = clean(&self.characters[start..]) {
+            self.characters.replace_range(start.., &cleaned);
+        }
+        if self.characters.len() > start {
+            self.spans.push((role, self.characters.len()));
         }
         self
     }
@@ -43,12 +50,15 @@ impl Text {
     }
 
     pub fn then(mut self, more: Text) -> Text {
-        self.spans.extend(more.spans);
+        let start = self.characters.len();
+        self.characters.push_str(&more.characters);
+        self.spans.extend(more.spans.into_iter().map(|(role, end)| (role, start + end)));
         self
     }
 
     pub fn spans(&self) -> impl Iterator<Item = (Role, &str)> {
-        self.spans.iter().map(|(role, text)| (*role, text.as_str()))
+        let starts = [0].into_iter().chain(self.spans.iter().map(|&(_, end)| end));
+        self.spans.iter().zip(starts).map(|(&(role, end), start)| (role, &self.characters[start..end]))
     }
 
     /// Whether it is an error or a warning, which belong on standard error.
@@ -59,7 +69,7 @@ impl Text {
 
 impl Display for Text {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.spans.iter().try_for_each(|(_, text)| formatter.write_str(text))
+        formatter.write_str(&self.characters)
     }
 }
 
@@ -78,7 +88,7 @@ impl From<String> for Text {
 /// Spells out, as C would, every character that could command a terminal or reorder its text.
 /// Newlines and tabs stay.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_dangerous) {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_dangerous) {
         return Cow::Borrowed(text);
     }
     let spell = |character: char| match character {

@@ -125,12 +125,15 @@ fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     loop {
         let window = Window { first: rest.first, limit: rest.limit.min(FRAMES_AT_ONCE) };
         let Stack { frames, end } = interpreter.call(Backtrace { focus, window, with_arguments: true })?;
-        for frame in &frames {
+        interpreter.check_interrupt()?;
+        if full.is_empty() {
+            let add = |lines: Text, frame| lines.then(describe::numbered_frame(frame)).plain("\n");
+            interpreter.print(frames.iter().fold(Text::default(), add));
+        }
+        for frame in frames.iter().filter(|_| !full.is_empty()) {
             interpreter.check_interrupt()?;
             interpreter.say(describe::numbered_frame(frame));
-            if !full.is_empty() {
-                show_locals_indented(interpreter, focus, frame)?;
-            }
+            show_locals_indented(interpreter, focus, frame)?;
         }
         rest = Window { first: rest.first + window.limit, limit: rest.limit - window.limit };
         match end {

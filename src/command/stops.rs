@@ -121,6 +121,9 @@ impl Interpreter {
     fn report(&mut self, stop: &Stop, previous: Option<Focus>) {
         let task_of = |focus: Focus| (focus.process, focus.task);
         let switched = task_of(stop.focus) != previous.map_or((ProcessId(1), FIRST_THREAD), task_of);
+        if !switched && matches!(stop.reason, StopReason::Stepped { .. }) {
+            return self.report_findings(stop);
+        }
         let naming = self.naming();
         let switch = match &stop.task.detail {
             _ if !switched => String::new(),
@@ -176,6 +179,10 @@ impl Interpreter {
             StopReason::Attached | StopReason::Stepped { .. } | StopReason::Returned { .. } => switch.clone(),
         };
         self.print(opening.into());
+        self.report_findings(stop);
+    }
+
+    fn report_findings(&mut self, stop: &Stop) {
         self.report_position(stop);
         if let StopReason::Returned { value: Some(value) } = &stop.reason {
             self.say(Text::from("Value returned is ").then(describe::numbered_value(value)));
