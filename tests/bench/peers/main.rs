@@ -1,105 +1,70 @@
-//! Times wavebreak beside other debuggers on host programs, in turns, and checks each answer.
+//! Times wavebreak beside other debuggers, in turns, and checks each answer.
 //!
-//! Usage: `cargo bench --bench peers -- [PEER...]`, where each peer is a gdb or an lldb; `gdb` by default.
-//! `ROW=word` keeps to the rows whose title has that word, and `RUNS` is 3 unless set.
+//! Usage: `cargo bench --bench peers -- [PEER...]`, where each peer is a gdb or an lldb; by default the machine's
+//! gdb and those of `tests/peers/install`. `ROW=word` keeps to the rows whose title has that word, `RUNS` is 3
+//! unless set, and `WAVEBREAK` names another binary to measure.
 
+mod host;
 mod rows;
+mod screen;
 mod session;
 
 use std::env;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use rows::{ROWS, Row};
-use session::{Cost, Debugger};
+use session::{Debugger, Stage};
 
-const WORK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/peers/work.c");
+const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
 fn main() -> Result<()> {
-    let mut paths: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
-    paths.extend(paths.is_empty().then(|| "gdb".into()));
-    let peers = paths.iter().map(|path| debugger(path)).collect::<Result<Vec<_>>>()?;
-    let own = debugger(env!("CARGO_BIN_EXE_wavebreak"))?;
-    let runs = env::var("RUNS").map_or(Ok(3), |runs| runs.parse())?;
-
+    let installed = install()?;
+    let mut paths: Vec<PathBuf> =
+        env::args().skip(1).filter(|word| word != "--bench").map(Into::into).collect();
+    if paths.is_empty() {
+        paths = vec!["gdb".into(), installed.join("peers/bin/gdb"), installed.join("peers/bin/lldb")];
+    }
+    let wavebreak = env::var_os("WAVEBREAK").map_or(env!("CARGO_BIN_EXE_wavebreak").into(), PathBuf::from);
     let directory = tempfile::tempdir()?;
-    let built = Command::new("cc")
-        .args(["-g", "-pthread", WORK, "-o"])
-        .arg(directory.path().join("work"))
-        .status()?;
-    ensure!(built.success(), "cannot build {WORK}");
-    println!(
-        "| Work | wavebreak | Fastest peer | Wall | CPU | Memory | Goal | At 10x the size |\n{}|",
-        "|---".repeat(8)
-    );
-    for row in ROWS.iter().filter(|row| row.title.contains(&env::var("ROW").unwrap_or_default())) {
-        compare(row, &own, &peers, runs, directory.path())?;
-    }
-    Ok(())
-}
-
-fn debugger(path: &str) -> Result<Debugger> {
-    let version =
-        Command::new(path).arg("--version").output().with_context(|| format!("cannot run {path}"))?;
-    let version = String::from_utf8_lossy(&version.stdout);
-    let number =
-        version.split([' ', '\n']).find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
-    let file = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
-    let name = format!("{file} {}", number.unwrap_or_default().split('.').next().unwrap_or_default());
-    Ok(Debugger { name, path: path.into(), is_lldb: file.contains("lldb") })
-}
-
-fn compare(row: &Row, own: &Debugger, peers: &[Debugger], runs: usize, directory: &Path) -> Result<()> {
-    let turns: Vec<_> =
-        [(own, row.size)].into_iter().chain(peers.iter().map(|peer| (peer, row.peers_size))).collect();
-    let mut samples = vec![Vec::new(); turns.len()];
-    for _ in 0..runs {
-        for ((debugger, size), samples) in turns.iter().zip(&mut samples) {
-            let (cost, scale) = (debugger.measure(row, *size, directory)?, row.size as f64 / *size as f64);
-            samples.push(Cost {
-                seconds: cost.seconds * scale,
-                cpu_seconds: cost.cpu_seconds * scale,
-                ..cost
-            });
-        }
-    }
-    let mut costs = samples.iter().map(|samples| median(samples));
-    let ours = costs.next().unwrap_or_default();
-    let (peer, best) = peers
-        .iter()
-        .zip(costs)
-        .min_by(|one, other| one.1.seconds.total_cmp(&other.1.seconds))
-        .context("no peer")?;
-    let larger = row.mode.map(|_| own.measure(row, 10 * row.size, directory)).transpose()?;
-    let growth =
-        |cost: Cost| format!("{:.1}x the time, {:.0} MB", cost.seconds / ours.seconds, cost.peak_megabytes);
-    println!(
-        "| {} | {:.1} ms, {:.0} MB | {}, {:.0} ms | {:.1}x | {:.1}x | {:.2} | {} | {} |",
-        row.title,
-        1000.0 * ours.seconds,
-        ours.peak_megabytes,
-        peer.name,
-        1000.0 * best.seconds,
-        best.seconds / ours.seconds,
-        best.cpu_seconds / ours.cpu_seconds,
-        ours.peak_megabytes / best.peak_megabytes,
-        row.goal,
-        larger.map(growth).unwrap_or_default(),
-    );
-    Ok(())
-}
-
-fn median(samples: &[Cost]) -> Cost {
-    let middle = |of: fn(&Cost) -> f64| {
-        let mut values: Vec<_> = samples.iter().map(of).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
+    let stage = Stage {
+        own: Debugger::at(&wavebreak)?,
+        peers: paths.iter().map(|path| Debugger::at(path)).collect::<Result<_>>()?,
+        directory: directory.path(),
+        ceph: installed.join("ceph"),
+        runs: env::var("RUNS").map_or(Ok(3), |runs| runs.parse())?,
     };
-    Cost {
-        seconds: middle(|cost| cost.seconds),
-        cpu_seconds: middle(|cost| cost.cpu_seconds),
-        peak_megabytes: middle(|cost| cost.peak_megabytes),
-    }
+    let word = env::var("ROW").unwrap_or_default();
+
+    ["work", "floor"].into_iter().try_for_each(|program| build(program, stage.directory))?;
+    host::compare(&stage, &word)?;
+    screen::compare(&stage, &word)
+}
+
+fn install() -> Result<PathBuf> {
+    let installed =
+        Command::new(format!("{REPOSITORY}/tests/peers/install")).stderr(Stdio::inherit()).output()?;
+    ensure!(installed.status.success(), "cannot install the peers");
+    Ok(String::from_utf8(installed.stdout)?.trim_end().into())
+}
+
+fn build(program: &str, directory: &Path) -> Result<()> {
+    let source = format!("{REPOSITORY}/tests/bench/peers/{program}.c");
+    let built = Command::new("cc")
+        .args(["-g", "-pthread", &source, "-o", program])
+        .current_dir(directory)
+        .status()?;
+    ensure!(built.success(), "cannot build {source}");
+    Ok(())
+}
+
+fn print_heading(heading: &str) {
+    println!("\n| {heading} |\n{}|", "|---".repeat(heading.split('|').count()));
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

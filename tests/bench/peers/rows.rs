@@ -7,11 +7,28 @@ pub struct Script {
     pub lldb: fn(u64) -> String,
 }
 
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// A mode of `work.c`. For the others, the debugger's start is timed too.
+    Work(&'static str),
+    Python,
+    Ceph,
+}
+
+/// What the work costs with no debugger's thinking in it.
+#[derive(Clone, Copy)]
+pub enum Floor {
+    /// One stop at a breakpoint for each unit of size.
+    Traps,
+    Steps,
+    LoopAlone,
+}
+
 pub struct Row {
     pub title: &'static str,
     pub goal: &'static str,
-    /// The mode of `work.c`; without one, python3.11-dbg is debugged, and its start is timed too.
-    pub mode: Option<&'static str>,
+    pub subject: Subject,
+    pub floor: Option<Floor>,
     pub size: u64,
     /// The peers get less of work that takes them minutes, and their figures are scaled up.
     pub peers_size: u64,
@@ -22,6 +39,7 @@ pub struct Row {
     pub is_right: fn(output: &str, size: u64) -> bool,
 }
 
+const NOTHING: Script = Script { gdb: |_| String::new(), lldb: |_| String::new() };
 const TO_READY: Script = Script { gdb: |_| "break ready\nrun".into(), lldb: |_| "b ready\nrun".into() };
 const INTO_TURNS: Script = Script {
     gdb: |_| "tbreak tick\nrun\nfinish\nnext".into(),
@@ -35,14 +53,15 @@ fn last_value(output: &str) -> Option<u64> {
     values.next_back()?.rsplit(' ').next()?.parse().ok()
 }
 
-pub const ROWS: [Row; 9] = [
+pub const ROWS: [Row; 10] = [
     Row {
         title: "Start, break, run, backtrace, print: python3.11-dbg",
         goal: "5x",
-        mode: None,
+        subject: Subject::Python,
+        floor: None,
         size: 1,
         peers_size: 1,
-        before: Script { gdb: |_| String::new(), lldb: |_| String::new() },
+        before: NOTHING,
         timed: Script {
             gdb: |_| "break builtin_divmod\nrun\nbacktrace\nprint nargs".into(),
             lldb: |_| "b builtin_divmod\nrun\nbt\nprint nargs".into(),
@@ -51,9 +70,25 @@ pub const ROWS: [Row; 9] = [
         is_right: |output, _| output.contains("Py_BytesMain") && last_value(output) == Some(2),
     },
     Row {
+        title: "The same on ceph-osd",
+        goal: "4x, in less memory",
+        subject: Subject::Ceph,
+        floor: None,
+        size: 1,
+        peers_size: 1,
+        before: NOTHING,
+        timed: Script {
+            gdb: |_| "break ceph_argparse_need_usage\nrun\nbacktrace\nprint args".into(),
+            lldb: |_| "b ceph_argparse_need_usage\nrun\nbt\nframe variable args".into(),
+        },
+        after: "print (long) (args._M_impl._M_finish - args._M_impl._M_start)",
+        is_right: |output, _| output.contains("ceph_osd.cc:") && last_value(output) == Some(2),
+    },
+    Row {
         title: "20,000 false conditions",
         goal: "10x",
-        mode: Some("turns"),
+        subject: Subject::Work("turns"),
+        floor: Some(Floor::Traps),
         size: 20_000,
         peers_size: 2_000,
         before: Script {
@@ -67,7 +102,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "2,000 `next`",
         goal: "4x",
-        mode: Some("turns"),
+        subject: Subject::Work("turns"),
+        floor: Some(Floor::Traps),
         size: 2_000,
         peers_size: 2_000,
         before: INTO_TURNS,
@@ -82,7 +118,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "`stepi 20000`",
         goal: "3x",
-        mode: Some("turns"),
+        subject: Subject::Work("turns"),
+        floor: Some(Floor::Steps),
         size: 20_000,
         peers_size: 5_000,
         before: INTO_TURNS,
@@ -95,8 +132,9 @@ pub const ROWS: [Row; 9] = [
     },
     Row {
         title: "`next` over a line of 10^6 turns",
-        goal: "the loop's time x 2 + 5 ms",
-        mode: Some("one-line"),
+        goal: "twice the floor, and 5 ms",
+        subject: Subject::Work("one-line"),
+        floor: Some(Floor::LoopAlone),
         size: 1_000_000,
         peers_size: 500,
         before: Script {
@@ -110,7 +148,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "1,000 threads: resume and stop",
         goal: "2x",
-        mode: Some("threads"),
+        subject: Subject::Work("threads"),
+        floor: None,
         size: 1_000,
         peers_size: 1_000,
         before: TO_READY,
@@ -121,7 +160,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "1,000 threads: all backtraces",
         goal: "5x",
-        mode: Some("threads"),
+        subject: Subject::Work("threads"),
+        floor: None,
         size: 1_000,
         peers_size: 1_000,
         before: TO_READY,
@@ -132,7 +172,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "Backtrace of 100,000 frames",
         goal: "10x, in 1/4 of the memory",
-        mode: Some("deep"),
+        subject: Subject::Work("deep"),
+        floor: None,
         size: 100_000,
         peers_size: 100_000,
         before: TO_READY,
@@ -143,7 +184,8 @@ pub const ROWS: [Row; 9] = [
     Row {
         title: "Print a million ints",
         goal: "30x",
-        mode: Some("array"),
+        subject: Subject::Work("array"),
+        floor: None,
         size: 1_000_000,
         peers_size: 1_000_000,
         before: Script {

@@ -6,15 +6,28 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use nix::sys::stat::Mode;
 
-use crate::rows::{Row, Script};
+use crate::rows::{Row, Script, Subject};
 
 pub struct Debugger {
     pub name: String,
     pub path: PathBuf,
     pub is_lldb: bool,
+}
+
+impl Debugger {
+    pub fn at(path: &Path) -> Result<Debugger> {
+        let version = Command::new(path).arg("--version").output();
+        let version =
+            String::from_utf8(version.with_context(|| format!("cannot run {}", path.display()))?.stdout)?;
+        let number =
+            version.split([' ', '\n']).find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = format!("{file} {}", number.unwrap_or_default().split('.').next().unwrap_or_default());
+        Ok(Debugger { name, path: path.into(), is_lldb: file.contains("lldb") })
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,62 +39,95 @@ pub struct Cost {
     pub peak_megabytes: f64,
 }
 
-impl Debugger {
-    pub fn measure(&self, row: &Row, size: u64, directory: &Path) -> Result<Cost> {
-        let gates = ["first", "second", "third"].map(|name| directory.join(name));
+impl Cost {
+    pub fn times(self, scale: f64) -> Cost {
+        Cost { seconds: self.seconds * scale, cpu_seconds: self.cpu_seconds * scale, ..self }
+    }
+}
+
+pub struct Stage<'a> {
+    pub own: Debugger,
+    pub peers: Vec<Debugger>,
+    /// Holds the programs, and what a run writes.
+    pub directory: &'a Path,
+    /// Where Ceph's packages are unpacked.
+    pub ceph: PathBuf,
+    pub runs: usize,
+}
+
+impl Stage<'_> {
+    pub fn measure(&self, debugger: &Debugger, row: &Row, size: u64) -> Result<Cost> {
+        let gates = ["first", "second", "third"].map(|name| self.directory.join(name));
+        let gates = if let Subject::Work(_) = row.subject { &gates[..] } else { &gates[2..] };
         for gate in gates.iter().filter(|gate| !gate.exists()) {
             nix::unistd::mkfifo(gate, Mode::S_IRWXU)?;
         }
-        let [first, second, third] = gates.each_ref().map(|gate| format!("shell cat {}", gate.display()));
-        let text = |script: Script| if self.is_lldb { (script.lldb)(size) } else { (script.gdb)(size) };
-        let lines = [text(row.before), first, second, text(row.timed), third, row.after.into()].join("\n");
+        let text = |script: Script| if debugger.is_lldb { (script.lldb)(size) } else { (script.gdb)(size) };
+        let mut parts = Vec::from_iter(gates.iter().map(|gate| format!("shell cat {}", gate.display())));
+        parts.insert(parts.len() - 1, text(row.timed));
+        let lines = [text(row.before), parts.join("\n"), row.after.into()].join("\n");
         // To lldb, an empty line repeats the last.
         let lines: String =
             lines.lines().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect();
-        fs::write(directory.join("commands"), lines)?;
+        fs::write(self.directory.join("commands"), lines)?;
 
+        let flags = ["--batch", if debugger.is_lldb { "--source" } else { "-x" }, "commands"];
+        let mut command = self.command(debugger, &flags, row.subject, size);
+        let output = File::create(self.directory.join("output"))?;
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let start = Instant::now();
-        let mut child = self.command(row, size, directory)?.spawn()?;
+        let mut child = command.spawn()?;
         let mut costs = Vec::new();
-        for gate in &gates {
+        for gate in gates {
             costs.extend(cost_at(gate, &mut child, start)?);
         }
         child.wait()?;
-        let output = String::from_utf8_lossy(&fs::read(directory.join("output"))?).into_owned();
+        let output = String::from_utf8_lossy(&fs::read(self.directory.join("output"))?).into_owned();
         let ending = &output[output.floor_char_boundary(output.len().saturating_sub(2000))..];
         ensure!(
-            costs.len() == 3 && (row.is_right)(&output, size),
+            costs.len() == gates.len() && (row.is_right)(&output, size),
             "{} got {:?} wrong:\n{ending}",
-            self.name,
+            debugger.name,
             row.title
         );
 
-        // From the first gate to the second is what a gate costs. At the start, it is work in the background too.
-        let timed = |of: fn(&Cost) -> f64| match (row.mode, [0, 1, 2].map(|index| of(&costs[index]))) {
-            (Some(_), [first, second, third]) => (third - second) - (second - first),
-            (None, [.., third]) => third,
-        };
-        Ok(Cost {
-            seconds: timed(|cost| cost.seconds),
-            cpu_seconds: timed(|cost| cost.cpu_seconds),
-            ..costs[2]
-        })
+        let [first, second, third] = costs[..] else { return Ok(costs[0]) };
+        // From the first gate to the second is what a gate costs.
+        let timed = |of: fn(Cost) -> f64| (of(third) - of(second)) - (of(second) - of(first));
+        Ok(Cost { seconds: timed(|cost| cost.seconds), cpu_seconds: timed(|cost| cost.cpu_seconds), ..third })
     }
 
-    fn command(&self, row: &Row, size: u64, directory: &Path) -> Result<Command> {
-        let mut command = Command::new(&self.path);
-        command.args(match self.is_lldb {
-            true => ["--batch", "--no-lldbinit", "--source", "commands", "--"],
-            false => ["--batch", "-nx", "-x", "commands", "--args"],
-        });
-        match row.mode {
-            Some(mode) => command.args(["./work", mode, &size.to_string()]),
-            None => command.args(["/usr/bin/python3.11-dbg", "-S", "-c", "divmod(7, 2)"]),
+    pub fn command(&self, debugger: &Debugger, flags: &[&str], subject: Subject, size: u64) -> Command {
+        let mut command = Command::new(&debugger.path);
+        command.arg(if debugger.is_lldb { "--no-lldbinit" } else { "-nx" }).args(flags);
+        if let Subject::Ceph = subject {
+            command.args(self.finding_ceph(debugger));
+        }
+        command.arg(if debugger.is_lldb { "--" } else { "--args" });
+        match subject {
+            Subject::Work(mode) => command.args(["./work", mode, &size.to_string()]),
+            Subject::Python => command.args(["/usr/bin/python3.11-dbg", "-S", "-c", "divmod(7, 2)"]),
+            Subject::Ceph => command.arg(self.ceph.join("usr/bin/ceph-osd")).args(["--id", "0"]),
         };
-        let output = File::create(directory.join("output"))?;
-        command.current_dir(directory).env_remove("DEBUGINFOD_URLS").env("SHELL", "/bin/sh");
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        Ok(command)
+        command.current_dir(self.directory).env("SHELL", "/bin/sh").env("XDG_STATE_HOME", self.directory);
+        command.env_remove("DEBUGINFOD_URLS").env_remove("RUST_BACKTRACE");
+        command
+    }
+
+    fn finding_ceph(&self, debugger: &Debugger) -> [String; 4] {
+        let root = self.ceph.display();
+        let libraries = ["lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu/ceph"];
+        let libraries = libraries.map(|directory| format!("{root}/{directory}")).join(":");
+        let (flag, debug_files, environment) = match debugger.is_lldb {
+            true => ("-O", "settings set target.debug-file-search-paths", "settings set target.env-vars"),
+            false => ("-iex", "set debug-file-directory", "set environment"),
+        };
+        [
+            flag.into(),
+            format!("{debug_files} {root}/usr/lib/debug"),
+            flag.into(),
+            format!("{environment} LD_LIBRARY_PATH={libraries}"),
+        ]
     }
 }
 

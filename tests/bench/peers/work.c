@@ -1,7 +1,9 @@
 // What the debuggers are timed on. Usage: work MODE SIZE
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 volatile long sum;
@@ -58,6 +60,10 @@ int main(int argc, char **argv) {
         turns(size);
     } else if (!strcmp(argv[1], "one-line")) {
         one_line(size);
+    } else if (!strcmp(argv[1], "time-one-line")) {
+        clock_t start = clock();
+        one_line(size);
+        printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
     } else if (!strcmp(argv[1], "deep")) {
         pthread_join(start(run_deep, size, 256 << 20), NULL);
     } else if (!strcmp(argv[1], "array")) {
