@@ -72,6 +72,8 @@ pub struct App {
     pub progress: Option<Progress>,
     /// The last frame had to be shown with work still under way.
     pub is_slow: bool,
+    /// A key has come since the last frame.
+    pub has_new_key: bool,
     /// How the last process ended.
     pub last_exit: Option<Exit>,
     pub exit_status: Option<u8>,
@@ -133,6 +135,7 @@ impl App {
             notice: problems.first().cloned(),
             progress: None,
             is_slow: false,
+            has_new_key: false,
             last_exit: None,
             exit_status: None,
             has_prompted: false,
@@ -150,7 +153,13 @@ impl App {
             && (!self.commands.is_busy || is_running_on || self.question.is_some())
     }
 
+    /// A key's effect is not kept back for work that is known to be slow.
+    pub fn is_worth_showing(&self) -> bool {
+        self.is_settled() || self.is_slow && self.has_new_key
+    }
+
     pub fn receive(&mut self, message: Message) -> Result<()> {
+        self.has_new_key |= matches!(message, Message::Input(Input::Key(_)));
         match message {
             Message::Input(Input::Key(key)) => self.press(key)?,
             Message::Input(Input::Mouse(mouse)) => self.use_mouse(mouse)?,

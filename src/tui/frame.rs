@@ -48,6 +48,7 @@ impl App {
 
     pub fn show(&mut self, mut frame: Frame) -> Result<()> {
         self.is_slow = self.commands.is_busy || self.context.data.is_waiting();
+        self.has_new_key = false;
         self.save();
         if self.plain_view.is_some() {
             return self.show_plain();

@@ -95,10 +95,11 @@ fn forward(
 /// Sleeps until a message comes: nothing is drawn by the clock.
 fn event_loop(app: &mut App, inbox: &Receiver<Message>) -> Result<u8> {
     let mut shown_at = Instant::now();
-    let mut changed_at = Some(shown_at);
+    // The start has used up some of the user's patience.
+    let mut changed_at = Some(shown_at.checked_sub(PATIENCE / 2).unwrap_or(shown_at));
     loop {
         let due = |app: &App, changed: Instant| {
-            if app.is_settled() { shown_at + FRAME_INTERVAL } else { changed + PATIENCE }
+            if app.is_worth_showing() { shown_at + FRAME_INTERVAL } else { changed + PATIENCE }
         };
         let first = match changed_at {
             None => Some(inbox.recv()?),
@@ -116,7 +117,7 @@ fn event_loop(app: &mut App, inbox: &Receiver<Message>) -> Result<u8> {
                 return Ok(status);
             }
         }
-        if !app.is_settled() && Instant::now() < changed + PATIENCE {
+        if !app.is_worth_showing() && Instant::now() < changed + PATIENCE {
             continue;
         }
         // Drawing is what finds out which data is missing, so it comes before the decision to show.

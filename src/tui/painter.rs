@@ -188,7 +188,6 @@ impl Painter {
                 self.bytes.extend(row[from..column].iter().map(Cell::symbol));
             }
             Some((_, on)) if on == line => self.send(format_args!("{}G", column + 1)),
-            Some((_, on)) if on + 1 == line && column == 0 => self.bytes.push_str("\r\n"),
             _ if column == 0 => self.send(format_args!("{}H", line + 1)),
             _ => self.send(format_args!("{};{}H", line + 1, column + 1)),
         }

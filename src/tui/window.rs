@@ -45,7 +45,9 @@ impl Window {
             buffer.set_style(inner, context.theme.faint.remove_modifier(Modifier::BOLD));
         }
         self.title(area.width.into(), is_focused, context).paint(area, buffer);
-        for line in self.scroll.thumb().into_iter().flatten() {
+        // A log is at its end nearly always, where a scroll bar would be sent again with every line.
+        let is_following = self.kind.is_log && self.scroll.shows_end();
+        for line in self.scroll.thumb().filter(|_| !is_following).into_iter().flatten() {
             let cell = Rect::new(inner.right(), self.body.y + line as u16, 1, 1);
             Row::of('┃', context.theme.border).paint(cell, buffer);
         }

@@ -45,7 +45,7 @@ fn keys_that_come_in_a_burst_or_with_a_resize_need_no_further_key() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
     // More than crossterm reads at once.
-    session.enter(&format!("print 1{}", "+1".repeat(1000)));
+    session.enter(&format!("print 1000 +{}1", " ".repeat(2000)));
     session.wait_for("$1 = 1001");
     for number in 2..20 {
         session.resize(80 - number % 2, 24);
