@@ -64,10 +64,16 @@ impl Driver {
             header.operation,
             operation::DISABLE | operation::SEND_RUNTIME_EVENT | operation::RESUME_QUEUES
         );
-        match header.operation {
+        let outcome = match header.operation {
             operation::ENABLE => target.begin_debugging(debugger, arguments).map(|()| 0),
             other => target.debug(other, arguments),
+        };
+        match outcome {
+            Err(Unfinished::Blocked { .. }) => {}
+            Ok(queues) if header.operation == operation::SUSPEND_QUEUES => self.tally.count_call(queues),
+            _ => self.tally.count_call(0),
         }
+        outcome
     }
 }
 

@@ -10,6 +10,7 @@ mod exceptions;
 mod process;
 mod queues;
 mod snapshots;
+mod tally;
 
 use std::fs::File;
 use std::io;
@@ -27,6 +28,7 @@ use crate::supervisor::system;
 use call::Outcome;
 pub use call::{Call, FileId, Unfinished};
 use process::Process;
+pub use tally::Tally;
 
 /// The type bytes of the two drivers' ioctls.
 pub const KFD_IOCTLS: u8 = b'K';
@@ -40,6 +42,7 @@ const HOUSEKEEPING: Duration = Duration::from_millis(100);
 pub struct Driver {
     hardware: Hardware,
     processes: Vec<Process>,
+    tally: Tally,
     turns_taken: u64,
     turns_out: usize,
     /// A blocked call may be able to finish.
@@ -49,11 +52,12 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(hardware: Hardware) -> Driver {
+    pub fn new(hardware: Hardware, tally: Tally) -> Driver {
         let now = Instant::now();
         Driver {
             hardware,
             processes: Vec::new(),
+            tally,
             turns_taken: 0,
             turns_out: 0,
             news: false,

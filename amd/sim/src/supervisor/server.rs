@@ -18,7 +18,7 @@ use super::command::Launch;
 use super::intercept::Interceptor;
 use super::seccomp::Listener;
 use super::system;
-use crate::driver::Driver;
+use crate::driver::{Driver, Tally};
 use crate::hardware::Hardware;
 use crate::topology::Topology;
 use crate::workers::Workers;
@@ -35,12 +35,13 @@ pub fn serve(
     let child_signal = SigSet::from(Signal::SIGCHLD);
     child_signal.thread_block()?;
     let children = SignalFd::with_flags(&child_signal, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
+    let tally = Tally::from_environment()?;
     let (command, listener) = launch.start()?;
     // In a group of its own the server outlives a SIGKILL of the job, and clears up.
     setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
     exit_on_any_panic();
 
-    let ending = Workers::start(Driver::new(hardware)).map_err(Into::into).and_then(|workers| {
+    let ending = Workers::start(Driver::new(hardware, tally)).map_err(Into::into).and_then(|workers| {
         answer_calls(&workers, &listener, topology, &Family { front, link, command, children })
     });
     // While the listener is open, or they would see their calls fail and complain.
