@@ -4,6 +4,9 @@
 //! gdb and those of `tests/peers/install`. `ROW=word` keeps to the rows whose title has that word, `RUNS` is 3
 //! unless set, and `WAVEBREAK` names another binary to measure.
 
+mod gpu;
+mod gpu_rows;
+mod gpu_session;
 mod host;
 mod rows;
 mod screen;
@@ -39,7 +42,8 @@ fn main() -> Result<()> {
 
     ["work", "floor"].into_iter().try_for_each(|program| build(program, stage.directory))?;
     host::compare(&stage, &word)?;
-    screen::compare(&stage, &word)
+    screen::compare(&stage, &word)?;
+    gpu::compare(&std::path::absolute(wavebreak)?, &word, stage.runs, stage.directory)
 }
 
 fn install() -> Result<PathBuf> {
