@@ -205,6 +205,8 @@ fn escape_cancels_long_work() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);
     session.run("while 1; set $turns = 1; end");
+    // Before that, Esc would cancel whichever line was slow to be taken.
+    session.wait_for(">end");
     session.wait_for("Working… Esc cancels");
     session.send(ESCAPE);
     session.wait_for("Quit");

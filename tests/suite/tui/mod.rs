@@ -54,7 +54,9 @@ impl Deref for Session<'_> {
 impl<'a> Session<'a> {
     fn open(mut debugger: Debugger<'a>, program: &'a Program, columns: u16, rows: u16) -> Session<'a> {
         let terminal = Terminal::start(debugger.command(), columns, rows);
-        terminal.wait_for(" not started ");
+        terminal.wait_until("the end of the start", |screen| {
+            text_of(screen).contains(" not started ") && !text_of(screen).contains("Working…")
+        });
         Session { terminal, debugger, program }
     }
 
