@@ -14,6 +14,7 @@ mod family;
 mod fortran;
 mod grid;
 mod habits;
+mod install;
 mod isa;
 mod jobs;
 mod manual;
