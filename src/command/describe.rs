@@ -32,6 +32,10 @@ pub fn numbered_frame(numbered: &Frame) -> Text {
     Text::from(format!("#{:<2} ", numbered.index.0)).then(frame(numbered))
 }
 
+pub fn stopped_backtrace(reason: &str) -> Text {
+    format!("Backtrace stopped: {reason}").into()
+}
+
 pub fn source_line(source: &SourceLine) -> Text {
     Text::styled(Role::File, &source.file.name).plain(format!(":{}", source.line))
 }

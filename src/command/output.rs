@@ -159,6 +159,10 @@ impl Interpreter {
         }
     }
 
+    pub(super) fn is_recording(&self) -> bool {
+        !self.output.records.is_empty()
+    }
+
     /// For what a command reports that is no reply of the engine's.
     pub(super) fn record(&mut self, name: &str, result: &impl Serialize) {
         if let Some(record) = self.output.records.last_mut() {

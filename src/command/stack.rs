@@ -64,7 +64,7 @@ const SETTINGS: &[Setting] = &[limit!(
 const NO_STACK: &str = "No stack.";
 
 /// A runaway recursion's stack is printed in parts of this many frames, so that Ctrl-C can end it.
-const FRAMES_AT_ONCE: usize = 256;
+pub const FRAMES_AT_ONCE: usize = 256;
 
 impl Interpreter {
     pub(super) fn selected_frame(&mut self) -> Result<Frame> {
@@ -139,7 +139,7 @@ fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {
         match end {
             StackEnd::More if rest.limit > 0 => continue,
             StackEnd::More if interpreter.is_typed() => interpreter.say("(More stack frames follow...)"),
-            StackEnd::Stopped(reason) => interpreter.say(format!("Backtrace stopped: {reason}")),
+            StackEnd::Stopped(reason) => interpreter.say(describe::stopped_backtrace(&reason)),
             StackEnd::More | StackEnd::Outermost => {}
         }
         return Ok(());

@@ -3,6 +3,7 @@
 //! A `focus` of `None` means the program's file rather than a stopped thread or wave.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -159,6 +160,8 @@ requests! {
     // Stacks and registers.
     /// The focus's own frame index is ignored.
     Backtrace { focus: Focus, window: Window, with_arguments: bool } -> Stack;
+    /// The innermost `limit` frames of each, with their arguments. `None` where `Backtrace` would fail.
+    Backtraces { focuses: Vec<Focus>, limit: usize } -> Vec<Option<Arc<Stack>>>;
     ReadRegisters { focus: Focus } -> Vec<Register>;
     /// Where in memory a host frame keeps its caller's registers.
     ListSavedRegisters { focus: Focus } -> Vec<(String, Address)>;

@@ -66,6 +66,15 @@ impl Architecture {
         Some((instruction.size, flow))
     }
 
+    /// The instruction that `bytes` begin with, if it would do the same at any address and before a branch.
+    pub(super) fn movable(&self, bytes: &[u8], address: CodeAddress) -> Option<Vec<u8>> {
+        let kind = self.library.classify(self.facts.id, address.0, bytes).ok()?.kind;
+        let Decoded { bytes, text, .. } = self.decode(bytes, address);
+        let mnemonic = text.split_whitespace().next()?;
+        let is_tied = mnemonic.starts_with("s_") && (mnemonic.contains("pc") || mnemonic == "s_clause");
+        (kind == InstructionKind::Sequential && !is_tied).then(|| bytes.to_vec())
+    }
+
     pub(super) fn is_trap(&self, memory: &Memory, address: CodeAddress) -> bool {
         let mut bytes = vec![0; self.trap.bytes().len()];
         memory.read_fresh(address.0, &mut bytes);

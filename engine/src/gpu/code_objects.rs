@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use rustc_hash::FxHashSet;
 use wavebreak_symbols::{LoadedModule, Module};
 
 use super::Gpu;
@@ -16,46 +18,59 @@ use crate::memory::Memory;
 /// Far above the largest of ROCm's own libraries.
 const LARGEST_CODE_OBJECT: u64 = 4 << 30;
 
+/// The URI is its module's name. Every GPU loads its own copy.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct CodeObject {
+    pub uri: String,
+    pub bias: u64,
+}
+
+#[derive(Default)]
+pub(super) struct CodeObjects {
+    known: FxHashSet<CodeObject>,
+    from_gcc: Vec<(CodeObject, Range<u64>)>,
+}
+
 pub struct CodeObjectChanges {
-    /// Each module's name, which is its URI, and its bias: every GPU loads its own copy.
-    pub unloaded: Vec<(String, u64)>,
-    pub loaded: Vec<Result<LoadedModule>>,
+    pub unloaded: Vec<CodeObject>,
+    pub loaded: Vec<CodeObject>,
+}
+
+impl CodeObjects {
+    pub fn is_from_gcc(&self, address: u64) -> bool {
+        self.from_gcc.iter().any(|(_, code)| code.contains(&address))
+    }
 }
 
 impl Gpu {
+    /// How the library's list differs from what has been opened.
+    pub fn code_object_changes(&mut self) -> Result<CodeObjectChanges> {
+        let mut ids = self.process.code_objects()?;
+        ids.sort_by_key(|id| id.0);
+        let describe =
+            |id| self.process.code_object(id).map(|it| CodeObject { uri: it.uri, bias: it.load_bias });
+        let mut loaded = ids.into_iter().map(describe).collect::<Result<Vec<_>, _>>()?;
+        let CodeObjects { known, from_gcc } = &mut self.code_objects;
+        let present: FxHashSet<_> = loaded.iter().collect();
+        let unloaded = known.extract_if(|object| !present.contains(object)).collect();
+        from_gcc.retain(|(object, _)| present.contains(object));
+        loaded.retain(|object| !known.contains(object));
+        Ok(CodeObjectChanges { unloaded, loaded })
+    }
+
     /// Takes from `read_ahead` what need not be read again.
-    pub fn code_object_changes(&mut self, read_ahead: &mut Vec<Arc<Module>>) -> Result<CodeObjectChanges> {
-        let mut present = self.process.code_objects()?;
-        present.sort_by_key(|id| id.0);
-        let unloaded =
-            self.code_objects.extract_if(|id, _| !present.contains(id)).map(|(_, key)| key).collect();
-        self.code_from_gcc.retain(|id, _| present.contains(id));
-        let mut changes = CodeObjectChanges { unloaded, loaded: Vec::new() };
-        for id in present {
-            if self.code_objects.contains_key(&id) {
-                continue;
-            }
-            let object = self.process.code_object(id)?;
-            let ready = read_ahead.extract_if(.., |module| module.name() == object.uri).next();
-            let module = ready.map_or_else(|| open_code_object(&object.uri, &self.memory), Ok);
-            let loaded = module.map(|module| LoadedModule {
-                module,
-                bias: object.load_bias,
-                name: object.uri.clone(),
-            });
-            if let Some(loaded) =
-                loaded.as_ref().ok().filter(|loaded| loaded.module.has_one_work_item_per_wave())
-            {
-                let extent = loaded.module.extent();
-                self.code_from_gcc
-                    .insert(id, loaded.to_run_time(extent.start).0..loaded.to_run_time(extent.end).0);
-            }
-            changes
-                .loaded
-                .push(loaded.with_context(|| format!("No symbols for the code object {}", object.uri)));
-            self.code_objects.insert(id, (object.uri, object.load_bias));
+    pub fn open(&mut self, object: CodeObject, read_ahead: &mut Vec<Arc<Module>>) -> Result<LoadedModule> {
+        self.code_objects.known.insert(object.clone());
+        let ready = read_ahead.extract_if(.., |module| module.name() == object.uri).next();
+        let module = ready.map_or_else(|| open_code_object(&object.uri, &self.memory), Ok);
+        let module = module.with_context(|| format!("No symbols for the code object {}", object.uri))?;
+        let loaded = LoadedModule { module, bias: object.bias, name: object.uri.clone() };
+        if loaded.module.has_one_work_item_per_wave() {
+            let extent = loaded.module.extent();
+            let code = loaded.to_run_time(extent.start).0..loaded.to_run_time(extent.end).0;
+            self.code_objects.from_gcc.push((object, code));
         }
-        Ok(changes)
+        Ok(loaded)
     }
 }
 

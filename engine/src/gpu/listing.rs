@@ -56,18 +56,20 @@ impl Gpu {
 
     /// The bare name of the wave's kernel.
     pub fn wave_name(&self, number: TaskNumber, modules: &ModuleMap) -> Result<String> {
-        let entry = self.wave(number)?.launch.as_ref().map(|launch| launch.dispatch.kernel_entry);
-        let name = |entry| {
-            region_title(modules, entry).or_else(|| Some(bare_name(&modules.symbol_offset(entry)?.name)))
-        };
-        Ok(entry.and_then(name).unwrap_or_default())
+        let Some(launch) = &self.wave(number)?.launch else { return Ok(String::new()) };
+        let entry = launch.dispatch.kernel_entry;
+        let name =
+            || region_title(modules, entry).or_else(|| Some(bare_name(&modules.symbol_offset(entry)?.name)));
+        // After an attach, a dispatch may be known before its code is.
+        let known = launch.name.get().or_else(|| name().map(|name| launch.name.get_or_init(|| name)));
+        Ok(known.cloned().unwrap_or_default())
     }
 
     /// GCC launches teams × lanes × threads, and runs one thread in all the lanes of a wave. Here its
     /// dispatches have the shape of LLVM's: a work-group for each team, and a work-item for each thread.
     pub(super) fn read_dispatch(&self, id: dbgapi::DispatchId) -> Result<Launch> {
         let mut dispatch = self.process.dispatch(id)?;
-        let is_from_gcc = self.code_from_gcc.values().any(|code| code.contains(&dispatch.kernel_entry));
+        let is_from_gcc = self.code_objects.is_from_gcc(dispatch.kernel_entry);
         let ([teams, ..], [width, _, threads]) = (dispatch.grid_size, dispatch.work_group_size);
         let wave_is_work_item = is_from_gcc && width == 1;
         if wave_is_work_item {
@@ -82,6 +84,7 @@ impl Gpu {
             ),
             dispatch,
             wave_is_work_item,
+            name: Default::default(),
             launcher: Default::default(),
             registers: Default::default(),
             description: Default::default(),

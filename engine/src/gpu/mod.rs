@@ -5,6 +5,7 @@
 mod architecture;
 mod client;
 mod code_objects;
+mod detours;
 mod launches;
 mod library;
 mod listing;
@@ -20,7 +21,7 @@ mod waves;
 use std::collections::BTreeMap;
 use std::os::fd::BorrowedFd;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::poll::{PollFd, PollFlags, ppoll};
@@ -31,7 +32,7 @@ use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCr
 
 pub use architecture::Architecture;
 pub use code_objects::file_of_code_object;
-pub use code_objects::open_code_object;
+pub use code_objects::{CodeObject, open_code_object};
 pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;
 pub use listing::region_title;
@@ -52,8 +53,8 @@ pub struct Gpu {
     waves: BTreeMap<TaskNumber, waves::Wave>,
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
     launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
-    code_objects: FxHashMap<dbgapi::CodeObjectId, (String, u64)>,
-    code_from_gcc: FxHashMap<dbgapi::CodeObjectId, std::ops::Range<u64>>,
+    code_objects: code_objects::CodeObjects,
+    pub detours: detours::Detours,
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
     tallies: FxHashMap<BreakpointId, launches::Tally>,
@@ -100,8 +101,8 @@ impl Gpu {
             waves: BTreeMap::new(),
             wave_numbers: FxHashMap::default(),
             launches: FxHashMap::default(),
-            code_objects: FxHashMap::default(),
-            code_from_gcc: FxHashMap::default(),
+            code_objects: Default::default(),
+            detours: Default::default(),
             watched: Vec::new(),
             watchpoints: Vec::new(),
             tallies: FxHashMap::default(),
@@ -127,9 +128,27 @@ impl Gpu {
         !timeout.is_zero()
     }
 
+    /// While it is silent, the driver need not be asked.
+    pub fn is_notified(&self) -> bool {
+        let mut notifier = [PollFd::new(self.notifier(), PollFlags::POLLIN)];
+        ppoll(&mut notifier, Some(Duration::ZERO.into()), None) != Ok(0)
+    }
+
     /// Takes in the library's events, up to one that needs the caller. Our own calls make events
     /// too, without waking the notifier.
     pub fn next_news(&mut self) -> Result<Option<News>> {
+        // Otherwise a queue would be suspended once to find its events, and again to deal with them.
+        let (progress, was_stirred) = (self.progress, self.take_stirred());
+        self.hold()?;
+        let news = self.take_events()?;
+        if !self.stirred {
+            self.set_progress(progress)?;
+        }
+        self.stirred |= was_stirred;
+        Ok(news)
+    }
+
+    fn take_events(&mut self) -> Result<Option<News>> {
         self.process.clear_notifier();
         while let Some(event) = self.process.next_event()? {
             if let EventKind::Runtime(state) = event.kind {
@@ -174,6 +193,10 @@ impl Gpu {
     /// Lets queues stay suspended between calls. Otherwise each call on a wave suspends and resumes its queue.
     fn hold(&mut self) -> Result<()> {
         self.set_progress(Progress::NoForward)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.progress == Progress::NoForward
     }
 
     /// Resumed waves only move after this.

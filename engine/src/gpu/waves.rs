@@ -11,9 +11,12 @@ use wavebreak_dbgapi::{
     self as dbgapi, DisplacedSteppingId, Error, Exceptions, ResumeMode, StopReasons, WaveCreation,
 };
 use wavebreak_inspect::Launcher;
+use wavebreak_symbols::ModuleMap;
 
+use super::detours::Detour;
 use super::register_set::RegisterSet;
 use super::{Architecture, Gpu};
+use crate::memory::Owner;
 use crate::task::TaskState;
 
 /// What the waves of one dispatch share.
@@ -24,6 +27,7 @@ pub struct Launch {
     pub launcher: OnceCell<Option<Rc<Launcher>>>,
     pub registers: OnceCell<Rc<RegisterSet>>,
     pub description: OnceCell<wavebreak_api::DispatchInfo>,
+    pub name: OnceCell<String>,
 }
 
 pub struct Wave {
@@ -41,6 +45,8 @@ pub struct Wave {
     pub(super) may_be_halted: bool,
     motion: Motion,
     displaced: Option<DisplacedSteppingId>,
+    /// The one that it was last resumed on, which may be long over.
+    detour: Option<Detour>,
     /// The site that it is being stepped from in place.
     leaving: Option<CodeAddress>,
     /// What `state.signal` stands for.
@@ -73,6 +79,17 @@ impl Wave {
     /// What the host knows of its dispatch, once that has been looked for.
     pub fn launcher(&self) -> Option<&OnceCell<Option<Rc<Launcher>>>> {
         Some(&self.launch.as_ref()?.launcher)
+    }
+
+    fn set_pc(&self, process: &dbgapi::Process, pc: CodeAddress) -> Result<()> {
+        Ok(process.write_register(self.id, self.architecture.facts.pc_register, 0, &pc.0.to_le_bytes())?)
+    }
+
+    fn end_detour(&mut self, process: &dbgapi::Process) -> Result<()> {
+        let Some(detour) = self.detour.take() else { return Ok(()) };
+        let Some(origin) = detour.origin_of(CodeAddress(process.wave_pc(self.id)?)) else { return Ok(()) };
+        self.state.seen_at = Some(origin).filter(|&origin| origin == detour.site);
+        self.set_pc(process, origin)
     }
 
     pub fn shares_group_with(&self, other: &Wave) -> bool {
@@ -186,6 +203,7 @@ impl Gpu {
             launch,
             motion: Motion::Running,
             displaced: None,
+            detour: None,
             leaving: None,
             exceptions: Exceptions::empty(),
         };
@@ -224,6 +242,7 @@ impl Gpu {
         if let Some(step) = wave.displaced.take() {
             self.process.complete_displaced_step(id, step)?;
         }
+        wave.end_detour(&self.process)?;
         let leaving = wave.leaving.take();
         let mut reasons = self.process.wave_stop_reasons(id)?;
         if self.memory.target.core().is_some() {
@@ -240,7 +259,7 @@ impl Gpu {
             if self.memory.is_programs_own_trap(site, &wave.architecture.trap) {
                 reasons = (reasons - StopReasons::BREAKPOINT) | StopReasons::DEBUG_TRAP;
             } else {
-                self.process.write_register(id, facts.pc_register, 0, &site.0.to_le_bytes())?;
+                wave.set_pc(&self.process, site)?;
             }
             // The site was back before the wave had moved, so its step is still to be made.
             if leaving == Some(site) {
@@ -254,12 +273,7 @@ impl Gpu {
             let before = pc.minus(wave.architecture.trap.bytes().len() as u64);
             if !wave.architecture.is_trap(&self.memory, pc) && wave.architecture.is_trap(&self.memory, before)
             {
-                self.process.write_register(
-                    id,
-                    wave.architecture.facts.pc_register,
-                    0,
-                    &before.0.to_le_bytes(),
-                )?;
+                wave.set_pc(&self.process, before)?;
             }
         }
         wave.exceptions = fault(reasons).map_or(wave.exceptions, |(_, exceptions)| exceptions);
@@ -310,6 +324,26 @@ impl Gpu {
             }
         }
         Ok(())
+    }
+
+    /// Moves a wave that has been seen at a breakpoint to a copy of that instruction, if there can be one.
+    /// Call just before it is resumed.
+    pub fn take_detour(&mut self, number: TaskNumber, modules: &ModuleMap) -> Result<()> {
+        self.hold()?;
+        let Some(wave) = self.waves.get_mut(&number).filter(|wave| wave.state.signal.is_none()) else {
+            return Ok(());
+        };
+        // The sites of steps come and go, and would soon fill the room for copies.
+        let is_lasting =
+            |&site: &_| self.memory.owners(site).iter().any(|owner| matches!(owner, Owner::User(_)));
+        let Some(site) = wave.state.seen_at.filter(is_lasting) else { return Ok(()) };
+        if self.process.wave_pc(wave.id)? == site.0 {
+            wave.detour =
+                self.detours.around(site, || modules.at(site).cloned(), &wave.architecture, &self.memory);
+        }
+        let Some(detour) = wave.detour else { return Ok(()) };
+        wave.state.seen_at = None;
+        wave.set_pc(&self.process, detour.copy)
     }
 
     /// Past a site where it has been seen, the wave goes by one displaced step, and stops with no `halt`.

@@ -18,6 +18,7 @@ const R_MAP: u64 = 8;
 const R_STATE: u64 = 24;
 pub const R_DEBUG_BYTES: u64 = 40;
 const RT_CONSISTENT: u32 = 0;
+const RT_ADD: u32 = 1;
 const L_NAME: u64 = 8;
 const L_LD: u64 = 16;
 const L_NEXT: u64 = 24;
@@ -104,16 +105,58 @@ impl Loader {
     }
 }
 
+/// Follows the additions to a list, without reading all of it each time.
+pub struct ListEnd {
+    r_debug: u64,
+    /// The null pointer that ends the list, while that is known.
+    end: Option<u64>,
+    is_adding: bool,
+}
+
+impl ListEnd {
+    pub fn of(r_debug: u64) -> ListEnd {
+        ListEnd { r_debug, end: None, is_adding: false }
+    }
+
+    pub fn is_settled(&self, memory: &Memory) -> bool {
+        memory.read_u64(self.r_debug.wrapping_add(R_STATE)).is_ok_and(|state| state as u32 == RT_CONSISTENT)
+    }
+
+    /// Call at each hit of the list's hook. `None` if the change is anything but an addition.
+    pub fn additions(&mut self, memory: &Memory) -> Option<Vec<Library>> {
+        let (end, was_adding) = (self.end.take(), std::mem::take(&mut self.is_adding));
+        match memory.read_u64(self.r_debug.wrapping_add(R_STATE)).ok()? as u32 {
+            RT_ADD => {
+                let start = end.unwrap_or(self.r_debug.wrapping_add(R_MAP));
+                (self.end, self.is_adding) = (Some(read_from(memory, start).ok()?.1), true);
+                Some(Vec::new())
+            }
+            RT_CONSISTENT if was_adding => {
+                let (added, end) = read_from(memory, end?).ok().filter(|(added, _)| !added.is_empty())?;
+                self.end = Some(end);
+                Some(added)
+            }
+            _ => None,
+        }
+    }
+}
+
 pub fn read_list(memory: &Memory, r_debug: u64) -> Result<Vec<Library>> {
+    Ok(read_from(memory, r_debug.wrapping_add(R_MAP))?.0)
+}
+
+/// The entries that follow from a pointer, and where the last one's pointer is.
+fn read_from(memory: &Memory, mut pointer: u64) -> Result<(Vec<Library>, u64)> {
     let mut libraries = Vec::new();
-    let mut link = memory.read_u64(r_debug.wrapping_add(R_MAP))?;
-    while link != 0 && libraries.len() < MOST_LIBRARIES {
+    while let link @ 1.. = memory.read_u64(pointer)?
+        && libraries.len() < MOST_LIBRARIES
+    {
         let field = |offset| memory.read_u64(link.wrapping_add(offset));
         let name = read_path(memory, field(L_NAME)?);
         libraries.push(Library { name, bias: field(0)?, dynamic: CodeAddress(field(L_LD)?) });
-        link = field(L_NEXT)?;
+        pointer = link.wrapping_add(L_NEXT);
     }
-    Ok(libraries)
+    Ok((libraries, pointer))
 }
 
 fn read_path(memory: &Memory, address: u64) -> PathBuf {

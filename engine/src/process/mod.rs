@@ -8,6 +8,7 @@ mod read_ahead;
 mod recorded;
 mod runtime;
 mod snapshot;
+mod stacks;
 mod watchpoints;
 
 use std::rc::Rc;
@@ -19,10 +20,11 @@ use wavebreak_symbols::ModuleMap;
 
 pub use escapes::{Escape, find_escapes};
 pub use modules::relocate_breakpoints;
+pub use stacks::KnownStacks;
 
 use crate::code::Code;
 use crate::gpu::{Architecture, DebugLibrary, Gpu, News};
-use crate::host::loader::{Library, Loader};
+use crate::host::loader::{Library, ListEnd, Loader};
 use crate::host::out_of_line::{Copies, Detour};
 use crate::host::threads::{Change, Threads};
 use crate::memory::{Memory, Owner, Trap};
@@ -53,6 +55,9 @@ pub struct Process {
     cancellation: crate::bridge::Cancellation,
     loader: Option<Loader>,
     libraries: Vec<Library>,
+    code_object_list: Option<ListEnd>,
+    /// The dynamic loader has just begun on libraries that include the runtime.
+    expects_runtime: bool,
     tried_gpu: bool,
     snapshot: snapshot::Snapshot,
 }
@@ -85,6 +90,8 @@ impl Process {
             cancellation: shared.cancellation(),
             loader: None,
             libraries: Vec::new(),
+            code_object_list: None,
+            expects_runtime: false,
             tried_gpu: false,
             snapshot: snapshot::Snapshot::default(),
         }
@@ -116,7 +123,8 @@ impl Process {
     pub fn collect(&mut self, shared: &mut Shared) -> Result<()> {
         self.threads.collect()?;
         self.report_thread_changes(shared);
-        if self.threads.exit.is_none() { self.collect_gpu_news(shared) } else { Ok(()) }
+        let has_news = self.threads.exit.is_none() && self.gpu.as_ref().is_some_and(Gpu::is_notified);
+        if has_news { self.collect_gpu_news(shared) } else { Ok(()) }
     }
 
     pub fn collect_gpu_news(&mut self, shared: &mut Shared) -> Result<()> {
@@ -127,6 +135,7 @@ impl Process {
                     self.gpu()?.acknowledge(event)?;
                 }
                 News::RuntimeStarted(event) => {
+                    self.code_object_list = None;
                     // All processes draw on a GPU's few watchpoints, and some GPUs have none.
                     if let Err(error) = self.gpu()?.set_watchpoints() {
                         shared.warn_once(format!("Not every watchpoint is in force on the GPU: {error:#}"));

@@ -3,21 +3,24 @@
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
+use nix::unistd::Pid;
 use wavebreak_api::{BreakpointId, CodeAddress, Event, PlaceSpec};
+use wavebreak_dbgapi as dbgapi;
 use wavebreak_inspect::{Context, Session};
-use wavebreak_symbols::ModuleMap;
+use wavebreak_symbols::{LoadedModule, ModuleMap};
 
 use super::Process;
 use crate::breakpoint::Entry;
-use crate::gpu::{DebugLibrary, Gpu, kernels_reaching};
-use crate::host::loader::Image;
+use crate::gpu::{CodeObject, DebugLibrary, Gpu, kernels_reaching};
+use crate::host::loader::{Image, Library, ListEnd};
 use crate::memory::{Memory, Owner, Trap};
 use crate::shared::Shared;
 use crate::taskless::Taskless;
 
 /// What ROCm's runtime, and no other library, defines.
-pub(super) const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
+const RUNTIME_SYMBOL: &str = "_amdgpu_r_debug";
 pub(super) const RUNTIME_NAME: &str = "libhsa-runtime64";
+const HIP_NAME: &str = "libamdhip64";
 const UNKNOWN_COORDINATES: &str = "Waves that began with no debugger have unknown coordinates; \
                                    to have them next time, start the job with HSA_ENABLE_DEBUG=1.";
 
@@ -29,7 +32,7 @@ impl Process {
         // Sites and GPU state went with the old program.
         self.memory.abandon_sites(|_| true);
         self.copies.abandon(|_| true);
-        (self.gpu, self.tried_gpu) = (None, false);
+        (self.gpu, self.tried_gpu, self.code_object_list) = (None, false, None);
         self.memory = Rc::new(Memory::open(self.threads.pid)?);
         self.libraries.clear();
         self.explorer.start_afresh();
@@ -51,11 +54,13 @@ impl Process {
     /// A thread is at the dynamic loader's hook.
     pub fn update_libraries(&mut self, shared: &mut Shared) -> Result<()> {
         let listed = self.loader.as_ref().map(|loader| loader.libraries(&self.memory)).transpose()?;
+        self.expects_runtime = listed == Some(None) && self.libraries.is_empty() && self.links_runtime();
         let Some(libraries) = listed.flatten().filter(|libraries| *libraries != self.libraries) else {
             return Ok(());
         };
         for gone in std::mem::take(&mut self.libraries).iter().filter(|old| !libraries.contains(old)) {
             self.unload(&gone.name.display().to_string(), gone.bias);
+            self.code_object_list = None;
         }
         for library in &libraries {
             // The program, the loader and the vdso are on the list too.
@@ -79,6 +84,19 @@ impl Process {
         }
         self.modules_changed(shared);
         Ok(())
+    }
+
+    fn links_runtime(&self) -> bool {
+        let needed = self.modules.iter().take(1).flat_map(|program| program.module.needed_libraries());
+        needed.into_iter().any(|name| name.starts_with(HIP_NAME) || name.starts_with(RUNTIME_NAME))
+    }
+
+    /// Call when the process runs: the debug library takes about as long to load as the program's libraries do.
+    pub fn prepare_for_runtime(&mut self, shared: &Shared) {
+        if std::mem::take(&mut self.expects_runtime) {
+            // A failure is told of at the attach.
+            let _ = shared.library.get();
+        }
     }
 
     /// In time, since the runtime is loaded but has not started.
@@ -117,13 +135,50 @@ impl Process {
         self.modules_changed(shared);
     }
 
-    pub(super) fn update_code_objects(&mut self, shared: &mut Shared) -> Result<()> {
-        let changes = self.gpu()?.code_object_changes(&mut shared.files.read_ahead)?;
-        for (name, bias) in changes.unloaded {
-            self.unload(&name, bias);
+    /// A thread is at the hook of the runtime's list of code objects.
+    ///
+    /// The debug library reads all of the list when told, and compares each entry with every other. So it is
+    /// not told of a mere addition, which is read from the list's end instead.
+    pub fn follow_code_objects(
+        &mut self,
+        shared: &mut Shared,
+        hook: dbgapi::BreakpointId,
+        tid: Pid,
+    ) -> Result<()> {
+        if self.code_object_list.is_none() {
+            self.code_object_list = runtime_list(&self.modules).map(ListEnd::of);
         }
-        for loaded in changes.loaded {
-            match loaded {
+        self.memory.forget();
+        if let Some(added) = self.code_object_list.as_mut().and_then(|list| list.additions(&self.memory)) {
+            let object = |it: Library| CodeObject { uri: it.name.to_string_lossy().into(), bias: it.bias };
+            return self.change_code_objects(shared, Vec::new(), added.into_iter().map(object).collect());
+        }
+        self.gpu()?.report_hit(hook, tid)?;
+        self.collect_gpu_news(shared)?;
+        // The library makes no event for the unloading of what it never knew.
+        if self.code_object_list.as_ref().is_some_and(|list| list.is_settled(&self.memory)) {
+            self.update_code_objects(shared)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn update_code_objects(&mut self, shared: &mut Shared) -> Result<()> {
+        let changes = self.gpu()?.code_object_changes()?;
+        self.change_code_objects(shared, changes.unloaded, changes.loaded)
+    }
+
+    fn change_code_objects(
+        &mut self,
+        shared: &mut Shared,
+        unloaded: Vec<CodeObject>,
+        loaded: Vec<CodeObject>,
+    ) -> Result<()> {
+        if unloaded.is_empty() && loaded.is_empty() {
+            return Ok(());
+        }
+        unloaded.iter().for_each(|object| self.unload(&object.uri, object.bias));
+        for object in loaded {
+            match self.gpu()?.open(object, &mut shared.files.read_ahead) {
                 Ok(loaded) => {
                     shared.run_time_sources.adopt(&loaded.module);
                     self.modules.insert(loaded);
@@ -131,7 +186,7 @@ impl Process {
                 Err(error) => shared.warn(format!("{error:#}")),
             }
         }
-        self.modules_changed(shared);
+        self.bind_breakpoints(shared);
         Ok(())
     }
 
@@ -141,6 +196,7 @@ impl Process {
             if !stays {
                 self.memory.abandon_sites(|address| loaded.contains(address));
                 self.copies.abandon(|address| loaded.contains(address));
+                self.gpu.iter_mut().for_each(|gpu| gpu.detours.abandon(|address| loaded.contains(address)));
             }
             stays
         });
@@ -153,16 +209,22 @@ impl Process {
 
     /// Returns the breakpoints that could not be armed everywhere, each with why.
     pub(super) fn bind_to_modules(&mut self, shared: &mut Shared) -> Vec<(BreakpointId, anyhow::Error)> {
-        self.forget();
+        let unarmed = self.bind_breakpoints(shared);
         self.escapes = None;
+        self.arm_calls();
+        self.watch_launches(shared);
+        unarmed
+    }
+
+    /// All that a change of code objects alone calls for.
+    fn bind_breakpoints(&mut self, shared: &mut Shared) -> Vec<(BreakpointId, anyhow::Error)> {
+        self.forget();
         relocate_breakpoints(shared, &self.modules, Some(&self.memory));
         let breakpoints = shared.breakpoints.iter();
         let unarmed = breakpoints
             .filter_map(|(id, entry)| Some((id, self.arm(id, entry, &shared.library).err()?)))
             .collect();
-        self.arm_calls();
         self.rebind_watchpoints(shared);
-        self.watch_launches(shared);
         shared.emit(Event::ModulesChanged);
         unarmed
     }
@@ -203,6 +265,16 @@ impl Process {
         }
         Ok(Trap::Host)
     }
+}
+
+/// The `r_debug` in which the runtime lists code objects, just as the dynamic loader lists libraries.
+pub(super) fn runtime_list(modules: &ModuleMap) -> Option<u64> {
+    // Looking in every library would read all their symbols.
+    let mut runtimes = modules.iter().filter(|loaded| loaded.name.contains(RUNTIME_NAME));
+    let list_in = |loaded: &LoadedModule| {
+        Some(loaded.to_run_time(loaded.module.symbol_named(RUNTIME_SYMBOL)?.address).0)
+    };
+    runtimes.find_map(list_in).or_else(|| list_in(modules.iter().next()?))
 }
 
 /// Finds every breakpoint's locations anew, and reports those that have changed.

@@ -24,6 +24,7 @@ impl Process {
             gpu.watch(&[])?;
         }
         self.collect_gpu_news(shared)?;
+        self.gpu.iter_mut().for_each(|gpu| gpu.detours.erase(&self.memory));
         self.memory.lift_owners(|owner| !matches!(owner, Owner::Loader | Owner::DebugLibrary(_)));
         self.threads.set_traps(Vec::new(), false)
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use wavebreak_symbols::{LoadedModule, Module, ModuleMap};
 
 use super::Process;
-use super::modules::RUNTIME_SYMBOL;
+use super::modules::runtime_list;
 use crate::gpu::open_code_object;
 use crate::host::loader::{self, Image};
 use crate::shared::Shared;
@@ -42,13 +42,10 @@ impl Process {
         Ok(program)
     }
 
-    /// The runtime lists them just as the dynamic loader lists libraries. Loads the debug library too.
+    /// Loads the debug library too.
     fn code_objects_of_runtime(&self, modules: &ModuleMap, shared: &Shared) -> Vec<LoadedModule> {
-        let list_in = |loaded: &LoadedModule| {
-            Some(loaded.to_run_time(loaded.module.symbol_named(RUNTIME_SYMBOL)?.address))
-        };
-        let list = modules.iter().find_map(list_in).filter(|_| shared.library.get().is_ok());
-        let listed = list.and_then(|list| loader::read_list(&self.memory, list.0).ok()).unwrap_or_default();
+        let list = runtime_list(modules).filter(|_| shared.library.get().is_ok());
+        let listed = list.and_then(|list| loader::read_list(&self.memory, list).ok()).unwrap_or_default();
         // An image in memory may have become another by the pause.
         let in_files = listed.iter().filter_map(|object| {
             let uri = object.name.to_str().filter(|uri| uri.starts_with("file:"))?;

@@ -58,12 +58,17 @@ impl Process {
         Ok(machine)
     }
 
-    /// The focused frame, or how the stack ends before it.
-    pub fn try_frame(&mut self, focus: Focus) -> Result<Result<Rc<StackFrame>, StackEnd>> {
+    pub(super) fn machine_in_lane(&mut self, focus: Focus) -> Result<Rc<dyn Machine>> {
         let machine = self.machine(focus.task)?;
         if let Some((wave, lane)) = machine.wave().zip(focus.lane) {
             ensure!(u32::from(lane.0) < wave.info.size, "Lane {lane} does not exist on this thread.");
         }
+        Ok(machine)
+    }
+
+    /// The focused frame, or how the stack ends before it.
+    pub fn try_frame(&mut self, focus: Focus) -> Result<Result<Rc<StackFrame>, StackEnd>> {
+        let machine = self.machine_in_lane(focus)?;
         let key = (focus.task, focus.lane);
         let hidden = if self.snapshot.stacks.contains_key(&key) { 0 } else { self.hidden_calls(focus.task)? };
         let stack = match self.snapshot.stacks.entry(key) {

@@ -14,8 +14,7 @@ impl Runner<'_> {
         let before = self.shared.settings.stop_at_module_changes.then(|| self.process.modules.clone());
         if let Owner::DebugLibrary(breakpoint) = hook {
             let tid = self.process.threads.numbered(thread.number())?.tid;
-            self.process.gpu()?.report_hit(breakpoint, tid)?;
-            self.process.collect_gpu_news(self.shared)?;
+            self.process.follow_code_objects(self.shared, breakpoint, tid)?;
         } else {
             self.process.update_libraries(self.shared)?;
             self.process.track_new_libraries(self.shared);

@@ -180,6 +180,7 @@ impl Runner<'_> {
                 return self.gather_and_stop();
             }
             if !self.drive_stepper()? && !self.release()? {
+                self.process.prepare_for_runtime(self.shared);
                 break;
             }
             if Instant::now() > slice_end {

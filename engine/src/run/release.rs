@@ -28,15 +28,23 @@ impl Runner<'_> {
         let mut waiting = Waiting::new();
         for &task in &ready {
             let mode = if Some(task) == stepped { ResumeMode::SingleStep } else { ResumeMode::Normal };
-            if let Some(site) = gpu.resume(task.number(), mode, !self.shared.settings.step_in_place)? {
+            let may_displace = !self.shared.settings.step_in_place;
+            if may_displace && mode == ResumeMode::Normal {
+                gpu.take_detour(task.number(), &self.process.modules)?;
+            }
+            if let Some(site) = gpu.resume(task.number(), mode, may_displace)? {
                 waiting.entry(site).or_default().push((task.number(), mode));
             }
         }
         if !waiting.is_empty() {
             return self.step_in_place(waiting).map(|()| true);
         }
+        let has_touched_waves = gpu.is_held();
         gpu.let_go()?;
         gpu.take_stirred();
+        if !has_touched_waves {
+            return Ok(false);
+        }
 
         // The library carries out some steps by itself, and has their events ready at once.
         self.process.collect_gpu_news(self.shared)?;

@@ -1,5 +1,7 @@
 //! Threads, waves and GPUs, with their stacks and registers.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use wavebreak_api::request::*;
 use wavebreak_api::*;
@@ -7,6 +9,7 @@ use wavebreak_inspect::{read_registers, saved_registers};
 
 use crate::debugger::Debugger;
 use crate::gpu::Gpu;
+use crate::process::KnownStacks;
 
 impl Serve<ListTasks> for Debugger {
     fn serve(&mut self, ListTasks { filter, window, with_frames }: ListTasks) -> Result<TaskList> {
@@ -91,6 +94,18 @@ impl Serve<Backtrace> for Debugger {
             });
         }
         Ok(Stack { frames, end: StackEnd::More })
+    }
+}
+
+impl Serve<Backtraces> for Debugger {
+    fn serve(&mut self, Backtraces { focuses, limit }: Backtraces) -> Result<Vec<Option<Arc<Stack>>>> {
+        let (process, shared) = self.stopped()?;
+        let mut known = KnownStacks::default();
+        let stack = |focus| {
+            shared.check_cancelled()?;
+            Ok(process.stack(focus, limit, &mut known, &mut shared.session).ok())
+        };
+        focuses.into_iter().map(stack).collect()
     }
 }
 

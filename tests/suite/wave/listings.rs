@@ -3,6 +3,7 @@
 use expect_test::expect;
 
 use super::{build, lines_with, session};
+use crate::support::debugger::Debugger;
 use crate::support::gpu::Gpu;
 use crate::support::process::run;
 
@@ -106,4 +107,17 @@ fn a_kernel_is_disassembled_with_bytes_with_source_and_by_x() {
     "#]]
     .assert_eq(instructions);
     assert!(with_source.contains("@scale\n") && with_source.contains("s_endpgm"), "{seen}");
+}
+
+#[test]
+fn all_backtraces_at_once_are_those_of_each_wave_by_itself() {
+    // A count keeps `thread apply` from asking for many stacks at once.
+    let commands =
+        "break @add; run crowd; thread 1; thread apply all -s set var b = $_thread % 2; echo ===\\n
+                    thread apply all backtrace; echo ===\\n; thread apply all backtrace 1000; echo ===\\n";
+    let gpu = Gpu::any();
+    let seen = Debugger::on_gpu(&gpu, &build(&gpu)).run(commands).output;
+    let [_, at_once, each, _] = seen.split("===\n").collect::<Vec<_>>()[..] else { panic!("{seen}") };
+    assert_eq!(at_once, each);
+    assert!(at_once.contains("add (a=1, b=0,") && at_once.contains("add (a=1, b=1,"), "{seen}");
 }

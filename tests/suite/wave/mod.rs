@@ -4,6 +4,7 @@ mod breakpoints;
 mod code_objects;
 mod faults;
 mod listings;
+mod passing;
 mod preloading;
 mod running;
 

@@ -29,4 +29,4 @@ pub use api_call::locate_argument;
 pub use context::{Condition, Context};
 pub use session::Session;
 pub use watch::{Sample, Watched};
-pub use wave::{Column, WaveExpression};
+pub use wave::{Column, Premises, Recorder, WaveExpression};

@@ -24,6 +24,7 @@ use super::watch::Watched;
 use crate::value::{Type, Value, types};
 use crate::{CallStack, StackFrame};
 use plan::Plan;
+pub use premises::{Premises, Recorder};
 
 const MOST_LANES: usize = 64;
 /// How far up a wave's stack the expression's function is looked for.
