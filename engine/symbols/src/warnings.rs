@@ -35,14 +35,15 @@ impl Warnings {
         }
     }
 
-    pub(crate) fn damaged(&self, part: &str, cause: impl Display) {
-        let message = format_args!("damaged debug information ({part}: {cause}); using what can be read.");
+    /// `part` says where in `whole` the damage is.
+    pub(crate) fn damaged(&self, whole: &str, part: &str, cause: impl Display) {
+        let message = format_args!("damaged {whole} ({part}: {cause}); using what can be read.");
         self.report(Trouble::Damage, message);
     }
 
-    /// The value, or else `None` and a warning that `part` is damaged.
+    /// The value, or else `None` and a warning that this `part` of the debug information is damaged.
     pub(crate) fn check<T>(&self, part: &str, result: Result<T, impl Display>) -> Option<T> {
-        result.inspect_err(|cause| self.damaged(part, cause)).ok()
+        result.inspect_err(|cause| self.damaged("debug information", part, cause)).ok()
     }
 
     pub(crate) fn take(&self) -> Vec<String> {

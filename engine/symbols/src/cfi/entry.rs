@@ -8,6 +8,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 use gimli::{BaseAddresses, DwEhPe, EhFrameHdr, LittleEndian, Reader as _};
 
 use crate::location::Bytes;
+use crate::warnings::Warnings;
+
+pub(super) const NAME: &str = "call frame information";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flavour {
@@ -49,10 +52,15 @@ struct Record<'a> {
 
 impl<'a> Section<'a> {
     /// The start of each function and the offset of its entry, sorted. Damaged entries are left out.
-    pub fn index(self) -> Vec<(u64, usize)> {
-        let next = |&offset: &usize| Some(self.record(offset).ok()?.next_offset);
-        let entry = |offset| Some((self.description(offset).ok()?.range.start, offset));
-        let mut index: Vec<_> = std::iter::successors(Some(0), next).filter_map(entry).collect();
+    pub fn index(self, warnings: &Warnings) -> Vec<(u64, usize)> {
+        const TERMINATOR: &[u8] = &[0; 4];
+        let (mut index, mut offset) = (Vec::new(), 0);
+        while offset < self.bytes.len() && !self.bytes[offset..].starts_with(TERMINATOR) {
+            let Some(record) = warnings.check(NAME, self.record(offset)) else { break };
+            let entry = record.common_offset.and_then(|_| warnings.check(NAME, self.description(offset)));
+            index.extend(entry.map(|entry| (entry.range.start, offset)));
+            offset = record.next_offset;
+        }
         index.sort_unstable();
         index
     }

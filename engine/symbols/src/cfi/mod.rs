@@ -105,10 +105,10 @@ impl Module {
         let section = Section { flavour, address: address.0, bytes };
         let from_header = header.and_then(|(address, header)| section.search_header(address.0, header, pc));
         let offset = from_header.or_else(|| {
-            let index = index.get_or_init(|| section.index());
+            let index = index.get_or_init(|| section.index(self.warnings()));
             Some(index[..index.partition_point(|(start, _)| *start <= pc)].last()?.1)
         })?;
-        let entry = section.description(offset).ok()?;
+        let entry = self.warnings().check(entry::NAME, section.description(offset))?;
         entry.range.contains(&pc).then_some((section, entry))
     }
 }

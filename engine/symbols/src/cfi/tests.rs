@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use super::row::CfaRule;
 use super::*;
 use crate::location::Bytes;
+use crate::warnings::Warnings;
 
 type Rules = (CfaRule, Vec<(u64, Rule)>);
 
@@ -68,7 +69,9 @@ fn every_row_of_the_c_library_is_as_gimli_reads_it() {
     }
     starts.sort_unstable();
     assert!(starts.len() > 1000);
-    assert_eq!(Section { flavour: Flavour::EhFrame, address: address.0, bytes }.index(), starts);
+    let section = Section { flavour: Flavour::EhFrame, address: address.0, bytes };
+    assert_eq!(section.index(module.warnings()), starts);
+    assert_eq!(module.take_warnings(), [""; 0]);
 }
 
 /// A `.debug_frame` whose one function covers 0x1000 to 0x2000.
@@ -82,7 +85,7 @@ fn debug_frame(augmentation: &str, instructions: &[u8]) -> Vec<u8> {
 
 fn row_in(bytes: &[u8], pc: u64) -> Result<Rules> {
     let section = Section { flavour: Flavour::DebugFrame, address: 0, bytes };
-    let (_, offset) = *section.index().first().context("no entry")?;
+    let (_, offset) = *section.index(&Warnings::new("test")).first().context("no entry")?;
     interpret::row_at(section, &section.description(offset)?, pc).map(|row| (row.cfa, row.rules))
 }
 

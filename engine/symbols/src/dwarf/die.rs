@@ -106,7 +106,8 @@ impl<'a> Die<'a> {
     }
 
     pub(crate) fn address(&self, attribute: DwAt) -> Option<FileAddress> {
-        self.unit.gimli().attr_address(self.value(attribute)?).ok()?.map(FileAddress)
+        let address = self.unit.gimli().attr_address(self.value(attribute)?);
+        self.unit.info.warnings.check("an address", address)?.map(FileAddress)
     }
 
     pub(crate) fn reference(&self, attribute: DwAt) -> Option<Die<'a>> {

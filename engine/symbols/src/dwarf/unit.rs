@@ -227,18 +227,18 @@ impl<'a> Unit<'a> {
     where
         'a: 'v,
     {
-        let dwarf = &self.file.dwarf;
+        let (dwarf, warnings) = (&self.file.dwarf, &self.info.warnings);
         let (table, offset) = match value {
             AttributeValue::String(string) => (string, 0),
             AttributeValue::DebugStrRef(offset) => (dwarf.debug_str.reader(), offset.0),
             AttributeValue::DebugStrRefSup(offset) => (dwarf.sup()?.debug_str.reader(), offset.0),
             AttributeValue::DebugLineStrRef(offset) => (dwarf.debug_line_str.reader(), offset.0),
             AttributeValue::DebugStrOffsetsIndex(index) => {
-                (dwarf.debug_str.reader(), self.gimli().string_offset(*index).ok()?.0)
+                (dwarf.debug_str.reader(), warnings.check("a name", self.gimli().string_offset(*index))?.0)
             }
             _ => return None,
         };
-        table.bytes().get(offset..)
+        warnings.check("a name", table.bytes().get(offset..).ok_or("it lies outside the table of strings"))
     }
 
     pub(crate) fn location_list(

@@ -80,7 +80,7 @@ impl Elf {
         let header = *Header::parse(data).map_err(|_| anyhow!("has a damaged ELF header."))?;
         let segments = header.program_headers(LE, data).map_err(|_| anyhow!("is cut short or damaged."))?;
         let segments = segments.iter().map(Segment::new).collect();
-        let sections = read_sections(&header, data).unwrap_or_else(|| {
+        let sections = read_sections(&header, data, &warnings).unwrap_or_else(|| {
             warnings
                 .report(Trouble::Damage, "its section table is cut off or damaged, so it has no symbols.");
             Vec::new()
@@ -177,10 +177,16 @@ impl Elf {
             sections.filter_map(|it| Some((it.header.sh_addralign.get(LE), self.contents(it)?.bytes())));
         let segments = self.segments.iter().filter(|it| it.kind == elf::PT_NOTE && self.sections.is_empty());
         let segments = segments.filter_map(|segment| Some((segment.alignment, self.segment_bytes(segment)?)));
+        // A code object's notes describe its kernels. A host program does well without its own.
+        let damaged = |cause: &object::Error| {
+            if self.header.e_machine.get(LE) == elf::EM_AMDGPU {
+                self.warnings.damaged("GPU code", "a note", cause);
+            }
+        };
         sections
             .chain(segments)
             .filter_map(|(alignment, bytes)| NoteIterator::<Header>::new(LE, alignment, bytes).ok())
-            .flat_map(|notes| notes.map_while(Result::ok))
+            .flat_map(move |notes| notes.map_while(move |note| note.inspect_err(damaged).ok()))
             .filter(move |note| note.name() == owner && note.n_type(LE) == kind)
             .map(|note| note.desc())
     }
@@ -192,10 +198,16 @@ fn gnu_compressed<'a>(section: &Section, stored: &'a [u8]) -> Option<(u64, &'a [
     section.name.starts_with(".debug_").then_some((u64::from_be_bytes(*size), packed))
 }
 
-fn read_sections(header: &Header, data: &[u8]) -> Option<Vec<Section>> {
+fn read_sections(header: &Header, data: &[u8], warnings: &Warnings) -> Option<Vec<Section>> {
     let table = header.sections(LE, data).ok()?;
-    let section = |header: &elf::SectionHeader64<LE>| Section {
-        name: bytes::text(table.section_name(LE, header).unwrap_or_default()).replace(".zdebug_", ".debug_"),
+    let name = |header| {
+        table.section_name(LE, header).unwrap_or_else(|_| {
+            warnings.damaged("section table", "a section's name", "it lies outside the table of names");
+            &[]
+        })
+    };
+    let section = |header| Section {
+        name: bytes::text(name(header)).replace(".zdebug_", ".debug_"),
         header: *header,
         contents: OnceLock::new(),
     };

@@ -54,7 +54,12 @@ pub(crate) struct SymbolTable {
 impl SymbolTable {
     pub(crate) fn new(elf: &Arc<Elf>, section: &str) -> Option<SymbolTable> {
         let section = elf.section(section)?;
-        let strings = elf.sections.get(section.header.sh_link.get(LE) as usize)?;
+        let strings = elf.sections.get(section.header.sh_link.get(LE) as usize);
+        let Some(strings) = strings.filter(|strings| strings.header.sh_type.get(LE) == elf::SHT_STRTAB)
+        else {
+            elf.warnings.damaged("symbol table", &section.name, "it has no table of names");
+            return None;
+        };
         Some(SymbolTable {
             elf: elf.clone(),
             entries: elf.contents(section)?.clone(),
@@ -147,7 +152,14 @@ impl SymbolTable {
     }
 
     fn versioned_name_of(&self, raw: &RawSymbol) -> &[u8] {
-        bytes::c_string(&self.strings, raw.st_name.get(LE) as usize).unwrap_or_default()
+        bytes::c_string(&self.strings, raw.st_name.get(LE) as usize).unwrap_or_else(|| {
+            self.elf.warnings.damaged(
+                "symbol table",
+                "a symbol's name",
+                "it lies outside the table of names",
+            );
+            &[]
+        })
     }
 
     fn name_of(&self, raw: &RawSymbol) -> &[u8] {

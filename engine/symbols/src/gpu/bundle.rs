@@ -5,7 +5,7 @@ use gimli::Reader as _;
 use memchr::memmem;
 
 use crate::bytes::{self, Reader};
-use crate::compression::Compression;
+use crate::compression::{self, Compression};
 use crate::elf::Elf;
 
 const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -18,7 +18,8 @@ pub(crate) fn code_objects(elf: &Elf) -> Vec<Reader> {
     let mut images = Vec::new();
     for name in [".hip_fatbin", ".llvm.offloading"] {
         if let Some(section) = elf.section_bytes(name) {
-            elf.warnings.check(name, read_containers(section.clone(), &mut images));
+            let read = read_containers(section.clone(), &mut images);
+            read.unwrap_or_else(|cause| elf.warnings.damaged("GPU code", name, cause));
         }
     }
     if elf.section(".gnu.offload_funcs").is_some() {
@@ -32,11 +33,17 @@ pub(crate) fn code_objects(elf: &Elf) -> Vec<Reader> {
 
 /// Each translation unit adds a container, with zeros between them.
 fn read_containers(mut rest: Reader, images: &mut Vec<Reader>) -> Result<()> {
+    let (stored, mut unpacked) = (rest.len() as u64, 0u64);
+    // Many small bombs must not add up to a large one.
+    let mut reserve = |size| {
+        unpacked = unpacked.saturating_add(size);
+        compression::check_growth(stored, unpacked)
+    };
     while let Some(start) = rest.iter().position(|byte| *byte != 0) {
         rest.skip(start)?;
         let size = match &rest {
             _ if rest.starts_with(BUNDLE_MAGIC) => read_bundle(&rest, images)?,
-            _ if rest.starts_with(COMPRESSED_MAGIC) => read_compressed(&rest, images)?,
+            _ if rest.starts_with(COMPRESSED_MAGIC) => read_compressed(&rest, &mut reserve, images)?,
             _ if rest.starts_with(OFFLOAD_MAGIC) => read_offload_binary(&rest, images)?,
             _ => bail!("a container is of an unknown kind"),
         };
@@ -59,7 +66,11 @@ fn read_bundle(bundle: &Reader, images: &mut Vec<Reader>) -> Result<u64> {
     Ok(end.max(header.offset_from(bundle) as u64))
 }
 
-fn read_compressed(container: &Reader, images: &mut Vec<Reader>) -> Result<u64> {
+fn read_compressed(
+    container: &Reader,
+    reserve: impl FnOnce(u64) -> Result<()>,
+    images: &mut Vec<Reader>,
+) -> Result<u64> {
     let mut header = container.clone();
     header.skip(COMPRESSED_MAGIC.len())?;
     let (version, method) = (header.read_u16()?, header.read_u16()?);
@@ -72,6 +83,7 @@ fn read_compressed(container: &Reader, images: &mut Vec<Reader>) -> Result<u64> 
     let _hash = header.read_u64()?;
     let packed =
         container.get(header.offset_from(container)..size as usize).context("a bundle is cut short")?;
+    reserve(unpacked_size)?;
     let compression = if method == 0 { Compression::Zlib } else { Compression::Zstd };
     read_bundle(&compression.unpack(packed, unpacked_size)?, images)?;
     Ok(size)

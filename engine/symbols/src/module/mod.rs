@@ -208,6 +208,10 @@ impl Module {
         sections.find(|section| section.addresses().contains(&address)).map(|section| section.name.as_str())
     }
 
+    pub(crate) fn warnings(&self) -> &Warnings {
+        &self.elf.warnings
+    }
+
     /// What has been found wrong since the last call. Each kind of trouble is reported once.
     pub fn take_warnings(&self) -> Vec<String> {
         let embedded =

@@ -1,6 +1,20 @@
 //! Linkage names as a programmer would write them. Anything that is not mangled stays as it is.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
+
+/// A name may refer back to its own parts, and so double in length with every few letters.
+const LONGEST_NAME: usize = 1 << 20;
+
+struct BoundedName(String);
+
+impl fmt::Write for BoundedName {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() <= LONGEST_NAME { Ok(()) } else { Err(fmt::Error) }
+    }
+}
 
 pub(crate) fn with_parameters(linkage_name: &str) -> String {
     demangle(linkage_name, DemangleOptions::new().no_return_type())
@@ -28,8 +42,9 @@ pub(crate) fn surviving_word(text: &str) -> &str {
 
 fn demangle(linkage_name: &str, options: DemangleOptions) -> String {
     let symbol = linkage_name.starts_with("_Z").then(|| Symbol::new(linkage_name).ok()).flatten();
-    match symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
-        Some(name) => special_name(&name).unwrap_or(name),
+    let mut name = BoundedName(String::new());
+    match symbol.and_then(|symbol| symbol.structured_demangle(&mut name, &options).ok()) {
+        Some(()) => special_name(&name.0).unwrap_or(name.0),
         None => linkage_name.to_owned(),
     }
 }
