@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use wavebreak_api::Address;
 use wavebreak_symbols::{Struct, StructKeyword, TemplateArgument, TypeKind};
 
-use super::walk::{Layout, Links, MOST_NODES};
+use super::walk::{Layout, Links, MOST_NODES, Walk};
 use super::{Collection, Container, Labels};
 use crate::value::types::{self, BUILTIN};
 use crate::value::{Target, Type, Value};
@@ -287,10 +287,10 @@ impl Object<'_> {
 
     fn forward_list(&self) -> Result<Container> {
         let (first, links) = (self.address(0)?, Links::List { next: 0 });
-        let (mut node, mut length) = (first, 0);
+        let (mut walk, mut node, mut length) = (Walk::new(links), first, 0);
         while node.offset != 0 {
             self.check(length < MOST_NODES)?;
-            (node, length) = (links.successor(self.target, node)?, length + 1);
+            (node, length) = (walk.step_from(self.target, node)?, length + 1);
         }
         self.nodes(length, first, 8, links)
     }

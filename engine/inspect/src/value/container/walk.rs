@@ -1,6 +1,6 @@
 //! Finds the elements of a collection in the program's memory.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use wavebreak_api::Address;
 use wavebreak_symbols::location::Location;
 
@@ -8,7 +8,7 @@ use super::Collection;
 use crate::value::types::BUILTIN;
 use crate::value::{Target, Value};
 
-/// A damaged list may be a circle, and claim any length.
+/// A damaged list may claim any length.
 pub const MOST_NODES: u64 = 1 << 22;
 /// No red-black tree that fits in memory is as high.
 const HIGHEST_TREE: usize = 128;
@@ -39,8 +39,31 @@ pub enum Links {
     Tree { left: u64, right: u64, parent: u64 },
 }
 
+/// Follows links from node to node, and notices a circle within three rounds of it (Brent's method).
+pub struct Walk {
+    links: Links,
+    landmark: Option<Address>,
+    steps: u64,
+}
+
+impl Walk {
+    pub fn new(links: Links) -> Walk {
+        Walk { links, landmark: None, steps: 0 }
+    }
+
+    pub fn step_from(&mut self, target: &Target, node: Address) -> Result<Address> {
+        self.steps += 1;
+        if self.steps.is_power_of_two() {
+            self.landmark = Some(node);
+        }
+        let next = self.links.successor(target, node)?;
+        ensure!(self.landmark != Some(next), "The container is damaged: its nodes form a circle.");
+        Ok(next)
+    }
+}
+
 impl Links {
-    pub fn successor(self, target: &Target, node: Address) -> Result<Address> {
+    fn successor(self, target: &Target, node: Address) -> Result<Address> {
         let (left, right, parent) = match self {
             Links::List { next } => return target.pointer_at(node.plus(next)),
             Links::Tree { left, right, parent } => (left, right, parent),
@@ -77,14 +100,14 @@ impl Collection {
         let Layout::Nodes { first: start, value_offset, links } = self.layout else {
             return Box::new((first..self.length).map(|index| self.nth(target, index)));
         };
-        let mut previous = None;
+        let (mut walk, mut previous) = (Walk::new(links), None);
         let nodes = (0..self.length).map_while(move |index| {
             let node = match previous {
                 _ if index == 0 => Ok(start),
                 _ if index == MOST_NODES => {
                     Err(anyhow!("Only the first {MOST_NODES} elements can be reached."))
                 }
-                Some(previous) => links.successor(target, previous),
+                Some(previous) => walk.step_from(target, previous),
                 None => return None,
             };
             previous = node.as_ref().ok().copied();

@@ -9,6 +9,7 @@ use crate::value::types::{self, BUILTIN};
 use crate::value::{Target, Type, Value};
 
 const MOST_UNITS: u64 = 1 << 22;
+const MOST_STRINGS: u64 = 1 << 18;
 /// How far back the start of a string is sought.
 const LONGEST_LOOK_BACK: u64 = 200;
 
@@ -23,10 +24,8 @@ impl Target<'_> {
     ) -> Result<(MemoryDump, Option<Value>)> {
         check_format(Some(format))?;
         let units = count.unsigned_abs();
-        ensure!(
-            units <= MOST_UNITS,
-            "At most {MOST_UNITS} units can be examined at once; try `dump binary memory'."
-        );
+        let (most, what) = if format == 's' { (MOST_STRINGS, "strings") } else { (MOST_UNITS, "units") };
+        ensure!(units <= most, "At most {most} {what} can be examined at once; try `dump binary memory'.");
         let size = match (format, size) {
             (_, Some(size)) if !matches!(size, 1 | 2 | 4 | 8) => bail!("A unit has 1, 2, 4 or 8 bytes."),
             ('a', _) | ('f', None | Some(1)) => 8,
