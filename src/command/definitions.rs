@@ -4,10 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::arguments::{required, take_flag};
 use super::{Interpreter, script, table};
+
+static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$arg(c|\d+)\b").unwrap());
+/// In one call. A command that calls itself may multiply its argument each time.
+const MOST_FILLED_IN: usize = 16 << 20;
 
 /// Clones share one set, so that a completer sees new names.
 #[derive(Clone, Default)]
@@ -52,9 +56,9 @@ impl Definitions {
         self.lock().aliases.get(word).map_or(line.into(), |command| format!("{command} {rest}"))
     }
 
-    /// If `line` calls a user's command, its lines with the arguments filled in.
+    /// If `line` calls a user's command, its lines.
     pub fn body_for(&self, line: &str) -> Option<Vec<String>> {
-        let (word, rest) = table::split_word(line);
+        let (word, _) = table::split_word(line);
         let commands = &self.lock().commands;
         let abbreviated: Vec<_> = commands.iter().filter(|(name, _)| name.starts_with(word)).collect();
         let command = match (commands.get(word), &abbreviated[..]) {
@@ -62,9 +66,25 @@ impl Definitions {
             (None, &[(_, command)]) if !word.is_empty() && table::find(word).is_err() => command,
             _ => return None,
         };
-        let arguments = split_arguments(rest);
-        Some(command.body.iter().map(|line| with_arguments(line, &arguments)).collect())
+        Some(command.body.clone())
     }
+}
+
+/// Fills the arguments of `call` into the lines of the command that it calls.
+pub fn with_arguments(body: &[String], call: &str) -> Result<Vec<String>> {
+    let (name, rest) = table::split_word(call);
+    let arguments = split_arguments(rest);
+    let fill = |parameter: &Captures| argument_for(parameter, &arguments);
+    let mut filled = 0;
+    for parameter in body.iter().flat_map(|line| PARAMETER.captures_iter(line)) {
+        filled += fill(&parameter).len();
+        ensure!(
+            filled <= MOST_FILLED_IN,
+            "The arguments of \"{name}\" fill in over {} MiB.",
+            MOST_FILLED_IN >> 20
+        );
+    }
+    Ok(body.iter().map(|line| PARAMETER.replace_all(line, fill).into()).collect())
 }
 
 /// Words, of which quoted or bracketed parts may hold spaces. The quotes stay, for C's strings.
@@ -86,13 +106,11 @@ fn split_arguments(text: &str) -> Vec<&str> {
 }
 
 /// An argument that was not given stays as written: its line may be in a branch that is not taken.
-fn with_arguments(line: &str, arguments: &[&str]) -> String {
-    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$arg(c|\d+)\b").unwrap());
-    let fill = |found: &regex::Captures| match found[1].parse::<usize>() {
-        Ok(index) => arguments.get(index).unwrap_or(&&found[0]).to_string(),
+fn argument_for(parameter: &Captures, arguments: &[&str]) -> String {
+    match parameter[1].parse::<usize>() {
+        Ok(index) => arguments.get(index).unwrap_or(&&parameter[0]).to_string(),
         Err(_) => arguments.len().to_string(),
-    };
-    PARAMETER.replace_all(line, fill).into()
+    }
 }
 
 impl Interpreter {

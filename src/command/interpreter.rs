@@ -153,10 +153,11 @@ impl Interpreter {
     /// Runs a command as part of another.
     pub(super) fn run(&mut self, line: &str) -> Result<()> {
         self.check_interrupt()?;
+        script::check_length(line.len())?;
         self.nested(|interpreter| {
             let line = interpreter.definitions.expand_alias(line);
             if let Some(body) = interpreter.definitions.body_for(&line) {
-                return interpreter.run_block(body);
+                return interpreter.run_block(definitions::with_arguments(&body, &line)?);
             }
             match table::find(&line) {
                 Ok((command, _)) if command.name == "set" && gdb_only::knows(&line) => {

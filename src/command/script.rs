@@ -56,11 +56,15 @@ const COMMANDS: &[Command] = &[
 
 /// Far below what the thread's stack holds.
 const DEEPEST_NESTING: usize = 200;
+const LONGEST_COMMAND: usize = 1 << 20;
+/// Of all the scripts under way. A file that sources itself is held once for each level.
+const MOST_HELD_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Scripts {
     /// The lines still to run, of each script under way; innermost last.
     running: Vec<VecDeque<(usize, String)>>,
+    held_bytes: usize,
     nesting: usize,
     loops: usize,
     jump: Option<Jump>,
@@ -143,7 +147,15 @@ impl Interpreter {
         lines: impl IntoIterator<Item = (usize, String)>,
         mut run: impl FnMut(&mut Interpreter, usize, &str) -> Result<()>,
     ) -> Result<()> {
-        self.scripts.running.push(lines.into_iter().collect());
+        let lines: VecDeque<_> = lines.into_iter().collect();
+        let size: usize = lines.iter().map(|(_, line)| line.len() + 1).sum();
+        ensure!(
+            self.scripts.held_bytes + size <= MOST_HELD_BYTES,
+            "The scripts under way hold over {} MiB of commands. Does one call itself?",
+            MOST_HELD_BYTES >> 20
+        );
+        self.scripts.held_bytes += size;
+        self.scripts.running.push(lines);
         let mut result = Ok(());
         while result.is_ok() && !self.is_unwinding() {
             let Some((number, line)) = self.scripts.running.last_mut().and_then(VecDeque::pop_front) else {
@@ -152,6 +164,7 @@ impl Interpreter {
             result = run(self, number, &line);
         }
         self.scripts.running.pop();
+        self.scripts.held_bytes -= size;
         result
     }
 
@@ -209,6 +222,7 @@ impl Interpreter {
                 Some(deeper) => depth = deeper,
                 None => return Ok(lines),
             }
+            ensure!(depth < DEEPEST_NESTING, "Blocks are nested over {DEEPEST_NESTING} deep.");
             if !line.is_empty() && !line.starts_with('#') {
                 lines.push(line.to_string());
             }
@@ -221,6 +235,11 @@ impl Interpreter {
         let value = self.engine.call(Evaluate { focus, expression, options, purpose: Purpose::Execute })?;
         Ok(value.number.with_context(|| format!("The condition is {}.", value.text))? != 0.0)
     }
+}
+
+pub fn check_length(bytes: usize) -> Result<()> {
+    ensure!(bytes <= LONGEST_COMMAND, "A command may have {} MiB at most.", LONGEST_COMMAND >> 20);
+    Ok(())
 }
 
 fn depth_change(line: &str) -> isize {

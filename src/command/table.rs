@@ -149,8 +149,10 @@ impl fmt::Display for Undefined {
         let Undefined { parent, word } = self;
         let (kind, help) = (format!("{parent} command"), format!("help {parent}"));
         write!(formatter, "Undefined {}: \"{word}\".  Try \"{}\".", kind.trim(), help.trim())?;
+        // A word twice as long as a name is no slip of the finger, and slow to compare.
+        let comparable = children(parent).filter(|child| word.len() <= 2 * child.split_name().1.len());
         let distances =
-            children(parent).map(|child| (strsim::osa_distance(word, child.split_name().1), child.name));
+            comparable.map(|child| (strsim::osa_distance(word, child.split_name().1), child.name));
         match distances.min() {
             Some((distance, name)) if distance <= word.len().div_ceil(4) && word.len() > 2 => {
                 write!(formatter, "  Did you mean \"{name}\"?")

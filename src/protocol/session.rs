@@ -63,7 +63,7 @@ impl<Input: Send + 'static> Session<Input> {
     /// `sink` gets what the program writes.
     pub fn new(engine: Engine, sink: Sink) -> Result<Session<Input>> {
         let (selection, (mailbox, inbox)) = (Selection::default(), Mailbox::open(&engine));
-        let console = MailConsole { mailbox: mailbox.clone(), sink, terminal: None };
+        let console = MailConsole { mailbox: mailbox.clone(), sink, terminal: None, texts_printed: 0 };
         let interpreter = Interpreter::new(engine.clone(), selection.clone(), Box::new(console));
         interpreter.interrupter().heed_sigint()?;
         mailbox.keep_collecting(&engine)?;
@@ -174,6 +174,7 @@ impl<Input: Send + 'static> Session<Input> {
                     _ => self.reports.push_back(Report::Printed(text.clone())),
                 }
             }
+            Message::Waiting(job) => drop(job),
             Message::LineWanted { prompt, answer } => {
                 self.reports.push_back(Report::LineWanted { prompt, answer })
             }

@@ -16,6 +16,9 @@ use crate::text::Text;
 
 /// As much as the main thread has, which the interpreter's limit on nesting is made for.
 const STACK_SIZE: usize = 8 << 20;
+const WORKER: &str = "interpreter";
+/// How many texts a job may print before it waits for them to be passed on.
+const BACKLOG: usize = 256;
 
 /// Work for the interpreter that may take long, or run the program.
 pub type Job = Box<dyn FnOnce(&mut Interpreter) -> Outcome + Send>;
@@ -28,7 +31,12 @@ pub enum Message<Input> {
     Input(Input),
     Event(Event),
     Printed(Text),
-    LineWanted { prompt: String, answer: Sender<String> },
+    /// The job goes on once this is dropped.
+    Waiting(Sender<()>),
+    LineWanted {
+        prompt: String,
+        answer: Sender<String>,
+    },
     Finished(Box<Interpreter>, Outcome),
 }
 
@@ -76,7 +84,7 @@ impl<Input: Send + 'static> Mailbox<Input> {
     /// Starts the thread that does jobs. Each takes the interpreter along, and sends it back at its end.
     pub(super) fn start_worker(&self) -> Result<Sender<(Box<Interpreter>, Job)>> {
         let (mailbox, (sender, jobs)) = (self.clone(), mpsc::channel::<(Box<Interpreter>, Job)>());
-        thread::Builder::new().name("interpreter".into()).stack_size(STACK_SIZE).spawn(move || {
+        thread::Builder::new().name(WORKER.into()).stack_size(STACK_SIZE).spawn(move || {
             for (mut interpreter, job) in jobs {
                 let outcome = job(&mut interpreter);
                 mailbox.post(Message::Finished(interpreter, outcome));
@@ -90,11 +98,19 @@ pub struct MailConsole<Input> {
     pub mailbox: Mailbox<Input>,
     pub sink: Sink,
     pub terminal: Option<ProgramTerminal>,
+    pub texts_printed: usize,
 }
 
 impl<Input: Send + 'static> Console for MailConsole<Input> {
     fn print(&mut self, text: &Text) {
         self.mailbox.post(Message::Printed(text.clone()));
+        self.texts_printed += 1;
+        // Outside a job, this is the very thread that would be waited for.
+        if self.texts_printed.is_multiple_of(BACKLOG) && thread::current().name() == Some(WORKER) {
+            let (waiting, dropped) = mpsc::channel();
+            self.mailbox.post(Message::Waiting(waiting));
+            let _ = dropped.recv();
+        }
     }
 
     fn confirm(&mut self, _question: &str) -> Option<bool> {

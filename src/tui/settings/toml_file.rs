@@ -50,8 +50,13 @@ pub fn canonical(name: &str) -> String {
 /// A file that does not exist has no entries and no problem.
 pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Entry> {
     let mut bytes = Vec::new();
-    let outcome = File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
+    let outcome = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     match outcome.as_ref().map_err(io::Error::kind) {
+        Ok(&size) if size as u64 > MAX_BYTES => problems.push(format!(
+            "{}: is not read: it may hold {} MiB at most",
+            path.display(),
+            MAX_BYTES >> 20
+        )),
         Ok(_) => return parse(&path.display().to_string(), &decode(&bytes), problems),
         Err(ErrorKind::NotFound) => {}
         Err(kind) => problems.push(format!("{}: cannot be read: {kind}", path.display())),
