@@ -17,6 +17,7 @@ mod habits;
 mod install;
 mod isa;
 mod jobs;
+mod limits;
 mod manual;
 mod mi;
 mod offload;

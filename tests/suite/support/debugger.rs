@@ -38,6 +38,12 @@ impl<'a> Debugger<'a> {
         Debugger::new(Some(program), gpu.command(WAVEBREAK)).flags(["-iex", "set print thread-events off"])
     }
 
+    /// Through `launcher`, a command that runs its further arguments.
+    pub fn under(mut launcher: Command) -> Debugger<'a> {
+        launcher.arg(WAVEBREAK);
+        Debugger::new(None, launcher)
+    }
+
     fn new(program: Option<&'a Program>, mut command: Command) -> Debugger<'a> {
         let directory = tempfile::tempdir().unwrap();
         command.current_dir(directory.path()).env("SHELL", "/bin/sh").env_remove("DEBUGINFOD_URLS");

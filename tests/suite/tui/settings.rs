@@ -79,6 +79,16 @@ fn a_wrong_config_names_file_line_and_key() {
 }
 
 #[test]
+fn a_config_may_nest_only_so_deep_and_a_theme_be_only_so_large() {
+    let program = host_program();
+    let (config, theme) = (format!("theme = \"mine\"\ndeep = {}", "[".repeat(100_000)), "#".repeat(2 << 20));
+    let files = [("config.toml", &*config), ("themes/mine.toml", &*theme)];
+    let session = Session::open(with_files(&program, &files), &program, 200, 40);
+    session.wait_for("config.toml:2: deep: ");
+    session.wait_for("mine.toml: is not read: it may hold 1 MiB at most");
+}
+
+#[test]
 fn the_look_suits_the_terminal() {
     let program = host_program();
     let screen_with = |variables: &[(&str, &str)]| {
