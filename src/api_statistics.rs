@@ -4,6 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use wavebreak_api::{ApiStatistics, BatchCount, CallKind, Count};
+use wavebreak_engine::private_file;
+
+use crate::text::json_line;
 
 const CSV_HEADER: &str = "table,name,types,smallest,largest,total,share,last_frame,frame_average\n";
 
@@ -97,10 +100,10 @@ pub fn cell_headings(
 pub fn save(statistics: &ApiStatistics, path: &Path) -> Result<()> {
     let text = match path.extension().and_then(|extension| extension.to_str()) {
         Some("csv") => csv(statistics),
-        Some("json") => serde_json::to_string_pretty(statistics)? + "\n",
+        Some("json") => json_line(&serde_json::to_string_pretty(statistics)?),
         _ => bail!("Name a file that ends in .csv or .json."),
     };
-    std::fs::write(path, text).with_context(|| format!("Cannot write {}", path.display()))
+    private_file::write(path, text).with_context(|| format!("Cannot write {}", path.display()))
 }
 
 /// Every name comes from our own tables, so none needs quoting.

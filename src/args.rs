@@ -1,11 +1,12 @@
 //! The command line: gdb's flags, and our sub-commands.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
 
 use crate::command::Startup;
@@ -161,7 +162,8 @@ impl Args {
         if matches!(&words[..], [_, flag, next, ..] if crate::sim::is_sim_flag(flag) && next == "doctor") {
             words.swap(1, 2);
         }
-        let matches = command.get_matches_from(words);
+        let matches =
+            command.try_get_matches_from(words).unwrap_or_else(|error| with_clean_words(error).exit());
         let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some(word) = args.stray() {
             let message = format!(
@@ -279,4 +281,17 @@ fn with_double_dashes(command: &clap::Command, words: impl IntoIterator<Item = O
         }
     }
     rewritten.into_iter().chain(words).collect()
+}
+
+/// clap quotes the words that it refuses.
+fn with_clean_words(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(word)) = error.get(kind)
+            && let Cow::Owned(cleaned) = clean(word)
+        {
+            error.insert(kind, ContextValue::String(cleaned));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }

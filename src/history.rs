@@ -1,7 +1,6 @@
 //! The lines typed in earlier sessions. Losing them is never worth an error.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::user_files;
@@ -27,7 +26,7 @@ pub fn load() -> Vec<String> {
     lines.dedup();
     lines.drain(..lines.len().saturating_sub(LIMIT));
     if overgrown {
-        write(&lines.join("\n"), OpenOptions::new().truncate(true));
+        let _ = user_files::state(FILE).map(|path| user_files::write(&path, lines.join("\n") + "\n"));
     }
     lines
 }
@@ -36,12 +35,6 @@ pub fn load() -> Vec<String> {
 /// begins with a space is not saved.
 pub fn remember(line: &str) {
     if is_saving() && !line.trim().is_empty() && !line.starts_with(' ') {
-        write(line, OpenOptions::new().append(true));
-    }
-}
-
-fn write(lines: &str, options: &mut OpenOptions) {
-    if let Some(Ok(mut file)) = user_files::state(FILE).map(|path| user_files::open_private(&path, options)) {
-        let _ = file.write_all(format!("{lines}\n").as_bytes());
+        let _ = user_files::state(FILE).map(|path| user_files::append(&path, format!("{line}\n")));
     }
 }

@@ -1,10 +1,12 @@
 //! Where the user's configuration and our remembered state are kept.
 
 use std::env;
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use wavebreak_engine::private_file;
 
 /// `name` in `~/.config/wavebreak`.
 pub fn config(name: &str) -> Option<PathBuf> {
@@ -16,12 +18,20 @@ pub fn state(name: &str) -> Option<PathBuf> {
     Some(base("XDG_STATE_HOME", ".local/state")?.join("wavebreak").join(name))
 }
 
-/// Opens a file for writing, creating it and its directories for the user alone.
-pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    if let Some(directory) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-    }
-    options.create(true).write(true).mode(0o600).open(path)
+/// Makes the file's directories too, for the user alone.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    make_directories_for(path)?;
+    private_file::write(path, contents)
+}
+
+/// Likewise.
+pub fn append(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    make_directories_for(path)?;
+    private_file::append(path)?.write_all(contents.as_ref())
+}
+
+fn make_directories_for(file: &Path) -> io::Result<()> {
+    file.parent().map_or(Ok(()), |directory| DirBuilder::new().recursive(true).mode(0o700).create(directory))
 }
 
 fn base(variable: &str, under_home: &str) -> Option<PathBuf> {

@@ -27,6 +27,7 @@ mod local;
 mod memory;
 mod module_cache;
 mod plan;
+pub mod private_file;
 mod proc_status;
 mod process;
 mod run;

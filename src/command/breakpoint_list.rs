@@ -1,10 +1,9 @@
 //! Breakpoints as text: the announcement of a new one, the list, and a script that sets them again.
 
-use std::fs;
-
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::ListBreakpoints;
 use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, SourceLine, Trigger};
+use wavebreak_engine::private_file;
 
 use super::arguments::parse_path;
 use super::describe::{self, Table};
@@ -170,7 +169,7 @@ pub fn save(interpreter: &mut Interpreter, file: &str) -> Result<()> {
         .flat_map(setting_commands)
         .map(|line| line.replace(['\n', '\r'], " ") + "\n")
         .collect();
-    fs::write(&path, script).with_context(|| format!("Cannot write {}", path.display()))?;
+    private_file::write(&path, script).with_context(|| format!("Cannot write {}", path.display()))?;
     if interpreter.is_typed() {
         interpreter.say(format!("Saved to file '{}'.", path.display()));
     }

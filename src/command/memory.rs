@@ -1,11 +1,12 @@
 //! Examining memory, and copying it to a file.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{Disassemble, EvaluateAddress, Examine, ReadMemory};
 use wavebreak_api::{Address, CodeAddress, CodeRange};
+use wavebreak_engine::private_file;
 
 use super::arguments::{parse_path, required, split_first, split_format};
 use super::{Interpreter, describe, disassembly};
@@ -140,9 +141,16 @@ pub fn dump(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let start = interpreter.address_of(required(start, "start address")?)?;
     let end = interpreter.address_of(required(end, "stop address")?)?;
     ensure!(start.offset < end.offset, "Invalid memory address range (start >= end).");
-    let cannot_write = || format!("Cannot write {}", path.display());
-    // The file is made only once there is something to put in it.
-    let mut destination = None;
+    private_file::replace(&path, |file| copy_memory(interpreter, start, end, file)).map_err(|error| {
+        if error.is::<io::Error>() {
+            error.context(format!("Cannot write {}", path.display()))
+        } else {
+            error
+        }
+    })
+}
+
+fn copy_memory(interpreter: &mut Interpreter, start: Address, end: Address, mut file: &File) -> Result<()> {
     for offset in (start.offset..end.offset).step_by(BYTES_AT_ONCE as usize) {
         interpreter.check_interrupt()?;
         let (address, length) =
@@ -154,8 +162,7 @@ pub fn dump(interpreter: &mut Interpreter, text: &str) -> Result<()> {
             "Cannot access memory at address {}",
             address.plus(bytes.len() as u64)
         );
-        let file = destination.take().map_or_else(|| File::create(&path), Ok).with_context(cannot_write)?;
-        destination.insert(file).write_all(&bytes).with_context(cannot_write)?;
+        file.write_all(&bytes)?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Where a command's output goes: the console, a log, another command, or a JSON record.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use wavebreak_api::{Event, Request};
+use wavebreak_engine::private_file;
 
 use super::Interpreter;
 use super::arguments::{on_off, parse_path, parse_switch};
 use super::entry::{Area, Command, Setting, switch};
-use crate::text::Text;
+use crate::text::{Text, json_line};
 
 pub const AREA: Area = Area { name: "logging", title: "Logging", commands: COMMANDS, settings: SETTINGS };
 
@@ -144,7 +145,7 @@ impl Interpreter {
             self.record_error(&format!("{error:#}"));
         }
         if let (Some(record), Some(json)) = (self.output.records.pop(), &mut self.output.json) {
-            let line = serde_json::to_string(&record)? + "\n";
+            let line = json_line(&serde_json::to_string(&record)?);
             // A reader that has gone away is no reason to fail the command.
             let _ = json.write_all(line.as_bytes());
         }
@@ -195,8 +196,8 @@ fn enable_logging(interpreter: &mut Interpreter, value: &str) -> Result<()> {
         }
         return Ok(());
     }
-    let log =
-        OpenOptions::new().create(true).write(true).truncate(overwrites).append(!overwrites).open(&path);
+    let emptied = if overwrites { private_file::write(&path, "") } else { Ok(()) };
+    let log = emptied.and_then(|()| private_file::append(&path));
     let log = log.with_context(|| format!("Cannot write {}", path.display()))?;
     if interpreter.is_typed() {
         let verb = if redirects { "Redirecting" } else { "Copying" };

@@ -1,7 +1,6 @@
 //! What happens before the first prompt: the banner, init files, the program and `-ex`.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -97,6 +96,5 @@ fn read_local_init_file(interpreter: &mut Interpreter) -> Result<()> {
 
 fn remember_consent(copy: Option<PathBuf>, text: &str) -> Result<()> {
     let copy = copy.context("Cannot remember the answer without a home directory")?;
-    let file = user_files::open_private(&copy, OpenOptions::new().truncate(true));
-    file.and_then(|mut file| file.write_all(text.as_bytes())).context("Cannot remember the answer")
+    user_files::write(&copy, text).context("Cannot remember the answer")
 }

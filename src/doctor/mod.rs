@@ -13,7 +13,7 @@ use wavebreak_engine::diagnosis::{self, Examined};
 
 use crate::plain::streams;
 use crate::sim;
-use crate::text::{Role, Text};
+use crate::text::{Role, Text, json_line};
 
 const SEVERITY_WIDTH: usize = "warning".len();
 const TITLE_WIDTH: usize = "debug library".len();
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let report = examine(&args)?;
     match args.json {
-        true => streams::write(stdout(), format!("{}\n", serde_json::to_string(&report)?).as_bytes()),
+        true => streams::write(stdout(), json_line(&serde_json::to_string(&report)?).as_bytes()),
         false => {
             let paint = if streams::wants_colour() { streams::coloured } else { Text::to_string };
             streams::write(stdout(), paint(&text(&report, &args)).as_bytes())

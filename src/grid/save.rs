@@ -5,13 +5,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use wavebreak_api::grid::{Axes, Element, Grid, Number, State, View};
+use wavebreak_engine::private_file;
 
 use super::picture::{Shade, usual_range};
 
-type Writer = fn(&View, &mut BufWriter<File>) -> io::Result<()>;
+type Writer = fn(&View, &mut BufWriter<&File>) -> io::Result<()>;
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -33,12 +32,12 @@ impl Format {
     }
 
     pub fn save(self, view: &View, path: &Path) -> Result<()> {
-        let write = || {
-            let mut file = BufWriter::new(File::create(path)?);
+        let write = |file: &File| {
+            let mut file = BufWriter::new(file);
             (self.write)(view, &mut file)?;
             file.flush()
         };
-        write().with_context(|| format!("Cannot write {}", path.display()))
+        private_file::replace(path, write).with_context(|| format!("Cannot write {}", path.display()))
     }
 }
 
@@ -84,23 +83,13 @@ fn npy(grid: &Grid, file: &mut impl Write) -> io::Result<()> {
 }
 
 /// A pixel for each cell, with each z below the last.
-fn png(view: &View, file: &mut BufWriter<File>) -> io::Result<()> {
-    const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
-    const EIGHT_BIT_RGB: [u8; 5] = [8, 2, 0, 0, 0];
-    const UNFILTERED: u8 = 0;
+fn png(view: &View, file: &mut BufWriter<&File>) -> io::Result<()> {
     let ([width, height, depth], range) = (view.grid.shape, usual_range(view));
-    let mut pixels = ZlibEncoder::new(Vec::new(), Compression::fast());
-    for first in (0..view.grid.states().len()).step_by(width as usize) {
-        let colours = (first..first + width as usize).flat_map(|cell| Shade::of(view, range, cell).colour());
-        pixels.write_all(&[UNFILTERED].into_iter().chain(colours).collect::<Vec<_>>())?;
-    }
-    let header = [&width.to_be_bytes()[..], &(height * depth).to_be_bytes(), &EIGHT_BIT_RGB].concat();
-    file.write_all(SIGNATURE)?;
-    for (name, data) in [(b"IHDR", header), (b"IDAT", pixels.finish()?), (b"IEND", Vec::new())] {
-        let named = [&name[..], &data].concat();
-        file.write_all(&(data.len() as u32).to_be_bytes())?;
-        file.write_all(&named)?;
-        file.write_all(&crc32fast::hash(&named).to_be_bytes())?;
-    }
-    Ok(())
+    let colours = (0..view.grid.states().len()).flat_map(|cell| Shade::of(view, range, cell).colour());
+    let mut encoder = png::Encoder::new(file, width, height * depth);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    let mut image = encoder.write_header()?;
+    image.write_image_data(&colours.collect::<Vec<_>>())?;
+    Ok(image.finish()?)
 }

@@ -6,7 +6,6 @@ mod relatives;
 mod text;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,11 +14,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use wavebreak_api::request::{Attach, Detach, GetSettings, SetSettings};
 use wavebreak_api::{Event, Handling, Settings, Signal};
-use wavebreak_engine::{Config, Engine};
+use wavebreak_engine::{Config, Engine, private_file};
 
 use self::findings::{Occasion, Report};
 use crate::shutdown;
-use crate::text::clean;
+use crate::text::{clean, json_line};
 
 /// As with `env` and `timeout`, it tells our own failure from the command's.
 const OWN_FAILURE: u8 = 125;
@@ -133,7 +132,7 @@ impl Args {
         let is_json =
             self.json || self.output.as_ref().is_some_and(|path| path.extension() == Some("json".as_ref()));
         let contents =
-            if is_json { serde_json::to_string_pretty(report)? + "\n" } else { text::render(report) };
+            if is_json { json_line(&serde_json::to_string_pretty(report)?) } else { text::render(report) };
         let Some(pattern) = &self.output else {
             let write = |stream: &mut dyn Write| stream.write_all(contents.as_bytes());
             return Ok(if self.command.is_empty() {
@@ -145,7 +144,7 @@ impl Args {
         let pid = report.processes.first().map_or(0, |process| process.pid).to_string();
         let expand = |name: &str| name.replace("%p", &pid).replace("%h", &report.host).into();
         let path: PathBuf = pattern.to_str().map_or_else(|| pattern.clone(), expand);
-        File::create(&path).and_then(|mut file| file.write_all(contents.as_bytes())).with_context(|| {
+        private_file::write(&path, &contents).with_context(|| {
             // It may be the only chance to see it.
             let _ = io::stderr().write_all(contents.as_bytes());
             format!("cannot write {}", path.display())

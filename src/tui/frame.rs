@@ -1,11 +1,11 @@
 //! Puts a frame together: status line, panes, a dialog, the command line and the hints.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use wavebreak_engine::private_file;
 
 use super::action::Action;
 use super::app::{App, Mode, Question};
@@ -140,7 +140,7 @@ impl App {
             self.screen.copy(text)?;
             return Ok(Effect::Notice(format!("Sent {what} to the terminal's clipboard.")));
         };
-        self.context.transcript.say(match fs::write(&file, text) {
+        self.context.transcript.say(match private_file::write(&file, text) {
             Ok(()) => format!("Wrote {what} to {}.", file.display()).into(),
             Err(error) => Text::styled(Role::Error, format!("Cannot write {}: {error}.", file.display())),
         });

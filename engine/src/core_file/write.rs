@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use object::read::elf::ProgramHeader;
 use object::{LittleEndian as LE, elf, pod};
 use wavebreak_api::{Mapping, WrittenCore};
@@ -14,6 +14,7 @@ use super::{Notes, PAGE};
 use crate::host::live::DELETED;
 use crate::host::mappings::Usage;
 use crate::memory::Memory;
+use crate::private_file;
 
 const CHUNK: u64 = 1 << 20;
 /// A sanitizer reserves more than a file can hold, even as a hole.
@@ -27,14 +28,20 @@ pub fn write(
     path: &Path,
     notes: &Notes,
     memory: &Memory,
-    mut on_progress: impl FnMut(u64, u64) -> Result<()>,
+    on_progress: impl FnMut(u64, u64) -> Result<()>,
 ) -> Result<WrittenCore> {
     ensure!(!path.exists() || path.is_file(), "it is not a regular file");
-    let directory = std::path::absolute(path)?.parent().context("it has no name")?.to_owned();
-    directory.metadata()?;
-    // Only its owner can read a temporary file, as befits all of a program's memory.
-    let partial = tempfile::Builder::new().prefix(".partial-core-").tempfile_in(directory)?;
-    let (file, usages, notes) = (partial.as_file(), memory.target.live()?.usages(), notes.to_segment());
+    private_file::replace(path, |file| fill(file, path, notes, memory, on_progress))
+}
+
+fn fill(
+    file: &File,
+    path: &Path,
+    notes: &Notes,
+    memory: &Memory,
+    mut on_progress: impl FnMut(u64, u64) -> Result<()>,
+) -> Result<WrittenCore> {
+    let (usages, notes) = (memory.target.live()?.usages(), notes.to_segment());
 
     let notes_at =
         (size_of::<Header>() + size_of::<Section>() + (1 + usages.len()) * size_of::<Segment>()) as u64;
@@ -64,7 +71,6 @@ pub fn write(
     }
     file.sync_all()?;
     let size_on_disk = file.metadata()?.blocks() * 512;
-    partial.persist(path).map_err(|failure| failure.error)?;
     Ok(WrittenCore { path: path.into(), size, size_on_disk, unreadable_bytes })
 }
 

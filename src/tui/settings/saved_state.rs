@@ -3,10 +3,9 @@
 //! These types are the file's format, apart from the engine's so that those can change. New fields
 //! need a default; any other change needs a new [`VERSION`] that still reads the old ones.
 
-use std::fs::{self, DirBuilder};
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -104,19 +103,10 @@ impl StateFile {
         })
     }
 
-    /// Replaces the file in one step, so that a crash or a second session never leaves half of one.
     pub fn write(&self, state: &SavedState) -> Result<()> {
-        let replace = || -> Result<()> {
-            let directory = self.path.parent().context("it has no directory")?;
-            DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-            let contents = Contents { version: VERSION, program: self.program.display().to_string(), state };
-            let mut file = tempfile::NamedTempFile::new_in(directory)?;
-            file.write_all(&serde_json::to_vec_pretty(&contents)?)?;
-            file.as_file().sync_data()?;
-            file.persist(&self.path)?;
-            Ok(())
-        };
-        replace().with_context(|| format!("Cannot save breakpoints and history in {}", self.path.display()))
+        let contents = Contents { version: VERSION, program: self.program.display().to_string(), state };
+        user_files::write(&self.path, serde_json::to_vec_pretty(&contents)?)
+            .with_context(|| format!("Cannot save breakpoints and history in {}", self.path.display()))
     }
 }
 
