@@ -67,7 +67,7 @@ fn patient(runtime: &Path) -> LaunchSpec {
     LaunchSpec { arguments: format!("{words} >/dev/null 2>&1"), ..LaunchSpec::default() }
 }
 
-/// A directory beside the program is passed over: what lies there is as little ours to run as the program is.
+/// A directory that depends on the working directory is passed over.
 fn runtime_file(library_path: &[String]) -> PathBuf {
     let chosen = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let installed = std::env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from);

@@ -25,6 +25,8 @@ pub use recipe::{Model, RECIPES, Recipe};
 pub use runtime::{RUNTIME_FILE, start_runtime};
 pub(crate) use tracing::{attach_refusal, launch_refusal};
 
+const INSTALLED_SOFTWARE: [&str; 2] = ["/opt", "/usr"];
+
 /// All that can be told of this machine without starting a process. It loads the debug library and lets it go.
 pub fn examine_machine(debug_library: Option<&Path>) -> Vec<Finding> {
     let gpus = gpus();
@@ -49,19 +51,24 @@ pub struct Examined {
     pub findings: Vec<Finding>,
     /// It has neither code nor libraries for AMD's GPUs, so what they lack here does not block it.
     pub needs_no_gpu: bool,
-    /// Where it has the loader look for libraries.
+    /// Where it has the loader look for libraries, as far as those are safe to load.
     pub library_path: Vec<String>,
 }
 
 /// Only reads the file. As with gdb, a bare name is also sought in `PATH`.
 pub fn examine_program(path: &Path) -> Examined {
-    match Module::open(&crate::serve::find_program(path.into())) {
+    let path = crate::serve::find_program(path.into());
+    match Module::open(&path) {
         Ok(module) => {
             let program = program::Program::new(&module);
             Examined {
                 findings: program.findings(),
                 needs_no_gpu: !program.uses_amd_gpus(),
-                library_path: module.library_path(),
+                library_path: module
+                    .library_path()
+                    .iter()
+                    .filter_map(|it| installed_directory(it, &path))
+                    .collect(),
             }
         }
         Err(error) => {
@@ -71,4 +78,12 @@ pub fn examine_program(path: &Path) -> Examined {
             Examined { findings: vec![finding], ..Examined::default() }
         }
     }
+}
+
+/// A library that came with the program is as little ours to run as the program is.
+fn installed_directory(directory: &str, program: &Path) -> Option<String> {
+    let directory = Some(Path::new(directory)).filter(|it| it.is_absolute())?.canonicalize().ok()?;
+    let is_installed = INSTALLED_SOFTWARE.iter().any(|root| directory.starts_with(root));
+    let is_beside_program = directory.starts_with(program.canonicalize().ok()?.parent()?);
+    directory.to_str().filter(|_| is_installed && !is_beside_program).map(String::from)
 }
