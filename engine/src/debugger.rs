@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use wavebreak_api::{Event, Exit, Failure, Focus, Stop};
+use wavebreak_api::{Event, Exit, Failure, Focus, Origin, Stop};
 use wavebreak_inspect::{Context, Machine};
 use wavebreak_symbols::ModuleMap;
 
@@ -93,11 +93,31 @@ impl Debugger {
             return Ok(None);
         }
         self.adopt_children();
-        Ok(outcome?.inspect(|_| self.run = None))
+        let stop = outcome?.inspect(|_| self.run = None);
+        self.heed_library_failure();
+        Ok(stop)
+    }
+
+    /// After a fatal error the debug library is good for nothing but letting go. Returns whether that was done.
+    pub fn heed_library_failure(&mut self) -> bool {
+        let Some((failure, process)) = self.shared.library.take_failure().zip(self.process.as_mut()) else {
+            return false;
+        };
+        // What can still be read of a core file does no harm.
+        if process.gpu.is_none() || process.origin == Origin::Core || process.threads.are_dying() {
+            return false;
+        }
+        self.shared.warn(failure.to_string());
+        self.run.as_mut().map(Run::abandon);
+        process.give_up_gpu(&mut self.shared);
+        true
     }
 
     /// After a failure in mid-run, the user still gets a stop or an exit, and with it the prompt.
     pub fn recover(&mut self, error: &anyhow::Error) {
+        if self.heed_library_failure() {
+            return;
+        }
         let Some(process) = &mut self.process else { return };
         // Most failures of ptrace and the debug library mean that the process is being killed.
         if process.threads.are_dying() {

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, ppoll};
-use wavebreak_api::{Failure, Reply, Request};
+use wavebreak_api::{Failure, Origin, Reply, Request};
 
 use crate::bridge::Bridge;
 use crate::debugger::Debugger;
@@ -37,6 +37,7 @@ pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut chi
             Some(Order::Serve { request, cancels, reply }) => {
                 debugger.shared.begin_request(cancels);
                 let answer = contain_panic(|| request.dispatch(&mut debugger));
+                debugger.heed_library_failure();
                 debugger.report_warnings();
                 // The caller may have gone.
                 let _ = reply.send(answer.map_err(Failure::from));
@@ -71,7 +72,12 @@ fn wait(
             children.hush();
         }
     } else if !children.unhush() {
+        // Nothing tidies up after a SIGKILL of the tracer, so a job that waits for the user holds no traps.
+        let waiting_job = debugger.process.as_ref().filter(|process| process.origin == Origin::Attached);
+        let memory = waiting_job.filter(|_| debugger.run.is_none()).map(|process| &*process.memory);
+        memory.inspect(|memory| memory.clear_host_traps(memory));
         sleep(debugger, deadline, bridge, children);
+        memory.inspect(|memory| memory.restore_host_traps());
     }
     soon.flatten()
 }

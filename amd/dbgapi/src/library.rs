@@ -23,6 +23,7 @@ struct Started {
     path: PathBuf,
     version: Version,
     in_call: Cell<bool>,
+    failure: Cell<Option<Error>>,
     /// A failed attach or detach can leave the library holding one, so none is freed early.
     attachments: RefCell<Vec<Rc<Attachment>>>,
     _claim: Claim,
@@ -46,8 +47,8 @@ impl Library {
             return Err(LoadError::DidNotStart { path, error });
         }
         (functions.set_log_level)(LogLevel::Warning);
-        let (in_call, attachments) = Default::default();
-        Ok(Library(Rc::new(Started { functions, path, version, in_call, attachments, _claim })))
+        let (in_call, failure, attachments) = Default::default();
+        Ok(Library(Rc::new(Started { functions, path, version, in_call, failure, attachments, _claim })))
     }
 
     /// A quick guess at whether the search would find a file, made without loading anything.
@@ -78,7 +79,16 @@ impl Library {
         let status = call(&self.0.functions);
         self.0.in_call.set(false);
         callbacks::resume_panic();
-        Error::check(status)
+        Error::check(status).inspect_err(|error| {
+            if matches!(error, Error::Fatal(_)) {
+                self.0.failure.set(self.take_failure().or_else(|| Some(error.clone())));
+            }
+        })
+    }
+
+    /// The first [`Error::Fatal`] since this was last asked, or since a process was attached or detached.
+    pub fn take_failure(&self) -> Option<Error> {
+        self.0.failure.take()
     }
 
     /// The pointer stays valid until the library has shut down.

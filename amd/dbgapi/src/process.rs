@@ -59,6 +59,7 @@ impl Library {
     }
 
     fn attach_to(&self, target: Target, client: Rc<dyn Client>) -> Result<Process> {
+        self.take_failure();
         let attachment = self.keep(Attachment { target, client: Rc::downgrade(&client) });
         // SAFETY: the attachment outlives the library's use of it.
         let id = self.answer(|api, id| unsafe { (api.process_attach)(attachment, id) })?;
@@ -84,7 +85,13 @@ impl Process {
         if !std::mem::take(&mut self.attached) {
             return Ok(());
         }
-        self.library.call(|api| (api.process_detach)(self.id))
+        let detached = self.library.call(|api| (api.process_detach)(self.id));
+        self.library.take_failure();
+        if detached.is_err() {
+            // The library keeps what is left of the process, and crashes when it comes to destroy that.
+            crate::abi::skip_exit_handlers();
+        }
+        detached
     }
 
     /// Readable when there may be events. Call [`Process::clear_notifier`], then take them all.

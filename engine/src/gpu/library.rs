@@ -6,10 +6,14 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use wavebreak_dbgapi::{ArchitectureId, Library, LoadError};
+use wavebreak_dbgapi::{ArchitectureId, Error, Library, LoadError};
 use wavebreak_symbols::Module;
 
 use super::Architecture;
+
+/// The library says these again and again, of some such GPUs. We give one notice of each.
+const OF_UNSUPPORTED_AGENTS: [&str; 4] =
+    ["): architecture ", "architecture not supported", "'s firmware version", " on unsupported "];
 
 pub struct DebugLibrary {
     path: Option<PathBuf>,
@@ -19,6 +23,8 @@ pub struct DebugLibrary {
 
 impl DebugLibrary {
     pub fn new(path: Option<PathBuf>) -> DebugLibrary {
+        // It is loaded later, perhaps after a `cd`.
+        let path = path.map(|path| std::path::absolute(&path).unwrap_or(path));
         DebugLibrary { path, loaded: OnceCell::new(), architectures: RefCell::default() }
     }
 
@@ -49,9 +55,16 @@ impl DebugLibrary {
         self.architecture(self.get()?.architecture_of_elf(module.elf_machine_flags())?).map(Some)
     }
 
+    /// The fatal error that some call has met since this was last asked, even if its caller did without an answer.
+    pub fn take_failure(&self) -> Option<Error> {
+        self.loaded.get()?.as_ref().ok()?.take_failure()
+    }
+
     /// What the library has had to say since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
         let Some(Ok(library)) = self.loaded.get() else { return Vec::new() };
-        library.take_log().into_iter().map(|message| format!("amd-dbgapi: {}", message.text)).collect()
+        let messages = library.take_log().into_iter().map(|message| message.text);
+        let news = messages.filter(|text| !OF_UNSUPPORTED_AGENTS.iter().any(|words| text.contains(words)));
+        news.map(|text| format!("amd-dbgapi: {}", text.trim_start_matches("warning: "))).collect()
     }
 }

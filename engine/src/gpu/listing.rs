@@ -16,6 +16,12 @@ impl Gpu {
         Ok(agents)
     }
 
+    pub fn unsupported_agents(&self) -> Result<Vec<AgentInfo>> {
+        let is_supported =
+            |id| self.process.agent(id).is_ok_and(|agent| agent.state == AgentState::Supported);
+        self.process.agents()?.into_iter().filter(|&id| !is_supported(id)).map(|id| self.agent(id)).collect()
+    }
+
     fn agent(&self, id: dbgapi::AgentId) -> Result<AgentInfo> {
         let agent = self.process.agent(id)?;
         let architecture = agent.architecture.map(|id| self.library.architecture(id)).transpose()?;

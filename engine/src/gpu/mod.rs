@@ -38,7 +38,7 @@ pub use library::DebugLibrary;
 pub use listing::region_title;
 pub use waves::{Wave, signal_for};
 
-use crate::memory::Memory;
+use crate::memory::{Memory, Owner};
 use crate::task::TaskNumbers;
 
 const RESTRICTED: &str = "No GPU debugging: another debugger has this GPU, or the runtime, the driver or the \
@@ -176,6 +176,21 @@ impl Gpu {
         Ok(None)
     }
 
+    /// Leaves the waves as if they had never been debugged, as far as a library that has failed still can.
+    pub fn abandon(mut self) {
+        // A wave at a site goes back to its instruction when its stop is noted. Each step is worth a try.
+        let _ = self.request_stop(|_| true);
+        while let Ok(Some(news)) = self.next_news() {
+            if let News::CodeObjectsChanged(event) = news {
+                let _ = self.acknowledge(event);
+            }
+        }
+        let _ = self.note_unannounced_stops();
+        let _ = self.pass_faults_on();
+        self.memory.lift_gpu_sites();
+        self.memory.lift_owners(|owner| matches!(owner, Owner::DebugLibrary(_)));
+    }
+
     pub fn take_stirred(&mut self) -> bool {
         std::mem::take(&mut self.stirred)
     }
@@ -219,15 +234,17 @@ impl Gpu {
     }
 
     fn set_progress(&mut self, progress: Progress) -> Result<()> {
-        if std::mem::replace(&mut self.progress, progress) != progress {
+        if self.progress != progress {
             self.process.set_progress(progress)?;
+            self.progress = progress;
         }
         Ok(())
     }
 
     fn set_creation(&mut self, creation: WaveCreation) -> Result<()> {
-        if std::mem::replace(&mut self.creation, creation) != creation {
+        if self.creation != creation {
             self.process.set_wave_creation(creation)?;
+            self.creation = creation;
         }
         Ok(())
     }

@@ -238,7 +238,6 @@ impl Gpu {
         let Some(wave) = self.wave_numbers.get(&id).and_then(|number| self.waves.get_mut(number)) else {
             return Ok(());
         };
-        let motion = std::mem::replace(&mut wave.motion, Motion::Stopped);
         if let Some(step) = wave.displaced.take() {
             self.process.complete_displaced_step(id, step)?;
         }
@@ -251,7 +250,7 @@ impl Gpu {
         }
         if reasons.contains(StopReasons::SINGLE_STEP) {
             wave.state.seen_at = None;
-            reasons.set(StopReasons::SINGLE_STEP, motion == Motion::Stepping);
+            reasons.set(StopReasons::SINGLE_STEP, wave.motion == Motion::Stepping);
         }
         if reasons.contains(StopReasons::BREAKPOINT) {
             let facts = &wave.architecture.facts;
@@ -278,6 +277,8 @@ impl Gpu {
         }
         wave.exceptions = fault(reasons).map_or(wave.exceptions, |(_, exceptions)| exceptions);
         wave.halt = Some(reasons).filter(|reasons| !reasons.is_empty());
+        // Last, so that a stop which a failure has kept from being noted can be noted again.
+        wave.motion = Motion::Stopped;
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
-use wavebreak_api::{CodeAddress, Event, Focus, Origin, ProcessId, StopReason, Task};
+use wavebreak_api::{AgentInfo, CodeAddress, Event, Focus, Origin, ProcessId, StopReason, Task};
 use wavebreak_symbols::ModuleMap;
 
 pub use escapes::{Escape, find_escapes};
@@ -140,11 +140,21 @@ impl Process {
                     if let Err(error) = self.gpu()?.set_watchpoints() {
                         shared.warn_once(format!("Not every watchpoint is in force on the GPU: {error:#}"));
                     }
-                    let applied = self.apply_precision(shared);
+                    let applied = self.apply_precision(shared).and(self.tell_of_unsupported_agents(shared));
                     self.gpu()?.acknowledge(event).and(applied)?;
                 }
                 News::Warning(text) => shared.warn_once(text),
             }
+        }
+        Ok(())
+    }
+
+    fn tell_of_unsupported_agents(&mut self, shared: &mut Shared) -> Result<()> {
+        for AgentInfo { name, location, .. } in self.gpu()?.unsupported_agents()? {
+            shared.warn_once(format!(
+                "The GPU at {location} ({name}) cannot be debugged, so its kernels run unseen; \
+                 `wavebreak doctor` says why."
+            ));
         }
         Ok(())
     }

@@ -129,9 +129,10 @@ impl Process {
     pub fn give_up_gpu(&mut self, shared: &mut Shared) {
         shared.warn("GPU debugging has ended for this run; host debugging goes on.");
         self.forget();
-        self.memory.lift_gpu_sites();
+        if let Some(gpu) = self.gpu.take() {
+            gpu.abandon();
+        }
         self.modules.retain(|loaded| loaded.module.gpu_architecture().is_none());
-        self.gpu = None;
         self.modules_changed(shared);
     }
 

@@ -89,6 +89,24 @@ fn the_job_outlives_every_end_of_the_debugger_with_breakpoints_planted() {
 }
 
 #[test]
+fn a_job_that_waits_for_the_user_outlives_sigkill_of_the_tracer_itself() {
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let _keeps_the_shell_waiting = open_pipe(&job, "fifo");
+    let debugger =
+        job.attach(&format!("break {}; continue; shell echo polled && read _ <fifo", job.place("poll")));
+    debugger.wait_for("polled");
+    let tracer = tracer_of(job.process.pid).unwrap();
+    let threads = || fs::read_dir(format!("/proc/{tracer}/task")).unwrap().flatten();
+    let sleeps = |thread: fs::DirEntry| {
+        fs::read_to_string(thread.path().join("stat")).is_ok_and(|stat| stat.contains("(engine) S"))
+    };
+    assert!(eventually(|| threads().any(sleeps)));
+    kill(Pid::from_raw(tracer.parse().unwrap()), Signal::SIGKILL).unwrap();
+    assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
+    job.finish();
+}
+
+#[test]
 fn the_job_outlives_sigkill_of_an_editors_debugger() {
     let mut job = Job::start(&Gpu::any(), "rounds");
     let (pid, add, poll) = (job.pid(), job.place("add"), job.place("poll"));

@@ -10,7 +10,7 @@ mod tests;
 
 pub use allocation::{Allocation, Text};
 pub use functions::{Functions, Signature};
-pub use shared_object::SharedObject;
+pub use shared_object::{SharedObject, skip_exit_handlers};
 
 use crate::{Result, WatchpointId};
 

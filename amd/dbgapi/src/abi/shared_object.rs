@@ -1,13 +1,26 @@
 //! Opens a shared object and finds its functions by name and symbol version.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
 
 /// Never closed: the LLVM behind the library leaves exit handlers that point into it.
 pub struct SharedObject(NonNull<c_void>);
+
+/// Has `exit` end the process before the destructors of the libraries that are loaded now.
+pub fn skip_exit_handlers() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn leave(status: c_int, _: *mut c_void) {
+        // SAFETY: it takes no pointers, and Rust has flushed its streams before it calls `exit`.
+        unsafe { libc::_exit(status) }
+    }
+    // SAFETY: the handler does not use its argument.
+    unsafe { on_exit(leave, std::ptr::null_mut()) };
+}
 
 impl SharedObject {
     /// The error is the loader's own message, which names the file.

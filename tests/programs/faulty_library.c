@@ -1,0 +1,68 @@
+// Preloaded into the debugger, it stands between that, AMD's debug library and the driver.
+//   FAIL_FUNCTION  the calls that count, by a part of their name; without it, all do
+//   FAIL_AT        which of them returns a fatal status in place of running
+//   FAIL_FOREVER   every later call of any function does too
+//   ODD_GPU        the second GPU is of an architecture that the library has never heard of
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <linux/kfd_ioctl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FATAL = -2, SLOTS = 80 };
+typedef int Function(long, long, long, long, long, long, long, long);
+
+static struct {
+    Function *real;
+    int counts;
+} slots[SLOTS];
+static int slots_used, calls_left, has_failed;
+
+__attribute__((constructor)) static void start(void) {
+    unsetenv("LD_PRELOAD");
+    calls_left = getenv("FAIL_AT") ? atoi(getenv("FAIL_AT")) : -1;
+}
+
+static int fails(int slot) {
+    if (has_failed) return getenv("FAIL_FOREVER") != NULL;
+    return has_failed = slots[slot].counts && calls_left > 0 && --calls_left == 0;
+}
+
+#define TEN(each, tens) each(tens##0) each(tens##1) each(tens##2) each(tens##3) each(tens##4) \
+    each(tens##5) each(tens##6) each(tens##7) each(tens##8) each(tens##9)
+#define ALL(each) TEN(each, ) TEN(each, 1) TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7)
+#define DEFINE(slot)                                                                         \
+    static int call_##slot(long a, long b, long c, long d, long e, long f, long g, long h) { \
+        return fails(slot) ? FATAL : slots[slot].real(a, b, c, d, e, f, g, h);               \
+    }
+#define LIST(slot) call_##slot,
+ALL(DEFINE)
+static Function *const go_betweens[SLOTS] = {ALL(LIST)};
+
+void *dlvsym(void *library, const char *name, const char *version) {
+    void *(*find)(void *, const char *, const char *) = dlsym(RTLD_NEXT, "dlvsym");
+    void *real = find(library, name, version);
+    int has_status = !strstr(name, "get_version") && !strstr(name, "set_log_level");
+    if (!real || !strstr(name, "amd_dbgapi_") || !has_status) return real;
+    if (slots_used == SLOTS) abort();
+    const char *chosen = getenv("FAIL_FUNCTION");
+    slots[slots_used].real = real;
+    slots[slots_used].counts = !chosen || strstr(name, chosen);
+    return go_betweens[slots_used++];
+}
+
+int ioctl(int file, unsigned long request, ...) {
+    va_list rest;
+    va_start(rest, request);
+    struct kfd_ioctl_dbg_trap_args *trap = va_arg(rest, void *);
+    va_end(rest);
+    int (*real)(int, unsigned long, void *) = dlsym(RTLD_NEXT, "ioctl");
+    int result = real(file, request, trap);
+    if (!result && request == AMDKFD_IOC_DBG_TRAP && trap->op == KFD_IOC_DBG_TRAP_GET_DEVICE_SNAPSHOT &&
+        getenv("ODD_GPU") && trap->device_snapshot.num_devices > 1) {
+        char *second = (char *)trap->device_snapshot.snapshot_buf_ptr + trap->device_snapshot.entry_size;
+        ((struct kfd_dbg_device_info_entry *)second)->gfx_target_version = 990000;
+    }
+    return result;
+}
