@@ -2,12 +2,13 @@
 //!
 //! The process that the user started forks at once. Its child is the debugger, and it only stands in
 //! for that: it passes signals on, and stops and ends as the debugger does. If the stand-in is killed,
-//! the debugger ends in good order. Before an attach the debugger also leaves the process group, which
-//! `kill -9 %1` and `timeout` aim at; the stand-in then lends it the terminal when it needs that.
+//! the debugger ends in good order, and if the debugger is killed or stopped, the stand-in restores the
+//! terminal. Before an attach the debugger also leaves the process group, which `kill -9 %1` and `timeout`
+//! aim at; the stand-in then lends it the terminal when it needs that.
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
+use std::io::{self, IsTerminal, PipeReader, Read};
 use std::process;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -18,15 +19,20 @@ use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal::{self, *};
 use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, kill, killpg, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{
-    ForkResult, Pid, dup2_stdin, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp,
+    ForkResult, Pid, dup2_stdin, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp, write,
 };
 use wavebreak_api::Exit;
 
 /// Any other signal that ends a process ends the stand-in, and so the debugger.
 const HEEDED: [Signal; 10] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH];
+
+/// Undoes all that a front end may have asked for. The cursor is saved first, since leaving the alternate
+/// screen restores it even if that was not in use.
+const ORDINARY_SCREEN: &str = "\x1b7\x1b[?1049l\x1b[?2026l\x1b[?1003l\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[?2004l\x1b[0m\x1b[?7h\x1b[?25h";
 
 static STAND_IN: AtomicI32 = AtomicI32::new(0);
 
@@ -50,9 +56,12 @@ pub fn split() -> Result<Lifeline> {
     // Inherited as ignored, it would hide the debugger's end.
     set_disposition(SIGCHLD, SigHandler::SigDfl);
     let signals = SignalFd::with_flags(&heeded, SfdFlags::SFD_CLOEXEC)?;
+    // In a pipeline the terminal may be another's to change, such as a pager's.
+    let is_ours = io::stdout().is_terminal() && tcgetpgrp(io::stdin()) == Ok(getpgrp());
+    let first_modes = tcgetattr(io::stdin()).ok().filter(|_| is_ours);
     // SAFETY: there is only one thread, so the child inherits no lock that is held.
     if let ForkResult::Parent { child } = unsafe { fork() }.context("cannot start a process")? {
-        StandIn { debugger: child, terminal: File::open("/dev/tty").ok() }.serve(&signals);
+        StandIn { debugger: child, terminal: File::open("/dev/tty").ok(), first_modes }.serve(&signals);
     }
     drop(held_end);
     STAND_IN.store(stand_in.as_raw(), Ordering::SeqCst);
@@ -132,6 +141,7 @@ pub fn await_child(child: Pid) -> nix::Result<Exit> {
 struct StandIn {
     debugger: Pid,
     terminal: Option<File>,
+    first_modes: Option<Termios>,
 }
 
 impl StandIn {
@@ -152,8 +162,11 @@ impl StandIn {
                 self.wake_debugger();
             }
             Ok(WaitStatus::Stopped(_, signal)) => {
-                self.take_terminal_back();
+                let debuggers_modes = self.take_terminal_back();
                 suffer(signal);
+                if let Some((terminal, modes)) = self.own_terminal().zip(debuggers_modes) {
+                    let _ = tcsetattr(terminal, SetArg::TCSANOW, &modes);
+                }
                 self.wake_debugger();
             }
             Ok(WaitStatus::Exited(_, code)) => {
@@ -161,7 +174,10 @@ impl StandIn {
                 process::exit(code)
             }
             Ok(WaitStatus::Signaled(_, signal, _)) => {
-                self.take_terminal_back();
+                // The line editor changes the modes and the screen one after the other.
+                if self.take_terminal_back().is_none() {
+                    self.restore_screen();
+                }
                 die_of(signal as i32)
             }
             Ok(_) => {}
@@ -188,8 +204,25 @@ impl StandIn {
         self.pass_terminal(getpgrp(), self.debugger)
     }
 
-    fn take_terminal_back(&self) {
+    /// If a signal has given the debugger no time to restore it, this does, and returns the modes that it found.
+    fn take_terminal_back(&self) -> Option<Termios> {
         self.pass_terminal(self.debugger, getpgrp());
+        let (terminal, first_modes) = self.own_terminal().zip(self.first_modes.as_ref())?;
+        let modes = tcgetattr(terminal).ok().filter(|modes| modes != first_modes)?;
+        self.restore_screen();
+        let _ = tcsetattr(terminal, SetArg::TCSANOW, first_modes);
+        Some(modes)
+    }
+
+    fn restore_screen(&self) {
+        if self.first_modes.is_some() && self.own_terminal().is_some() {
+            let _ = write(io::stdout(), ORDINARY_SCREEN.as_bytes());
+        }
+    }
+
+    /// `None` while the shell has it.
+    fn own_terminal(&self) -> Option<&File> {
+        self.terminal.as_ref().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
     }
 
     fn pass_terminal(&self, from: Pid, to: Pid) -> bool {

@@ -195,6 +195,34 @@ fn release() {
 mod tests {
     use super::*;
 
+    /// A panic ends the process, so the test runs itself again, on a terminal, to be that process.
+    #[test]
+    fn a_panic_is_told_on_the_restored_terminal() {
+        const IN_CHILD: &str = "WAVEBREAK_TEST_PANIC";
+        if env::var_os(IN_CHILD).is_some() {
+            shutdown::guard(&wavebreak_engine::Engine::start(Default::default()).unwrap()).unwrap();
+            let mut screen = Screen::open(true, false).unwrap();
+            let frame = Frame { buffer: Buffer::empty(Screen::area()), cursor: None, wants_hover: false };
+            screen.show(frame, false).unwrap();
+            panic!("on purpose");
+        }
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let modes = || nix::sys::termios::tcgetattr(&terminal.slave).unwrap();
+        let (first_modes, stream) = (modes(), || terminal.slave.try_clone().unwrap());
+        let mut child = std::process::Command::new(env::current_exe().unwrap());
+        child.env(IN_CHILD, "1").env("RUST_BACKTRACE", "0").args(["--nocapture", "a_panic_is_told"]);
+        let status = child.stdin(stream()).stdout(stream()).stderr(stream()).status().unwrap();
+        assert_eq!((status.code(), modes()), (Some(101), first_modes));
+
+        let mut emulator = vt100::Parser::default();
+        let mut output = io::BufRead::split(io::BufReader::new(std::fs::File::from(terminal.master)), b'\n');
+        while !emulator.screen().contents().contains("on purpose") {
+            emulator.process(&output.next().unwrap().unwrap());
+        }
+        let screen = emulator.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+    }
+
     #[test]
     fn every_glyph_has_an_ascii_twin() {
         assert_eq!(UNICODE_GLYPHS.chars().count(), ASCII_GLYPHS.len());

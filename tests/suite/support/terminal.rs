@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
@@ -156,6 +157,13 @@ impl Terminal {
         output(&self.wait(&format!("the output {text:?}"), |seen| output(seen).contains(text)))
     }
 
+    /// Whether `text` is written beyond the first `start` bytes, now or within `patience`.
+    pub fn writes_within(&self, patience: Duration, start: usize, text: &str) -> bool {
+        let is_missing = |seen: &mut Seen| !String::from_utf8_lossy(&seen.bytes[start..]).contains(text);
+        let waited = self.shared.1.wait_timeout_while(lock(&self.shared.0), patience, is_missing);
+        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+    }
+
     pub fn bytes_written(&self) -> usize {
         lock(&self.shared.0).bytes.len()
     }
@@ -169,6 +177,18 @@ impl Terminal {
     pub fn is_cooked(&self) -> bool {
         let flags = tcgetattr(&self.command_side).unwrap().local_flags;
         flags.contains(LocalFlags::ECHO | LocalFlags::ICANON | LocalFlags::ISIG)
+    }
+
+    /// Waits until the terminal is as a shell expects to find it.
+    #[track_caller]
+    pub fn wait_until_restored(&self) {
+        self.wait_until("the ordinary screen", |screen| {
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && !screen.bracketed_paste()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        });
+        assert!(self.is_cooked(), "the terminal is left raw");
     }
 
     #[track_caller]

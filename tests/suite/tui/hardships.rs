@@ -4,9 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::*;
 use crate::support::debugger::WAVEBREAK;
+use crate::support::node::eventually;
 use crate::support::process::with_rocm;
 use crate::support::terminal::{CTRL_C, ENTER};
 
@@ -182,6 +184,27 @@ fn suspend_gives_the_terminal_back_until_fg() {
     }
 }
 
+/// Unlike bash, dash leaves the terminal as it finds it.
+#[test]
+fn a_stop_from_outside_gives_the_terminal_back_too() {
+    for flag in ["-nx", "--no-tui"] {
+        let directory = tempfile::tempdir().unwrap();
+        let terminal = Terminal::start(Command::new("dash").arg("-i").current_dir(directory.path()), 80, 24);
+        terminal.enter(&format!("sh -c 'echo $$ >pid; exec {WAVEBREAK} {flag}'"));
+        terminal.wait_for("(wavebreak)");
+        let debugger = fs::read_to_string(directory.path().join("pid")).unwrap();
+        kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGTSTP).unwrap();
+        terminal.wait_for("Stopped");
+        terminal.wait_until_restored();
+        terminal.enter("fg");
+        assert!(eventually(|| !terminal.is_cooked()));
+        terminal.enter("print 6 * 7");
+        terminal.wait_for("= 42");
+        terminal.send("\x04");
+        assert!(eventually(|| terminal.is_cooked()));
+    }
+}
+
 #[test]
 fn a_signal_restores_the_terminal() {
     for signal in [Signal::SIGTERM, Signal::SIGHUP] {
@@ -190,13 +213,7 @@ fn a_signal_restores_the_terminal() {
         assert!(!terminal.is_cooked());
         kill(terminal.pid(), signal).unwrap();
         assert_eq!(terminal.wait_for_exit().code(), Some(128 + signal as i32));
-        terminal.wait_until("the ordinary screen", |screen| {
-            !screen.alternate_screen()
-                && !screen.hide_cursor()
-                && !screen.bracketed_paste()
-                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
-        });
-        assert!(terminal.is_cooked());
+        terminal.wait_until_restored();
     }
 }
 

@@ -77,6 +77,9 @@ fn supervise(hardware: Hardware, launch: &Launch) -> Result<ExitStatus> {
     };
     drop(server_end);
     let ending = relay_signals(&front_end, server).and_then(|()| read_ending(&front_end));
+    if ending.is_err() {
+        system::ask_descendants_to_end();
+    }
     system::end_descendants();
     ending
 }

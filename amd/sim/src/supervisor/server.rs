@@ -44,7 +44,12 @@ pub fn serve(
     let ending = Workers::start(Driver::new(hardware, tally)).map_err(Into::into).and_then(|workers| {
         answer_calls(&workers, &listener, topology, &Family { front, link, command, children })
     });
-    // While the listener is open, or they would see their calls fail and complain.
+    if ending.is_err() {
+        // Nobody answers their calls any more.
+        drop(listener);
+        system::ask_descendants_to_end();
+    }
+    // Otherwise while the listener is open, or they would see their calls fail and complain.
     system::end_descendants();
     ending
 }

@@ -1,17 +1,20 @@
 //! What the supervisor does to processes, where `nix` offers no safe or complete way.
 #![allow(unsafe_code)]
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{ForkResult, Pid, getpid};
+
+const GRACE: Duration = Duration::from_secs(5);
 
 /// Returns the child's pid in the parent.
 pub fn fork() -> nix::Result<Option<Pid>> {
@@ -28,6 +31,17 @@ pub fn changed_child() -> nix::Result<Option<(Pid, ExitStatus)>> {
     // SAFETY: `status` outlives the call.
     let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED) };
     Ok((Errno::result(pid)? != 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status))))
+}
+
+/// For when the simulator has failed: a debugger needs a moment to restore its terminal.
+pub fn ask_descendants_to_end() {
+    let (deadline, mut asked) = (Instant::now() + GRACE, HashSet::new());
+    while Instant::now() < deadline && changed_child().is_ok() {
+        for child in children().filter(|&child| asked.insert(child)) {
+            let _ = kill(child, Signal::SIGTERM).and_then(|()| kill(child, Signal::SIGCONT));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 /// Kills and reaps everything below this process, which must be a subreaper.
