@@ -181,7 +181,7 @@ impl Gpu {
         // A wave at a site goes back to its instruction when its stop is noted. Each step is worth a try.
         let _ = self.request_stop(|_| true);
         while let Ok(Some(news)) = self.next_news() {
-            if let News::CodeObjectsChanged(event) = news {
+            if let News::CodeObjectsChanged(event) | News::RuntimeStarted(event) = news {
                 let _ = self.acknowledge(event);
             }
         }

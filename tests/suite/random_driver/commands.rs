@@ -161,7 +161,7 @@ impl Speller<'_> {
             ("ASSIGNMENT", _) => &["total = 7", "value = 0", "$pc = 0", "$sp -= 8", "$exec = 1", "data = 0", "task = 0"],
             ("COMMAND", _) => &["backtrace", "info locals", "print item", "next", "continue", "frame 1", "mine", "delete"],
             ("NAME" | "FUNCTION" | "KERNEL" | "REGEX" | "GLOB", _) => &["blend", "descend", "^mix", "rounds", "gpu", "dark", "("],
-            ("TYPE", _) => &["Task", "float", "std::vector<Task>"],
+            ("TYPE", _) => &["Task", "float", "unsigned *"],
             ("FORMAT", _) => &["x", "d", "c", "f", "s", "i", "t"],
             ("SIZE", _) => &["b", "w", "g"],
             ("SIGNAL", _) => &["SIGALRM", "SIGINT", "SIGSTOP", "SIGTRAP", "SIGSEGV", "0"],

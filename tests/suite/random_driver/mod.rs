@@ -1,7 +1,7 @@
 //! Sessions of random commands, keys, interrupts and kills, each drawn from a seed.
 //!
 //! None may panic or hang, leave a process behind or the terminal changed, or alter the result of a program
-//! that it only looks at. tests/README.md says how to run more of them, and how to replay one.
+//! that it only looks at. docs/development.md says how to run more of them, and how to replay one.
 
 mod commands;
 mod keys;
@@ -21,9 +21,9 @@ use session::Session;
 const USUAL_SEEDS: [u64; 4] = [5, 6, 10, 17];
 /// How many commands and keys a session has, by default and when many are asked for.
 const SHORT_SESSION: usize = 120;
-const LONG_SESSION: usize = 500;
+const LONG_SESSION: usize = 1000;
 /// A session spends much of its time waiting.
-const SESSIONS_AT_ONCE: usize = 4;
+const SESSIONS_AT_ONCE: usize = 6;
 
 #[test]
 fn nothing_that_is_typed_or_killed_does_harm() {

@@ -99,7 +99,7 @@ impl Plan {
             80..400 if self.has_panes => Action::Keys(
                 (0..random.u8(1..24)).map(|_| keys::draw_for_panes(&mut random, conduct)).collect(),
             ),
-            80..160 => {
+            80..240 => {
                 Action::Keys((0..random.u8(1..24)).map(|_| keys::draw_for_prompt(&mut random)).collect())
             }
             _ => Action::Command(commands::draw(random, conduct)),

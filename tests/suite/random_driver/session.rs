@@ -1,8 +1,10 @@
 //! Carries a plan out on a terminal, and checks what is left afterwards.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -19,6 +21,8 @@ use crate::support::process::{DEADLINE, run, with_rocm};
 use crate::support::program::Program;
 use crate::support::terminal::{CTRL_C, Terminal};
 
+/// A bare `cd` must stay here, and Ctrl-C must not discard the escapes that restore the terminal.
+const SET_UP: &str = "export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}; export HOME=$PWD; stty noflsh";
 /// The shell stays, or the end of the terminal's session would clear up what the debugger has not.
 const THEN_STAY: &str = "trap : INT; \"$@\"; echo $? >status; exec sleep 3600";
 const ATTACH: &str =
@@ -129,16 +133,9 @@ impl<'a> Session<'a> {
     }
 
     fn check_result(&self) {
-        let elsewhere = tempfile::tempdir().unwrap();
-        fs::write(elsewhere.path().join("go"), "").unwrap();
-        let path = self.directory().join("churn");
-        let mut alone = self.plan.gpu.as_ref().map_or_else(|| with_rocm(&path), |gpu| gpu.command(&path));
-        run(alone.current_dir(elsewhere.path())).success();
-        let expected = fs::read_to_string(elsewhere.path().join("result")).unwrap();
-        assert_ne!(expected, "0\n");
-
         self.let_program_end();
         assert!(eventually(|| self.pid_of(Role::Program).is_none()), "the program does not end");
+        let expected = result_without_debugger(&self.directory().join("churn"), self.plan.gpu.as_ref());
         assert_eq!(self.read("result"), expected, "its output: {}", self.read("output"));
     }
 
@@ -300,11 +297,26 @@ fn shell_around_debugger(plan: &Plan) -> Command {
         _ => with_rocm("sh"),
     };
     let script = if plan.attaches { format!("{ATTACH}; {THEN_STAY}") } else { THEN_STAY.into() };
-    shell.args(["-c", &format!("export HOME=$PWD; {script}"), "sh"]);
+    shell.args(["-c", &format!("{SET_UP}; {script}"), "sh"]);
     match plan.gpu.as_ref().filter(|_| !plan.attaches).map(|gpu| gpu.command(WAVEBREAK)) {
         Some(simulated) => shell.args(simulated.get_args()),
         None => shell.arg(WAVEBREAK),
     };
     shell.arg("churn");
     shell
+}
+
+fn result_without_debugger(program: &Path, gpu: Option<&Gpu>) -> String {
+    static KNOWN: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
+    let compute = || {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join("go"), "").unwrap();
+        let mut command = gpu.map_or_else(|| with_rocm(program), |gpu| gpu.command(program));
+        run(command.current_dir(directory.path())).success();
+        let result = fs::read_to_string(directory.path().join("result")).unwrap();
+        assert_ne!(result, "0\n");
+        result
+    };
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(program.canonicalize().unwrap()).or_insert_with(compute).clone()
 }

@@ -74,6 +74,16 @@ fn a_flood_of_escapes_stays_in_its_pane() {
 }
 
 #[test]
+fn a_layout_may_have_no_pane_to_move_to() {
+    let terminal = Terminal::start(&Command::new(WAVEBREAK), 80, 24);
+    terminal.wait_for("No program.");
+    ["tui new-layout mine program 1", "layout mine", "focus next", "tui disable", "print 6 * 7"]
+        .into_iter()
+        .for_each(|command| terminal.enter(command));
+    terminal.wait_for("= 42");
+}
+
+#[test]
 fn a_program_reads_its_input() {
     let program = host_program();
     let session = Session::open(Debugger::on(&program), &program, 80, 24);

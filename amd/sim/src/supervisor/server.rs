@@ -44,7 +44,7 @@ pub fn serve(
     let ending = Workers::start(Driver::new(hardware, tally)).map_err(Into::into).and_then(|workers| {
         answer_calls(&workers, &listener, topology, &Family { front, link, command, children })
     });
-    if ending.is_err() {
+    if ending.as_ref().ok().is_none_or(|status| status.signal() == Some(libc::SIGKILL)) {
         // Nobody answers their calls any more.
         drop(listener);
         system::ask_descendants_to_end();

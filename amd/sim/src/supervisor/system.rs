@@ -33,7 +33,7 @@ pub fn changed_child() -> nix::Result<Option<(Pid, ExitStatus)>> {
     Ok((Errno::result(pid)? != 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status))))
 }
 
-/// For when the simulator has failed: a debugger needs a moment to restore its terminal.
+/// For when the simulator has failed, or its command was killed: a debugger needs a moment to restore its terminal.
 pub fn ask_descendants_to_end() {
     let (deadline, mut asked) = (Instant::now() + GRACE, HashSet::new());
     while Instant::now() < deadline && changed_child().is_ok() {
