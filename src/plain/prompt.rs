@@ -21,6 +21,8 @@ const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
 /// Returns the exit status.
 pub fn run(engine: Engine, startup: &Startup) -> Result<u8> {
     let editor = SharedEditor(Arc::new(Mutex::new(Editor::new()?)));
+    // Dropping it would make SIGINT fatal again, just when there is a job to release.
+    std::mem::forget(editor.clone());
     let is_on_terminal = editor.lock().is_on_terminal();
     if is_on_terminal {
         shutdown::on_abrupt_exit(|| streams::write(stdout(), format!("{END_BRACKETED_PASTE}\n").as_bytes()));

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::{Job, is_traced, program, tracer_of};
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order};
 use crate::support::gpu::Gpu;
-use crate::support::node::eventually;
+use crate::support::node::{Node, eventually};
+use crate::support::program::Program;
 use crate::support::terminal::{CTRL_C, Terminal};
 
 const ADVICE: &str = "start the job with HSA_ENABLE_DEBUG=1";
@@ -90,20 +91,27 @@ fn the_job_outlives_every_end_of_the_debugger_with_breakpoints_planted() {
 
 #[test]
 fn a_job_that_waits_for_the_user_outlives_sigkill_of_the_tracer_itself() {
-    let mut job = Job::start(&Gpu::any(), "rounds");
-    let _keeps_the_shell_waiting = open_pipe(&job, "fifo");
-    let debugger =
-        job.attach(&format!("break {}; continue; shell echo polled && read _ <fifo", job.place("poll")));
-    debugger.wait_for("polled");
-    let tracer = tracer_of(job.process.pid).unwrap();
-    let threads = || fs::read_dir(format!("/proc/{tracer}/task")).unwrap().flatten();
-    let sleeps = |thread: fs::DirEntry| {
-        fs::read_to_string(thread.path().join("stat")).is_ok_and(|stat| stat.contains("(engine) S"))
+    let (program, mut node) = (Program::build("g++", "churn.cpp", &["-g", "-O0"]), Node::with(&Gpu::any()));
+    let job = node.start([program.path.to_str().unwrap()]);
+    assert!(eventually(|| node.directory().join("pid").exists()));
+    let commands = ["-ex", "break checksum", "-ex", "continue", "-ex", "shell echo waiting && sleep 3600"];
+    let debugger = node.start([&[WAVEBREAK, "--batch", "-p", &job.pid.to_string()][..], &commands].concat());
+    debugger.wait_for("waiting");
+
+    let tracer = tracer_of(job.pid).unwrap();
+    let is_idle_engine = |thread: fs::DirEntry| {
+        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+        read("comm") == "engine\n" && read("syscall").starts_with(&format!("{} ", nix::libc::SYS_ppoll))
     };
-    assert!(eventually(|| threads().any(sleeps)));
+    assert!(eventually(|| fs::read_dir(format!("/proc/{tracer}/task"))
+        .unwrap()
+        .flatten()
+        .any(is_idle_engine)));
     kill(Pid::from_raw(tracer.parse().unwrap()), Signal::SIGKILL).unwrap();
     assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
-    job.finish();
+    fs::write(node.directory().join("go"), "").unwrap();
+    job.success();
+    assert_ne!(fs::read_to_string(node.directory().join("result")).unwrap(), "0\n");
 }
 
 #[test]
