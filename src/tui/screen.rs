@@ -214,6 +214,7 @@ mod tests {
         let status = child.stdin(stream()).stdout(stream()).stderr(stream()).status().unwrap();
         assert_eq!((status.code(), modes()), (Some(101), first_modes));
 
+        drop((child, terminal.slave));
         let mut emulator = vt100::Parser::default();
         let mut output = io::BufRead::split(io::BufReader::new(std::fs::File::from(terminal.master)), b'\n');
         while !emulator.screen().contents().contains("on purpose") {
