@@ -1,7 +1,7 @@
 //! Takes a wave past a breakpoint with no second stop, which would cost another suspension of its queue.
 //!
-//! The wave runs a copy of the instruction, followed by a branch back. Copies lie in the padding that ends
-//! their code object's text. A wave that stops in one is put back where it would have been.
+//! The wave runs a copy of the instruction, followed by a branch back. Copies lie in the padding that LLVM
+//! leaves in their code object's text. A wave that stops in one is put back where it would have been.
 
 use std::ops::Range;
 
@@ -16,7 +16,8 @@ use crate::memory::Memory;
 const WORD: usize = 4;
 /// `s_nop 0` and `s_code_end`, with which LLVM gives instruction prefetch something to run into.
 const PADDINGS: [u32; 2] = [0xbf80_0000, 0xbf9f_0000];
-const LONGEST_PADDING: usize = 1024;
+/// More than aligns a kernel, or precedes one whose arguments are preloaded.
+const SHORTEST_PADDING: usize = 384;
 /// `s_branch` before gfx11, and since. The lower half counts words.
 const BRANCHES: [u32; 2] = [0xbf82_0000, 0xbfa0_0000];
 
@@ -100,12 +101,19 @@ impl Detours {
 /// The first half of the padding, so that the rest still serves the prefetch.
 fn spare_code(loaded: &LoadedModule) -> Option<Range<CodeAddress>> {
     let (start, text) = loaded.module.section(".text")?;
-    let words = text.as_chunks::<WORD>().0.iter().rev().map(|&word| u32::from_le_bytes(word));
-    let padding =
-        WORD * words.take(LONGEST_PADDING / WORD).take_while(|word| PADDINGS.contains(word)).count();
-    let first = loaded.to_run_time(start.plus((text.len() - padding) as u64));
-    // The first word may be the last instruction's literal.
-    Some(first.plus(WORD as u64)..first.plus(padding as u64 / 2))
+    let is_padding = |word: &[u8; WORD]| PADDINGS.contains(&u32::from_le_bytes(*word));
+    // The linker puts templates and inline functions behind it.
+    let mut end = text.len() / WORD * WORD;
+    for run in text.as_chunks().0.chunk_by(|one, next| is_padding(one) == is_padding(next)).rev() {
+        let length = WORD * run.len();
+        end -= length;
+        let (first, middle) = (start.plus(end as u64), start.plus((end + length / 2) as u64));
+        if is_padding(&run[0]) && length >= SHORTEST_PADDING && loaded.module.symbol_at(middle).is_none() {
+            // The first word may be the last instruction's literal.
+            return Some(loaded.to_run_time(first.plus(WORD as u64))..loaded.to_run_time(middle));
+        }
+    }
+    None
 }
 
 /// `None` beyond a branch's reach of 128 KiB. The debug library vouches for the encoding.
