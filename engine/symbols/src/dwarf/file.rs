@@ -1,7 +1,10 @@
 //! The DWARF sections of one file, and the list of its units.
 
+use std::cmp::Reverse;
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread;
 
 use gimli::{Abbreviations, DebugTypeSignature, Dwarf, Section, SectionId, UnitHeader, UnitType};
 use rustc_hash::FxHashMap;
@@ -55,18 +58,28 @@ impl DwarfFile {
         const WORTH_A_THREAD: u64 = 32 << 10;
         /// Entries this large keep one core busy for so long that the others can do the location lists.
         const SLOW_TO_UNPACK: u64 = 16 << 20;
-        // Not rayon: its threads may all be waiting for the very module that this is loading.
-        std::thread::scope(|scope| {
-            for elf in files {
-                let is_slow = elf.section(".debug_info").is_some_and(|it| it.packed_size() >= SLOW_TO_UNPACK);
-                let ids = CORE_SECTIONS.iter().chain(LOCATION_SECTIONS.iter().filter(|_| is_slow));
-                let sections = ids.filter_map(|id| elf.section(id.name()));
-                for section in sections.filter(|section| section.packed_size() >= WORTH_A_THREAD) {
-                    // Should no thread be had, the section is unpacked when it is read.
-                    let _ =
-                        std::thread::Builder::new().spawn_scoped(scope, || elf.contents(section).is_some());
-                }
+        let mut packed = Vec::new();
+        for elf in files {
+            let is_slow = elf.section(".debug_info").is_some_and(|it| it.packed_size() >= SLOW_TO_UNPACK);
+            let ids = CORE_SECTIONS.iter().chain(LOCATION_SECTIONS.iter().filter(|_| is_slow));
+            let sections = ids.filter_map(|id| elf.section(id.name()));
+            packed.extend(sections.filter(|it| it.packed_size() >= WORTH_A_THREAD).map(|it| (elf, it)));
+        }
+        // The largest takes longest, so it begins first, and more threads than cores would only slow it.
+        packed.sort_by_key(|(_, section)| Reverse(section.packed_size()));
+        let next = AtomicUsize::new(0);
+        let unpack = || {
+            while let Some((elf, section)) = packed.get(next.fetch_add(1, Ordering::Relaxed)) {
+                elf.contents(section);
             }
+        };
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let threads = if packed.len() > 1 { packed.len().min(cores()) } else { 1 };
+        // Not rayon: its threads may all be waiting for the very module that this is loading.
+        thread::scope(|scope| {
+            // Should no thread be had, this one does it all.
+            (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, unpack)));
+            unpack();
         });
     }
 
