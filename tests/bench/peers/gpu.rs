@@ -14,7 +14,8 @@ const COUNTS_HEADING: &str = "Driver calls | Suspensions";
 
 /// Prints the tables of the rows whose title has `word`.
 pub fn compare(wavebreak: &Path, word: &str, runs: usize, directory: &Path) -> Result<()> {
-    let chosen = |rows: &'static [Row]| rows.iter().filter(|row| row.title.contains(word)).collect::<Vec<_>>();
+    let chosen =
+        |rows: &'static [Row]| rows.iter().filter(|row| row.title.contains(word)).collect::<Vec<_>>();
     let (stops, jobs) = (chosen(&STOPS), chosen(&JOBS));
     if stops.is_empty() && jobs.is_empty() {
         return Ok(());

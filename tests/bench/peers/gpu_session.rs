@@ -163,6 +163,7 @@ fn status(pid: u32, name: &str) -> f64 {
 }
 
 fn field(text: &str, name: &str) -> f64 {
-    let value = text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
+    let value =
+        text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
     value.unwrap_or(0.0)
 }

@@ -79,7 +79,8 @@ pub const ROWS: [Row; 10] = [
         before: NOTHING,
         timed: Script {
             gdb: |_| "break ceph_argparse_need_usage\nrun\nbacktrace\nprint args".into(),
-            lldb: |_| "b ceph_argparse_need_usage\nrun\nbt\nframe variable args".into(),
+            // lldb stops within three inlined calls.
+            lldb: |_| "b ceph_argparse_need_usage\nrun\nbt\nup 3\nframe variable args".into(),
         },
         after: "print (long) (args._M_impl._M_finish - args._M_impl._M_start)",
         is_right: |output, _| output.contains("ceph_osd.cc:") && last_value(output) == Some(2),
