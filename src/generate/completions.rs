@@ -36,7 +36,7 @@ fn offered(command: &Command) -> Command {
     };
     // The options that `demo` passes on would hide its sub-commands.
     let is_offered = |argument: &&Arg| {
-        !argument.is_hide_set() && !(argument.is_trailing_var_arg_set() && command.has_subcommands())
+        !(argument.is_hide_set() || argument.is_trailing_var_arg_set() && command.has_subcommands())
     };
     // clap takes only names that live for ever.
     Command::new(&*String::from(command.get_name()).leak())
