@@ -9,6 +9,8 @@ mod counting;
 mod dap;
 mod demo;
 mod doctor;
+#[doc(hidden)]
+pub mod front_ends;
 mod generate;
 mod grid;
 mod guardian;

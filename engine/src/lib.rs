@@ -39,5 +39,7 @@ mod target;
 mod task;
 mod taskless;
 
+#[doc(hidden)]
+pub use core_file::Core;
 pub use handle::{Backend, Config, Engine, Listeners};
 pub use proc_status::ProcStatus;

@@ -1,7 +1,6 @@
 //! Reads requests, and answers each exactly once.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::sync::Arc;
 use std::thread;
 
@@ -99,37 +98,10 @@ pub struct Adapter {
 pub fn run(engine: Engine, startup: &Startup) -> Result<u8> {
     let (input, outlet) = reserve_standard_streams()?;
     let writer = Writer::new(outlet);
-    let sink = output_events(writer.clone());
-    let _diversion = Diversion::to(sink.clone())?;
-    let session = Session::new(engine.clone(), sink)?;
-    let (mailbox, cancellation) =
-        (session.mailbox.clone(), Cancellation::new(engine, session.interrupter.clone()));
-    let mut adapter = Adapter {
-        session,
-        writer,
-        client: Client::default(),
-        stage: Stage::Created,
-        startup: Some(Startup { banner: false, ..startup.clone() }),
-        breakpoints: Breakpoints::default(),
-        console: DebugConsole::default(),
-        handles: Handles::default(),
-        sources: Sources::default(),
-        afterwards: Vec::new(),
-        exit_status: None,
-        cancellation: cancellation.clone(),
-        relay: None,
-        unanswered: None,
-    };
-    thread::Builder::new()
-        .name("input".into())
-        .spawn(move || read_requests(input, &mailbox, &cancellation))?;
-    loop {
-        let report = adapter.session.next(overtakes);
-        adapter.handle(report);
-        if let Some(status) = adapter.exit_status {
-            return Ok(status);
-        }
-    }
+    let _diversion = Diversion::to(output_events(writer.clone()))?;
+    let adapter = Adapter::new(engine, writer, startup)?;
+    adapter.session.interrupter.clone().heed_sigint()?;
+    adapter.serve_all(input)
 }
 
 fn output_events(writer: Writer) -> Sink {
@@ -139,7 +111,7 @@ fn output_events(writer: Writer) -> Sink {
     })
 }
 
-fn read_requests(input: File, mailbox: &Mailbox<Input>, cancellation: &Cancellation) {
+fn read_requests(input: impl Read, mailbox: &Mailbox<Input>, cancellation: &Cancellation) {
     for message in Reader::new(BufReader::new(input), LARGEST_REQUEST) {
         let request = message.and_then(as_request);
         if let Some(request) = request.as_ref().ok().filter(|request| request.heading.command == "cancel")
@@ -176,6 +148,42 @@ fn overtakes(input: &Input, is_running: bool) -> bool {
 }
 
 impl Adapter {
+    pub fn new(engine: Engine, writer: Writer, startup: &Startup) -> Result<Adapter> {
+        let session = Session::new(engine.clone(), output_events(writer.clone()))?;
+        let cancellation = Cancellation::new(engine, session.interrupter.clone());
+        Ok(Adapter {
+            session,
+            writer,
+            client: Client::default(),
+            stage: Stage::Created,
+            startup: Some(Startup { banner: false, ..startup.clone() }),
+            breakpoints: Breakpoints::default(),
+            console: DebugConsole::default(),
+            handles: Handles::default(),
+            sources: Sources::default(),
+            afterwards: Vec::new(),
+            exit_status: None,
+            cancellation,
+            relay: None,
+            unanswered: None,
+        })
+    }
+
+    /// Returns the exit status.
+    pub fn serve_all(mut self, input: impl Read + Send + 'static) -> Result<u8> {
+        let (mailbox, cancellation) = (self.session.mailbox.clone(), self.cancellation.clone());
+        thread::Builder::new()
+            .name("input".into())
+            .spawn(move || read_requests(input, &mailbox, &cancellation))?;
+        loop {
+            let report = self.session.next(overtakes);
+            self.handle(report);
+            if let Some(status) = self.exit_status {
+                return Ok(status);
+            }
+        }
+    }
+
     fn dispatch(&mut self, Request { heading, arguments }: &Request) -> Result<Answer> {
         self.stage.admit(&heading.command)?;
         match heading.command.as_str() {

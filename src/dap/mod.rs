@@ -16,4 +16,5 @@ mod threads;
 mod variables;
 mod wire;
 
-pub use adapter::run;
+pub use adapter::{Adapter, run};
+pub use wire::Writer;

@@ -20,11 +20,10 @@ mod threads;
 mod variable_objects;
 
 use anyhow::Result;
-pub use server::run;
+pub use server::{Server, run};
 
 use self::call::Call;
 use self::record::Fields;
-use self::server::Server;
 use crate::protocol::Job;
 
 /// What differs between the versions is how a breakpoint is written.

@@ -1,6 +1,5 @@
 //! Reads commands, and answers each with exactly one result record and a prompt.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -61,25 +60,10 @@ pub struct Server {
 /// Returns the exit status.
 pub fn run(engine: Engine, startup: &Startup, version: Version) -> Result<u8> {
     let (input, outlet) = reserve_standard_streams()?;
-    let sink = stream_records(outlet.clone());
-    let mut server = Server {
-        session: Session::new(engine, sink.clone())?,
-        version,
-        is_async: false,
-        exit_status: None,
-        announced: Announced::default(),
-        last_registers: registers::Snapshot::default(),
-        variable_objects: VariableObjects::default(),
-        outlet,
-        unanswered: None,
-        block: None,
-    };
-    server.announce_group(ProcessId(1));
-    let _diversion = Diversion::to(sink)?;
-    let (startup, mailbox) = (startup.clone(), server.session.mailbox.clone());
-    server.session.begin(Box::new(move |interpreter| interpreter.start(&startup)))?;
-    thread::Builder::new().name("input".into()).spawn(move || read_lines(input, &mailbox))?;
-    Ok(server.serve())
+    let server = Server::new(engine, outlet.clone(), version)?;
+    server.session.interrupter.clone().heed_sigint()?;
+    let _diversion = Diversion::to(stream_records(outlet))?;
+    server.serve(input, startup)
 }
 
 fn stream_records(outlet: Outlet) -> Sink {
@@ -91,7 +75,7 @@ fn stream_records(outlet: Outlet) -> Sink {
     })
 }
 
-fn read_lines(input: File, mailbox: &Mailbox<Input>) {
+fn read_lines(input: impl Read, mailbox: &Mailbox<Input>) {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
     while let Ok(length @ 1..) = input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
         let line = String::from_utf8_lossy(&bytes);
@@ -107,6 +91,23 @@ fn read_lines(input: File, mailbox: &Mailbox<Input>) {
 }
 
 impl Server {
+    pub fn new(engine: Engine, outlet: Outlet, version: Version) -> Result<Server> {
+        let mut server = Server {
+            session: Session::new(engine, stream_records(outlet.clone()))?,
+            version,
+            is_async: false,
+            exit_status: None,
+            announced: Announced::default(),
+            last_registers: registers::Snapshot::default(),
+            variable_objects: VariableObjects::default(),
+            outlet,
+            unanswered: None,
+            block: None,
+        };
+        server.announce_group(ProcessId(1));
+        Ok(server)
+    }
+
     /// `opening` is the sign and the class, such as `*stopped`.
     pub fn send(&self, opening: &str, fields: Fields) {
         self.outlet.write(|| fields.record(opening));
@@ -128,7 +129,11 @@ impl Server {
         }
     }
 
-    fn serve(&mut self) -> u8 {
+    /// Returns the exit status.
+    pub fn serve(mut self, input: impl Read + Send + 'static, startup: &Startup) -> Result<u8> {
+        let (startup, mailbox) = (startup.clone(), self.session.mailbox.clone());
+        self.session.begin(Box::new(move |interpreter| interpreter.start(&startup)))?;
+        thread::Builder::new().name("input".into()).spawn(move || read_lines(input, &mailbox))?;
         loop {
             let (is_async, is_in_block) = (self.is_async, self.block.is_some());
             let report = self
@@ -136,7 +141,7 @@ impl Server {
                 .next(|input, is_running| is_in_block || is_running && (is_async || is_interruption(input)));
             self.handle(report);
             if let Some(status) = self.exit_status {
-                return status;
+                return Ok(status);
             }
         }
     }

@@ -65,7 +65,6 @@ impl<Input: Send + 'static> Session<Input> {
         let (selection, (mailbox, inbox)) = (Selection::default(), Mailbox::open(&engine));
         let console = MailConsole { mailbox: mailbox.clone(), sink, terminal: None, texts_printed: 0 };
         let interpreter = Interpreter::new(engine.clone(), selection.clone(), Box::new(console));
-        interpreter.interrupter().heed_sigint()?;
         mailbox.keep_collecting(&engine)?;
         Ok(Session {
             engine,

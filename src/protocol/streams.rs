@@ -24,9 +24,13 @@ pub type Sink = Arc<dyn Fn(Source, &str) + Send + Sync>;
 
 /// The protocol's output. Clones write to the same stream, a whole message at a time.
 #[derive(Clone)]
-pub struct Outlet(Arc<Mutex<File>>);
+pub struct Outlet(Arc<Mutex<dyn Write + Send>>);
 
 impl Outlet {
+    pub fn new(stream: impl Write + Send + 'static) -> Outlet {
+        Outlet(Arc::new(Mutex::new(stream)))
+    }
+
     /// `message` is made once it is its turn, so it can number itself.
     pub fn write(&self, message: impl FnOnce() -> String) {
         let mut stream = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -40,7 +44,7 @@ pub fn reserve_standard_streams() -> Result<(File, Outlet)> {
     let (input, output) = (stdin().as_fd().try_clone_to_owned()?, stdout().as_fd().try_clone_to_owned()?);
     dup2_stdin(File::open("/dev/null")?)?;
     dup2_stdout(stderr())?;
-    Ok((input.into(), Outlet(Arc::new(Mutex::new(output.into())))))
+    Ok((input.into(), Outlet::new(File::from(output))))
 }
 
 /// While it lasts, what this process prints goes to a sink. An editor may well read standard error
