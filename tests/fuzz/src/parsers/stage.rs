@@ -48,6 +48,8 @@ impl Stage {
                 break stop.focus;
             }
         };
+        // While the program seems to run, an editor's requests would overtake the opening.
+        caused.retain(|event| !matches!(event, Event::Running { .. }));
         Ok(Stage { engine, events: events.into(), opening: (caused, reply), focus, visits: 0.into() })
     }
 
