@@ -9,6 +9,7 @@ use crate::code::Code;
 use crate::debugger::Debugger;
 use crate::host::disassemble::Syntax;
 use crate::instruction::LONGEST_INSTRUCTION;
+use crate::shared::Shared;
 
 const MOST_INSTRUCTIONS: usize = 1 << 20;
 
@@ -24,7 +25,7 @@ impl Serve<Disassemble> for Debugger {
                 }
                 CodeRange::Between { start, end } => (start, end, usize::MAX),
                 CodeRange::Around { address, before, after } => {
-                    let earlier = addresses_before(code, address, before.min(MOST_INSTRUCTIONS));
+                    let earlier = addresses_before(code, shared, address, before.min(MOST_INSTRUCTIONS))?;
                     (
                         earlier.first().copied().unwrap_or(address),
                         CodeAddress(u64::MAX),
@@ -64,33 +65,43 @@ fn function_bounds(modules: &ModuleMap, address: CodeAddress) -> Option<(CodeAdd
 
 /// The last `count` instructions before `address`. Instructions can only be told apart going forward, so
 /// this starts from a function's entry or, failing that, from wherever decoding arrives at `address`.
-fn addresses_before(code: &Code, address: CodeAddress, count: usize) -> Vec<CodeAddress> {
+fn addresses_before(
+    code: &Code,
+    shared: &Shared,
+    address: CodeAddress,
+    count: usize,
+) -> Result<Vec<CodeAddress>> {
     let mut found = Vec::new();
     let mut end = address;
     while found.len() < count {
         let reach = (LONGEST_INSTRUCTION * (count - found.len() + 1)) as u64;
         let entry = function_bounds(code.modules, end.minus(1)).map(|(entry, _)| entry);
         let guesses = (1..=reach.min(end.0)).rev().map(|distance| end.minus(distance));
-        let Some(mut run) = entry.into_iter().chain(guesses).find_map(|start| run_between(code, start, end))
-        else {
-            break;
-        };
+        let mut runs = entry.into_iter().chain(guesses).map(|start| run_between(code, shared, start, end));
+        let Some(mut run) = runs.find_map(Result::transpose).transpose()? else { break };
         end = run[0];
         run.append(&mut found);
         found = run;
     }
-    found.split_off(found.len().saturating_sub(count))
+    Ok(found.split_off(found.len().saturating_sub(count)))
 }
 
 /// The instructions from `start`, if one of them ends exactly at `end`.
-fn run_between(code: &Code, start: CodeAddress, end: CodeAddress) -> Option<Vec<CodeAddress>> {
+fn run_between(
+    code: &Code,
+    shared: &Shared,
+    start: CodeAddress,
+    end: CodeAddress,
+) -> Result<Option<Vec<CodeAddress>>> {
     let mut run = Vec::new();
     let mut address = start;
     while address < end {
+        shared.check_cancelled()?;
+        let Ok(decoded) = code.decode(address, Syntax::Att) else { return Ok(None) };
         run.push(address);
-        address = address.plus(code.decode(address, Syntax::Att).ok()?.size());
+        address = address.plus(decoded.size());
     }
-    (address == end && !run.is_empty()).then_some(run)
+    Ok((address == end && !run.is_empty()).then_some(run))
 }
 
 impl Serve<ListModules> for Debugger {
