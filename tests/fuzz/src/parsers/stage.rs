@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+use std::{mem, thread};
 
 use wavebreak_api::request::{LoadProgram, NumberNextBreakpoint, OpenCore, SetSettings};
 use wavebreak_api::{BreakpointId, DebugFiles, Event, Failure, Focus, Reply, Request, Settings};
@@ -16,6 +18,7 @@ const PROGRAMS: [&str; 3] = ["c", "cpp", "fortran"];
 const MOST_VISITS: usize = 5000;
 /// `while 1` is no bug, and ends when its requests fail.
 const MOST_REQUESTS: usize = 300;
+const PATIENCE: Duration = Duration::from_millis(300);
 
 static DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
 static STAGES: Mutex<[Option<Arc<Stage>>; PROGRAMS.len()]> = Mutex::new([const { None }; PROGRAMS.len()]);
@@ -53,6 +56,23 @@ impl Stage {
         Ok(Stage { engine, events: events.into(), opening: (caused, reply), focus, visits: 0.into() })
     }
 
+    /// To ask for a million instructions is no bug, so long as Ctrl-C ends it.
+    fn supervised(self) -> Arc<Stage> {
+        let stage = Arc::new(self);
+        let (watched, mut seen) = (Arc::downgrade(&stage), None);
+        thread::spawn(move || {
+            while let Some(stage) = watched.upgrade() {
+                let visits = Some(stage.visits.load(Ordering::Relaxed));
+                if mem::replace(&mut seen, visits) == visits {
+                    stage.engine.cancel();
+                }
+                drop(stage);
+                thread::sleep(PATIENCE);
+            }
+        });
+        stage
+    }
+
     /// Inputs name breakpoints by number, and numbers are never used again.
     fn is_worn(&self) -> bool {
         let next = self.engine.call(NumberNextBreakpoint { id: BreakpointId(1) }).unwrap();
@@ -84,7 +104,7 @@ impl Visit {
     pub fn new(choice: u8) -> Visit {
         let (index, mut stages) = (usize::from(choice) % PROGRAMS.len(), STAGES.lock().unwrap());
         stages[index].take_if(|stage| stage.is_worn()).inspect(|stage| stage.engine.shut_down());
-        let stage = stages[index].get_or_insert_with(|| Arc::new(Stage::open(PROGRAMS[index]).unwrap()));
+        let stage = stages[index].get_or_insert_with(|| Stage::open(PROGRAMS[index]).unwrap().supervised());
         stage.tidy().unwrap();
         Visit { stage: stage.clone(), listeners: Listeners::default(), requests: 0.into(), overhearer: None }
     }
