@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -76,12 +77,7 @@ impl Stage<'_> {
         let output = File::create(self.directory.join("output"))?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let start = Instant::now();
-        let mut child = command.spawn()?;
-        let mut costs = Vec::new();
-        for gate in gates {
-            costs.extend(cost_at(gate, &mut child, start)?);
-        }
-        child.wait()?;
+        let costs = costs_at(gates, command.spawn()?, start)?;
         let output = String::from_utf8_lossy(&fs::read(self.directory.join("output"))?).into_owned();
         let ending = &output[output.floor_char_boundary(output.len().saturating_sub(2000))..];
         ensure!(
@@ -131,20 +127,27 @@ impl Stage<'_> {
     }
 }
 
-/// What has been spent by the time that the debugger comes to a gate. `None` if it ends first.
-fn cost_at(gate: &Path, child: &mut Child, start: Instant) -> Result<Option<Cost>> {
-    let open = || File::options().write(true).custom_flags(nix::libc::O_NONBLOCK).open(gate);
-    while child.try_wait()?.is_none() {
-        let Ok(held) = open() else {
-            std::thread::sleep(Duration::from_micros(100));
-            continue;
-        };
-        let mut cost = Cost { seconds: start.elapsed().as_secs_f64(), ..Cost::default() };
-        add_process(child.id(), &mut cost);
-        drop(held);
-        return Ok(Some(cost));
-    }
-    Ok(None)
+/// What has been spent by the time that the debugger comes to each gate. To poll for that would take a core from it.
+fn costs_at(gates: &[PathBuf], mut debugger: Child, start: Instant) -> Result<Vec<Cost>> {
+    let (pid, has_ended) = (debugger.id(), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        // The gates that it never came to are opened in its stead.
+        let ending = scope.spawn(|| {
+            let _ = debugger.wait();
+            has_ended.store(true, Ordering::SeqCst);
+            let open = |gate| File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(gate);
+            Vec::from_iter(gates.iter().map(open))
+        });
+        let mut costs = Vec::new();
+        for gate in gates {
+            let _held = File::options().write(true).open(gate)?;
+            let mut cost = Cost { seconds: start.elapsed().as_secs_f64(), ..Cost::default() };
+            add_process(pid, &mut cost);
+            costs.extend((!has_ended.load(Ordering::SeqCst)).then_some(cost));
+        }
+        drop(ending.join());
+        Ok(costs)
+    })
 }
 
 fn add_process(pid: u32, cost: &mut Cost) {
