@@ -26,7 +26,7 @@ fn session(gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> Str
 fn a_fatal_status_costs_only_the_view_of_the_gpu() {
     // While the runtime starts, as a stop is taken in, before a wave is back at its instruction, and in a request.
     for (function, call) in
-        [("event_processed", 1), ("event_get_info", 6), ("write_register", 1), ("disassemble", 1)]
+        [("event_processed", 1), ("event_get_info", 3), ("write_register", 1), ("disassemble", 1)]
     {
         let variables = [format!("FAIL_FUNCTION={function}"), format!("FAIL_AT={call}")];
         let commands = "run; x/i $pc; continue; print n; continue";
