@@ -249,7 +249,9 @@ impl Decimal {
 
     fn rounded(mut self, count: usize) -> Decimal {
         let mut digits = format!("{:0<1$}", self.digits, count + 1).into_bytes();
-        let round_up = digits[count] >= b'5';
+        // As in C, a tie goes to the even digit.
+        let is_tie = digits[count] == b'5' && digits[count + 1..].iter().all(|&digit| digit == b'0');
+        let round_up = if is_tie { (digits[count - 1] - b'0') % 2 == 1 } else { digits[count] >= b'5' };
         digits.truncate(count);
         if round_up {
             let kept = digits.iter().rposition(|&digit| digit != b'9');
@@ -372,6 +374,12 @@ mod tests {
     fn a_tiny_number_rounds_to_even_and_saturates() {
         let stored = |value| TinyFormat::E2M1.decode(TinyFormat::E2M1.encode(value));
         assert_eq!([0.25, 0.75, 2.5, 5.0, -1e30].map(stored), [0.0, 1.0, 2.0, 4.0, -6.0]);
+    }
+
+    #[test]
+    fn a_wide_number_rounds_ties_to_even() {
+        let digits = |value| Real::Wide(Real::Narrow(value).widen()).general(2);
+        assert_eq!([0.125, 0.375, 0.1251, 99.5].map(digits), ["0.12", "0.38", "0.13", "1e+02"]);
     }
 
     proptest! {
