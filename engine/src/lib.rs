@@ -10,6 +10,7 @@ mod calls;
 mod code;
 mod core_file;
 mod debugger;
+mod detours;
 pub mod diagnosis;
 mod event_loop;
 mod explain;

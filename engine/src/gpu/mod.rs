@@ -5,12 +5,12 @@
 mod architecture;
 mod client;
 mod code_objects;
-mod detours;
 mod launches;
 mod library;
 mod listing;
 mod machine;
 mod nan_trap;
+mod out_of_line;
 mod precision;
 mod preloading;
 mod recorded;
@@ -38,6 +38,7 @@ pub use library::DebugLibrary;
 pub use listing::region_title;
 pub use waves::{Wave, signal_for};
 
+use crate::detours::Detours;
 use crate::memory::{Memory, Owner};
 use crate::task::TaskNumbers;
 
@@ -54,7 +55,7 @@ pub struct Gpu {
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
     launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
     code_objects: code_objects::CodeObjects,
-    pub detours: detours::Detours,
+    pub detours: Detours,
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
     tallies: FxHashMap<BreakpointId, launches::Tally>,

@@ -13,9 +13,10 @@ use wavebreak_dbgapi::{
 use wavebreak_inspect::Launcher;
 use wavebreak_symbols::ModuleMap;
 
-use super::detours::Detour;
+use super::out_of_line::spare_code;
 use super::register_set::RegisterSet;
 use super::{Architecture, Gpu};
+use crate::detours::Detour;
 use crate::memory::Owner;
 use crate::task::TaskState;
 
@@ -339,8 +340,12 @@ impl Gpu {
             |&site: &_| self.memory.owners(site).iter().any(|owner| matches!(owner, Owner::User(_)));
         let Some(site) = wave.state.seen_at.filter(is_lasting) else { return Ok(()) };
         if self.process.wave_pc(wave.id)? == site.0 {
-            wave.detour =
-                self.detours.around(site, || modules.at(site).cloned(), &wave.architecture, &self.memory);
+            wave.detour = self.detours.around(
+                site,
+                &self.memory,
+                || spare_code(modules.at(site)?),
+                |bytes, copy| wave.architecture.move_instruction(bytes, site, copy),
+            );
         }
         let Some(detour) = wave.detour else { return Ok(()) };
         wave.state.seen_at = None;

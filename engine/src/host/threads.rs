@@ -17,7 +17,7 @@ use super::RecordedThread;
 use super::children::Children;
 use super::debug_registers::{self, Slot};
 use super::mailbox;
-use super::out_of_line::Detour;
+use super::out_of_line::OnDetour;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::single_step::is_entering_syscall;
 use crate::memory::Trap;
@@ -76,7 +76,7 @@ pub struct Thread {
     /// Its state, if it is from a core file. Its id may then be another process's by now.
     pub recorded: Option<Rc<RecordedThread>>,
     /// It was resumed in a copy of the instruction under a breakpoint.
-    pub(super) detour: Option<Detour>,
+    pub(super) detour: Option<OnDetour>,
     /// A signal that we have sent it, and that it gets without being judged again.
     sent: Option<Signal>,
     /// What its debug registers hold.

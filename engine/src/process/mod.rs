@@ -23,9 +23,10 @@ pub use modules::relocate_breakpoints;
 pub use stacks::KnownStacks;
 
 use crate::code::Code;
+use crate::detours::{Detour, Detours};
 use crate::gpu::{Architecture, DebugLibrary, Gpu, News};
 use crate::host::loader::{Library, ListEnd, Loader};
-use crate::host::out_of_line::{Copies, Detour};
+use crate::host::out_of_line::move_instruction;
 use crate::host::threads::{Change, Threads};
 use crate::memory::{Memory, Owner, Trap};
 use crate::shared::Shared;
@@ -50,7 +51,7 @@ pub struct Process {
     /// Found when a thread is first stepped.
     pub escapes: Option<Vec<(CodeAddress, Escape)>>,
     pub notes: crate::explain::Notes,
-    copies: Copies,
+    detours: Detours,
     pub explorer: crate::explorer::Explorer,
     cancellation: crate::bridge::Cancellation,
     loader: Option<Loader>,
@@ -85,7 +86,7 @@ impl Process {
             own_stop: None,
             escapes: None,
             notes: Default::default(),
-            copies: Copies::default(),
+            detours: Detours::default(),
             explorer: Default::default(),
             cancellation: shared.cancellation(),
             loader: None,
@@ -190,11 +191,12 @@ impl Process {
         let Some(site) = site.filter(|&site| self.memory.owners(site).iter().all(is_plain)) else {
             return Ok(None);
         };
-        Ok(self.copies.detour(site, &self.memory, || {
+        let spare = || {
             let loaded = self.modules.at(site)?;
             let spare = loaded.module.spare_code_near(loaded.to_file(site))?;
             Some(loaded.to_run_time(spare.start)..loaded.to_run_time(spare.end))
-        }))
+        };
+        Ok(self.detours.around(site, &self.memory, spare, |bytes, copy| move_instruction(bytes, site, copy)))
     }
 
     pub fn has_task(&self, task: Task) -> bool {

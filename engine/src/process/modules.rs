@@ -31,7 +31,7 @@ impl Process {
         self.end_calls(shared);
         // Sites and GPU state went with the old program.
         self.memory.abandon_sites(|_| true);
-        self.copies.abandon(|_| true);
+        self.detours.abandon(|_| true);
         (self.gpu, self.tried_gpu, self.code_object_list) = (None, false, None);
         self.memory = Rc::new(Memory::open(self.threads.pid)?);
         self.libraries.clear();
@@ -196,7 +196,7 @@ impl Process {
             let stays = loaded.name != name || loaded.bias != bias;
             if !stays {
                 self.memory.abandon_sites(|address| loaded.contains(address));
-                self.copies.abandon(|address| loaded.contains(address));
+                self.detours.abandon(|address| loaded.contains(address));
                 self.gpu.iter_mut().for_each(|gpu| gpu.detours.abandon(|address| loaded.contains(address)));
             }
             stays

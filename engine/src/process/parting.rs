@@ -15,7 +15,7 @@ impl Process {
         self.threads.stop_all()?;
         self.let_go_of_calls(shared)?;
         self.threads.rewind_traps(&self.memory)?;
-        self.copies.erase(&self.memory);
+        self.detours.erase(&self.memory);
         for fork in self.threads.unjudged_forks().chain(forked) {
             self.memory.clear_host_traps(&Memory::open(fork.child)?);
         }
