@@ -1,6 +1,7 @@
 // Preloaded into the debugger, it stands between that, AMD's debug library and the driver.
 //   FAIL_FUNCTION  the calls that count, by a part of their name; without it, all do
 //   FAIL_AT        which of them returns a fatal status in place of running
+//   FAIL_BY        or else crashes, by `abort`, a `fault` or an `overflow` of the stack
 //   FAIL_FOREVER   every later call of any function does too
 //   ODD_GPU        the second GPU is of an architecture that the library has never heard of
 #define _GNU_SOURCE
@@ -29,12 +30,24 @@ static int fails(int slot) {
     return has_failed = slots[slot].counts && calls_left > 0 && --calls_left == 0;
 }
 
+static int overflow(volatile char *above) {
+    volatile char frame[1024] = {*above};
+    return overflow(frame) + frame[1];
+}
+
+static int fail(void) {
+    const char *manner = getenv("FAIL_BY");
+    if (!manner) return FATAL;
+    if (!strcmp(manner, "abort")) abort();
+    return !strcmp(manner, "fault") ? *(volatile int *)8 : overflow(&(char){0});
+}
+
 #define TEN(each, tens) each(tens##0) each(tens##1) each(tens##2) each(tens##3) each(tens##4) \
     each(tens##5) each(tens##6) each(tens##7) each(tens##8) each(tens##9)
 #define ALL(each) TEN(each, ) TEN(each, 1) TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7)
 #define DEFINE(slot)                                                                         \
     static int call_##slot(long a, long b, long c, long d, long e, long f, long g, long h) { \
-        return fails(slot) ? FATAL : slots[slot].real(a, b, c, d, e, f, g, h);               \
+        return fails(slot) ? fail() : slots[slot].real(a, b, c, d, e, f, g, h);              \
     }
 #define LIST(slot) call_##slot,
 ALL(DEFINE)

@@ -37,15 +37,29 @@ fn a_fatal_status_costs_only_the_view_of_the_gpu() {
 }
 
 #[test]
+fn a_crash_costs_only_the_view_of_the_gpu() {
+    for (manner, signal, function) in [
+        ("abort", "SIGABRT", "event_processed"),
+        ("fault", "SIGSEGV", "disassemble"),
+        ("overflow", "SIGSEGV", "write_register"),
+    ] {
+        let variables =
+            ["FAIL_AT=1".into(), format!("FAIL_BY={manner}"), format!("FAIL_FUNCTION={function}")];
+        let commands = "run; x/i $pc; continue; print n; continue; tbreak saxpy; run";
+        let output = session(&Gpu::kind("gfx90a"), &variables.each_ref().map(String::as_str), &[], commands);
+        let crash = format!("AMD's debug library failed: it crashed with {signal}");
+        assert_in_order(&output, &[&crash, ENDED, "main ()", "= 256", RIGHT_RESULT, "with lanes"]);
+    }
+}
+
+#[test]
 fn the_host_can_be_debugged_even_if_the_library_never_answers_again() {
-    let variables = ["FAIL_FUNCTION=disassemble", "FAIL_AT=1", "FAIL_FOREVER=1"];
-    let output = session(
-        &Gpu::kind("gfx90a"),
-        &variables,
-        &[],
-        "run; x/i $pc; thread 1; frame function main; print n",
-    );
-    assert_in_order(&output, &[ENDED, "main ()", "= 256"]);
+    for manner in [&[][..], &["FAIL_BY=fault"]] {
+        let variables = [&["FAIL_FUNCTION=disassemble", "FAIL_AT=1", "FAIL_FOREVER=1"], manner].concat();
+        let commands = "run; x/i $pc; thread 1; frame function main; print n";
+        let output = session(&Gpu::kind("gfx90a"), &variables, &[], commands);
+        assert_in_order(&output, &[ENDED, "main ()", "= 256"]);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::abi::callbacks::{self, Attachment, CALLBACKS};
-use crate::abi::{Functions, SharedObject, Status};
+use crate::abi::{Functions, SharedObject, Status, crash};
 use crate::{Error, LoadError, LogLevel, Result, Version};
 
 const FILE_NAME: &str = "librocm-dbgapi.so.0";
@@ -43,7 +43,7 @@ impl Library {
         };
 
         let _claim = Claim::take().ok_or(LoadError::InUse)?;
-        if let Err(error) = Error::check((functions.initialize)(&CALLBACKS)) {
+        if let Err(error) = enter(|| (functions.initialize)(&CALLBACKS)) {
             return Err(LoadError::DidNotStart { path, error });
         }
         (functions.set_log_level)(LogLevel::Warning);
@@ -76,10 +76,10 @@ impl Library {
         if self.0.in_call.replace(true) {
             return Err(Error::Reentered);
         }
-        let status = call(&self.0.functions);
+        let outcome = enter(|| call(&self.0.functions));
         self.0.in_call.set(false);
         callbacks::resume_panic();
-        Error::check(status).inspect_err(|error| {
+        outcome.inspect_err(|error| {
             if matches!(error, Error::Fatal(_)) {
                 self.0.failure.set(self.take_failure().or_else(|| Some(error.clone())));
             }
@@ -102,8 +102,14 @@ impl Library {
 
 impl Drop for Started {
     fn drop(&mut self) {
-        (self.functions.finalize)();
+        // Nobody is left to tell.
+        let _ = enter(|| (self.functions.finalize)());
     }
+}
+
+/// A crash counts as a fatal status.
+fn enter(call: impl FnOnce() -> Status) -> Result<()> {
+    Error::check(crash::survive(call).map_err(|signal| Error::Fatal(format!("it crashed with {signal}")))?)
 }
 
 fn open(chosen: Option<&Path>) -> Result<(PathBuf, SharedObject), LoadError> {

@@ -8,6 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::rc::Weak;
 use std::slice;
 
+use super::crash::outside_library;
 use super::{Allocation, Answer, CoreState, LITTLE_ENDIAN, Status, Text};
 use crate::{BreakpointId, Client, LogLevel, LogMessage, Refused};
 
@@ -64,7 +65,8 @@ pub fn resume_panic() {
 }
 
 fn hold_panic<T>(callback: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| PANIC.set(Some(payload))).ok()
+    let outcome = outside_library(|| panic::catch_unwind(AssertUnwindSafe(callback)));
+    outcome.map_err(|payload| PANIC.set(Some(payload))).ok()
 }
 
 impl Attachment {
@@ -141,7 +143,8 @@ unsafe extern "C" fn xfer_global_memory(
 unsafe extern "C" fn log_message(level: u32, text: *const c_char) {
     // SAFETY: the library passes a C string.
     let text = unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned();
-    crate::log::record(LogMessage { level: LogLevel::from_raw(level).unwrap_or(LogLevel::Verbose), text });
+    let level = LogLevel::from_raw(level).unwrap_or(LogLevel::Verbose);
+    hold_panic(|| crate::log::record(LogMessage { level, text }));
 }
 
 /// Names an address in a disassembled instruction.

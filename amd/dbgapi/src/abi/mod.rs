@@ -2,6 +2,7 @@
 
 mod allocation;
 pub mod callbacks;
+pub mod crash;
 mod functions;
 pub mod query;
 mod shared_object;
