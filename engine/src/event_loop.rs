@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, ppoll};
@@ -20,6 +20,8 @@ use crate::host::{ChildSignal, mailbox};
 use crate::linger;
 use crate::shared::Shared;
 
+const GLANCE_AT_PRINTER: Duration = Duration::from_millis(5);
+
 pub enum Order {
     Serve { request: Box<Request>, cancels: u64, reply: SyncSender<Result<Reply, Failure>> },
     ShutDown { done: SyncSender<()> },
@@ -31,6 +33,10 @@ pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut chi
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
             Err(TryRecvError::Disconnected) => return,
+            Err(TryRecvError::Empty) if waits_for_printer(&debugger, &bridge) => {
+                let Ok(order) = inbox.recv_timeout(GLANCE_AT_PRINTER) else { continue };
+                Some(order)
+            }
             Err(TryRecvError::Empty) => wait(&debugger, inbox, &bridge, &mut children),
         };
         match order {
@@ -54,6 +60,11 @@ pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut chi
             debugger.recover(&error);
         }
     }
+}
+
+/// As a program waits that writes to a full pipe. An interrupt does not.
+fn waits_for_printer(debugger: &Debugger, bridge: &Bridge) -> bool {
+    bridge.listeners.are_behind() && debugger.run.as_ref().is_some_and(|run| !run.is_interrupted())
 }
 
 /// Returns once there is an order, or anything else to do.

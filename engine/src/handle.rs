@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use wavebreak_api::request::{AskEach, AskProcess};
 use wavebreak_api::{Event, Failure, ProcessId, Query, Reply, Request, Survey};
+
+const MOST_UNREAD_LINES: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -30,11 +32,29 @@ pub trait Backend: Send + Sync {
 type Listener = Box<dyn FnMut(&Event) -> bool + Send>;
 
 #[derive(Default)]
-pub struct Listeners(Mutex<Vec<Listener>>);
+pub struct Listeners {
+    all: Mutex<Vec<Listener>>,
+    /// Each unread line holds a clone.
+    backlog: Arc<()>,
+}
+
+/// An event from [`Engine::subscribe_as_printer`].
+pub struct Unread {
+    pub event: Event,
+    _share_of_backlog: Option<Arc<()>>,
+}
 
 impl Listeners {
     pub fn emit(&self, event: &Event) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain_mut(|listener| listener(event));
+        self.lock().retain_mut(|listener| listener(event));
+    }
+
+    pub(crate) fn are_behind(&self) -> bool {
+        Arc::strong_count(&self.backlog) > MOST_UNREAD_LINES
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<Listener>> {
+        self.all.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -74,9 +94,19 @@ impl Engine {
         receiver
     }
 
+    /// As [`Engine::subscribe`], but a run waits while many lines of `dprintf` are unread.
+    pub fn subscribe_as_printer(&self) -> Receiver<Unread> {
+        let (backlog, (sender, receiver)) = (Arc::clone(&self.0.listeners().backlog), mpsc::channel());
+        self.listen(move |event| {
+            let _share_of_backlog = matches!(event, Event::Printed(_)).then(|| Arc::clone(&backlog));
+            sender.send(Unread { event: event.clone(), _share_of_backlog }).is_ok()
+        });
+        receiver
+    }
+
     /// Calls `listener` as each event happens, until it returns false. It must not call the engine.
     pub fn listen(&self, listener: impl FnMut(&Event) -> bool + Send + 'static) {
-        self.0.listeners().0.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(listener));
+        self.0.listeners().lock().push(Box::new(listener));
     }
 
     /// Makes the long requests sent so far fail with `Cancelled` as soon as they can. Never waits.

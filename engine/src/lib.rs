@@ -42,5 +42,5 @@ mod taskless;
 
 #[doc(hidden)]
 pub use core_file::Core;
-pub use handle::{Backend, Config, Engine, Listeners};
+pub use handle::{Backend, Config, Engine, Listeners, Unread};
 pub use proc_status::ProcStatus;

@@ -10,8 +10,8 @@ use serde::Serialize;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 use wavebreak_api::request::Interrupt;
-use wavebreak_api::{BreakpointId, Event, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
-use wavebreak_engine::Engine;
+use wavebreak_api::{BreakpointId, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
+use wavebreak_engine::{Engine, Unread};
 
 use super::entry::{Action, Command, Repeat};
 use super::{Completer, Console, Selection, UiCommand};
@@ -36,7 +36,7 @@ pub struct Interpreter {
     pub(super) engine: Engine,
     pub(super) selection: Selection,
     pub(super) console: Box<dyn Console>,
-    pub(super) events: Receiver<Event>,
+    pub(super) events: Receiver<Unread>,
     pub(super) interrupted: Arc<AtomicBool>,
     pub(super) quit: Option<u8>,
     pub(super) batch: bool,
@@ -67,7 +67,7 @@ pub struct Interpreter {
 impl Interpreter {
     pub fn new(engine: Engine, selection: Selection, console: Box<dyn Console>) -> Interpreter {
         Interpreter {
-            events: engine.subscribe(),
+            events: engine.subscribe_as_printer(),
             engine,
             selection,
             console,

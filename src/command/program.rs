@@ -97,7 +97,7 @@ impl Interpreter {
             }
             Origin::Core => self.engine.call(Detach { process })?,
         }
-        while self.events.try_recv().is_ok_and(|event| !matches!(event, Event::Exited { .. })) {}
+        while self.events.try_recv().is_ok_and(|unread| !matches!(unread.event, Event::Exited { .. })) {}
         self.forget_process();
         Ok(())
     }

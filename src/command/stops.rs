@@ -8,6 +8,7 @@ use wavebreak_api::request::Interrupt;
 use wavebreak_api::{
     Event, Exit, Focus, HitDetail, Origin, ProcessId, Signal, Stop, StopReason, Task, TaskDetail, TaskNumber,
 };
+use wavebreak_engine::Unread;
 
 use super::{Interpreter, describe, disassembly, watchpoints};
 use crate::counting::plainly_counted;
@@ -19,7 +20,7 @@ const FIRST_THREAD: Task = Task::Thread(TaskNumber(1));
 impl Interpreter {
     /// Reports what has happened, without waiting.
     pub(super) fn take_events(&mut self) {
-        while let Ok(event) = self.events.try_recv() {
+        while let Ok(Unread { event, .. }) = self.events.try_recv() {
             self.follow(event);
         }
         self.console.progress(None);
@@ -36,7 +37,7 @@ impl Interpreter {
         }
         loop {
             let prompt = wavebreak_engine::linger::briefly(|| self.events.try_recv().ok());
-            let event = prompt.or_else(|| self.events.recv().ok()).context("The engine has ended.")?;
+            let event = prompt.or_else(|| self.events.recv().ok()).context("The engine has ended.")?.event;
             let is_last = matches!(event, Event::Stopped(_) | Event::Exited { .. });
             // Ctrl-C is spent on stopping the program, so `-ex run -ex bt` goes on; a loop ends.
             if matches!(&event, Event::Stopped(stop) if is_interruption(&stop.reason))

@@ -79,12 +79,17 @@ pub struct Data {
 impl Data {
     pub fn start(engine: Engine, outbox: Outbox) -> std::io::Result<Data> {
         let (jobs, queue) = mpsc::channel::<Job>();
-        let events = engine.subscribe();
+        let (stop_changes, stops) = mpsc::channel();
+        engine.listen(move |event| match event {
+            Event::Stopped(stop) => stop_changes.send(Some(stop.epoch)).is_ok(),
+            Event::Started { .. } | Event::Exited { .. } => stop_changes.send(None).is_ok(),
+            _ => true,
+        });
         thread::Builder::new().name("pane data".into()).spawn(move || {
             let mut latest_stop = None;
             for Job { key, generation, stop, work } in queue {
                 let answer = work(&engine);
-                latest_stop = events.try_iter().fold(latest_stop, stop_after);
+                latest_stop = stops.try_iter().last().unwrap_or(latest_stop);
                 // A step overtook the question. The screen asks again once it hears of the new stop.
                 let answer = if latest_stop > stop { Err(Failure::Running) } else { answer };
                 outbox.send(Message::Fetched(Fetched { key, generation, answer }));
@@ -173,13 +178,5 @@ impl Data {
 
     pub fn is_waiting(&self) -> bool {
         self.is_fetching || !self.wanted.borrow().is_empty()
-    }
-}
-
-fn stop_after(stop: Option<Epoch>, event: Event) -> Option<Epoch> {
-    match event {
-        Event::Stopped(stop) => Some(stop.epoch),
-        Event::Started { .. } | Event::Exited { .. } => None,
-        _ => stop,
     }
 }

@@ -118,6 +118,10 @@ impl Run {
         (self.interrupted, self.busy) = (true, true);
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted
+    }
+
     /// Asks to be advanced again at once.
     pub fn carry_on(&mut self) {
         self.busy = true;

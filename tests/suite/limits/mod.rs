@@ -3,6 +3,7 @@
 mod corruption;
 mod damage;
 mod elf_file;
+mod rates;
 mod sizes;
 
 use std::process::Command;
