@@ -202,7 +202,7 @@ impl Debugger {
         process.report_thread_changes(&self.shared);
         process.end_calls(&mut self.shared);
         process.drop_scoped_watchpoints(&mut self.shared);
-        if let Err(error) = process.release_vfork_parent(&mut self.shared) {
+        if let Err(error) = process.leave_memory(&mut self.shared) {
             self.shared.warn(format!("{error:#}"));
         }
         let (id, pid, exit) = (process.id, process.pid(), process.threads.exit.unwrap_or(Exit::Killed));

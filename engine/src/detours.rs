@@ -51,7 +51,8 @@ impl Detours {
         let mut bytes = [0; LONGEST_INSTRUCTION];
         memory.read_some(site.0, &mut bytes);
         if self.made.get(&site).is_none_or(|(known, _)| *known != bytes) {
-            let detour = spare().and_then(|spare| self.make(site, spare, memory, |copy| move_to(&bytes, copy)));
+            let detour =
+                spare().and_then(|spare| self.make(site, spare, memory, |copy| move_to(&bytes, copy)));
             self.made.insert(site, (bytes, detour));
         }
         self.made[&site].1

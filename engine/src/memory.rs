@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
 use nix::unistd::Pid;
+use rustc_hash::FxHashSet;
 use wavebreak_api::{BreakpointId, CodeAddress};
 
 use crate::host::live::Live;
@@ -16,6 +17,8 @@ use crate::target::Target;
 /// That of a jump, with all of the last instruction that it reaches into.
 const LONGEST_TRAP: u64 = 19;
 const HOST_TRAP: [u8; 1] = [0xcc];
+/// `int $3`, as some assemblers write it.
+const LONG_HOST_TRAP: [u8; 2] = [0xcd, 0x03];
 
 /// Who wants a site. Several may share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +83,8 @@ struct Site {
 pub struct Memory {
     pub target: Target,
     sites: RefCell<BTreeMap<u64, Site>>,
+    /// Where a site is or has been.
+    planted: RefCell<FxHashSet<u64>>,
     cache: LineCache<()>,
     changed: Cell<bool>,
     has_new_gpu_site: Cell<bool>,
@@ -91,8 +96,8 @@ impl Memory {
     }
 
     pub fn of(target: Target) -> Memory {
-        let (sites, cache, changed, has_new_gpu_site) = Default::default();
-        Memory { target, sites, cache, changed, has_new_gpu_site }
+        let (sites, planted, cache, changed, has_new_gpu_site) = Default::default();
+        Memory { target, sites, planted, cache, changed, has_new_gpu_site }
     }
 
     /// Call whenever anything may have run.
@@ -153,12 +158,12 @@ impl Memory {
         self.write_raw(address, &patched)
     }
 
-    /// Does nothing in a core file, where nothing can come to a site.
     /// For bytes that the program never looks at.
     pub fn write_unnoticed(&self, address: u64, bytes: &[u8]) -> Result<()> {
         self.write_raw(address, bytes)
     }
 
+    /// Does nothing in a core file, where nothing can come to a site.
     pub fn plant(&self, address: CodeAddress, trap: &Trap, owner: Owner) -> Result<()> {
         if self.target.core().is_some() {
             return Ok(());
@@ -177,6 +182,7 @@ impl Memory {
             return Err(inaccessible(address.0));
         }
         self.write_raw(address.0, trap.bytes())?;
+        self.planted.borrow_mut().insert(address.0);
         self.has_new_gpu_site.update(|had| had || trap.is_on_gpu());
         self.sites.borrow_mut().insert(address.0, Site { trap: trap.clone(), original, owners: vec![owner] });
         Ok(())
@@ -277,10 +283,14 @@ impl Memory {
 
     /// Whether a trap at `address` was neither one of our sites nor one that has been lifted since.
     pub fn is_programs_own_trap(&self, address: CodeAddress, trap: &Trap) -> bool {
-        let mut bytes = vec![0; trap.bytes().len()];
+        let holds = |start: CodeAddress, expected: &[u8]| {
+            let mut bytes = vec![0; expected.len()];
+            self.read_fresh(start.0, &mut bytes) == bytes.len() && bytes == expected
+        };
+        // The same two bytes may be the end of one instruction and the start of the next.
+        let may_be_long = || *trap == Trap::Host && !self.planted.borrow().contains(&address.0);
         !self.has_site(address)
-            && self.read_fresh(address.0, &mut bytes) == bytes.len()
-            && bytes == trap.bytes()
+            && (holds(address, trap.bytes()) || (may_be_long() && holds(address.minus(1), &LONG_HOST_TRAP)))
     }
 
     /// Runs `step` with the program's own instruction back at `address`.

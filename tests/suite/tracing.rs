@@ -1,4 +1,4 @@
-//! The corners of ptrace(2): stops that take no signal, threads that an exec kills, and vforks that overlap.
+//! The corners of ptrace(2): signals, system calls, traps, and children that share memory.
 
 use std::process::Command;
 
@@ -8,6 +8,13 @@ use crate::support::program::Program;
 
 fn program() -> Program {
     Program::build("gcc", "tracing.c", &["-g", "-pthread"])
+}
+
+/// With all that a process prints which outlives the debugger.
+fn piped<'a>() -> Debugger<'a> {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#""$@" 2>&1 | cat"#, "sh"]);
+    Debugger::under(shell).flags([program().path])
 }
 
 #[test]
@@ -35,4 +42,33 @@ fn the_debugger_may_be_started_with_sigchld_blocked() {
     let mut command = Command::new("env");
     command.args(["--block-signal=CHLD", WAVEBREAK, "-nx", "--batch", "-ex", "run nothing"]);
     assert_in_order(&run(command.arg(program().path)).success(), &["harmed 0", "exited normally"]);
+}
+
+#[test]
+fn stops_and_ignored_signals_fail_no_wait() {
+    let commands = format!("break tick; run wait; {}", ["continue"; 40].join("; "));
+    assert_in_order(&Debugger::on(&program()).transcript(&commands), &["harmed 0", "exited normally"]);
+}
+
+#[test]
+fn a_system_call_that_the_kernel_lacks_returns() {
+    let output =
+        Debugger::on(&program()).transcript("catch syscall 1000; run missing; continue; print (int) abs(-3)");
+    assert_in_order(&output, &["call to syscall 1000", "returned from syscall 1000", "$1 = 3"]);
+}
+
+#[test]
+fn the_long_form_of_a_trap_is_the_programs_own() {
+    let output = Debugger::on(&program()).transcript("run trap; x/2xb $pc - 2; continue");
+    assert_in_order(&output, &["SIGTRAP", "0xcd\t0x03", "harmed 0", "exited normally"]);
+}
+
+#[test]
+fn a_process_in_the_same_memory_shares_the_breakpoints_until_it_is_alone() {
+    let output = piped().transcript("break tick; run lodge; continue; continue");
+    assert_in_order(
+        &output,
+        &["Thread 2", "hit Breakpoint 1", "Thread 1", "hit Breakpoint 1", "exited normally"],
+    );
+    assert!(output.contains("outlived"), "{output}");
 }

@@ -21,7 +21,12 @@ const BRANCHES: [u32; 2] = [0xbf82_0000, 0xbfa0_0000];
 
 impl Architecture {
     /// `None` for an instruction that needs a displaced step.
-    pub(super) fn move_instruction(&self, bytes: &[u8], site: CodeAddress, copy: CodeAddress) -> Option<Moved> {
+    pub(super) fn move_instruction(
+        &self,
+        bytes: &[u8],
+        site: CodeAddress,
+        copy: CodeAddress,
+    ) -> Option<Moved> {
         let instruction = self.movable(bytes, site)?;
         let size = instruction.len() as u64;
         Some(Moved { instruction, jump_back: branch(copy.plus(size), site.plus(size), self)?.into() })

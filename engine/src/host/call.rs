@@ -13,7 +13,8 @@ use wavebreak_inspect::{CallResult, FunctionCall};
 
 use super::ptrace::{self, Pace, Status, Wait};
 use super::registers::{XSAVE_PARTS_IN_USE, XSAVE_X87, XSAVE_XMM};
-use super::single_step::{ASYNCHRONOUS_SIGNALS, is_entering_syscall};
+use super::single_step::ASYNCHRONOUS_SIGNALS;
+use super::system_calls;
 use crate::bridge::Cancellation;
 use crate::memory::{Memory, Trap};
 
@@ -34,7 +35,7 @@ impl Caller<'_> {
         let tid = self.tid;
         let (registers, mut extended) = (ptrace::registers(tid)?, ptrace::extended_state(tid)?);
         ensure!(
-            !is_entering_syscall(&registers),
+            !system_calls::is_under_way(tid)?,
             "Cannot call a function from within a system call; use \"stepi\" first."
         );
         let (signal, mask) = (trace::getsiginfo(tid)?, ptrace::signal_mask(tid)?);

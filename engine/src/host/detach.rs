@@ -47,12 +47,21 @@ impl Threads {
 
     /// All are stopped, and no site is left. `passes` tells which signals the program gets.
     pub fn detach(&mut self, passes: impl Fn(Signal) -> bool) -> Result<()> {
-        self.iter().map(|thread| thread.detach(&passes)).fold(Ok(()), Result::and)
+        self.iter_mut().map(|thread| thread.detach(&passes)).fold(Ok(()), Result::and)
+    }
+
+    /// For when the process has left `memory`, by its end or for another program.
+    pub fn release_lodgers(&mut self, memory: &Memory) -> Result<()> {
+        let Some(mut lodgers) = self.take_lodgers() else { return Ok(()) };
+        lodgers.stop_all()?;
+        lodgers.rewind_traps(memory)?;
+        memory.clear_host_traps(memory);
+        lodgers.detach(|_| true)
     }
 }
 
 impl Thread {
-    fn detach(&self, passes: impl Fn(Signal) -> bool) -> Result<()> {
+    fn detach(&mut self, passes: impl Fn(Signal) -> bool) -> Result<()> {
         let signal = match self.halt {
             Some(Halt::Signal(signal)) => Some(signal),
             Some(Halt::Forked(fork)) => {
@@ -63,6 +72,6 @@ impl Thread {
             _ => self.state.signal,
         };
         debug_registers::program(self.tid, &[])?;
-        Ok(ptrace::detach(self.tid, signal.filter(|&signal| passes(signal)))?)
+        Ok(ptrace::detach(self.tid, self.deliverable(signal.filter(|&signal| passes(signal)))?)?)
     }
 }

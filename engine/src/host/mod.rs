@@ -19,6 +19,7 @@ pub mod ptrace;
 mod recorded;
 mod registers;
 mod single_step;
+mod system_calls;
 mod thread_name;
 pub mod threads;
 

@@ -15,6 +15,9 @@ const NT_X86_XSTATE: usize = 0x202;
 /// Larger than any processor's `xsave` area, AMX included.
 const XSAVE_CAPACITY: usize = 16 << 10;
 
+/// What `PTRACE_O_TRACESYSGOOD` marks the entry to a system call with, and the return.
+pub const SYSCALL_STOP: c_int = libc::SIGTRAP | 0x80;
+
 thread_local! {
     /// One stop asks for the same thread's registers many times. Whatever changes them goes through this file.
     static LAST_READ: Cell<Option<(Pid, user_regs_struct)>> = const { Cell::new(None) };
@@ -70,7 +73,7 @@ fn decode(status: c_int) -> Status {
         Status::Ended(Exit::Signal(Signal(libc::WTERMSIG(status))))
     } else if status >> 16 != 0 {
         Status::Event(status >> 16)
-    } else if libc::WSTOPSIG(status) == libc::SIGTRAP | 0x80 {
+    } else if libc::WSTOPSIG(status) == SYSCALL_STOP {
         Status::Syscall
     } else {
         Status::Signal(Signal(libc::WSTOPSIG(status)))

@@ -5,12 +5,11 @@ use nix::unistd::Pid;
 use wavebreak_api::{CodeAddress, Signal};
 
 use super::ptrace::{self, Pace};
+use super::system_calls::goes_on_in_kernel;
 use super::threads::{Halt, Threads};
 use crate::memory::Memory;
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
-/// The kernel's own results for a system call that it will restart.
-const RESTART_CODES: std::ops::RangeInclusive<i64> = -516..=-512;
 /// The mask of the signals that can wait: all but those that an instruction raises itself, and SIGSTOP.
 pub const ASYNCHRONOUS_SIGNALS: u64 = !(bit(libc::SIGSEGV)
     | bit(libc::SIGBUS)
@@ -25,11 +24,10 @@ impl Threads {
     /// Executes the instruction at the pc. The thread ends up with a `halt`, unless the instruction is a
     /// system call: that may wait for ever, so the thread is left running, and halts when it returns.
     pub fn single_step(&mut self, tid: Pid, memory: &Memory) -> Result<()> {
-        let registers = ptrace::registers(tid)?;
-        if is_in_syscall(&registers) {
+        if goes_on_in_kernel(tid)? {
             return self.get(tid)?.resume(Pace::SingleStep);
         }
-        let pc = CodeAddress(registers.rip);
+        let pc = self.get(tid)?.pc()?;
         if memory.has_site(pc) {
             self.stop_all()?;
         }
@@ -50,9 +48,8 @@ impl Threads {
     pub fn site_to_pass(&mut self, tid: Pid, memory: &Memory) -> Result<Option<CodeAddress>> {
         let thread = self.get(tid)?;
         let Some(site) = thread.state.seen_at.filter(|&site| memory.has_site(site)) else { return Ok(None) };
-        let registers = ptrace::registers(tid)?;
         // With a signal to deliver, or a system call to restart, something else comes first.
-        Ok((registers.rip == site.0 && thread.state.signal.is_none() && !is_in_syscall(&registers))
+        Ok((thread.pc()? == site && thread.state.signal.is_none() && !goes_on_in_kernel(tid)?)
             .then_some(site))
     }
 
@@ -98,16 +95,6 @@ pub(super) fn is_asynchronous(signal: Signal) -> bool {
 
 const fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
-}
-
-fn is_in_syscall(registers: &libc::user_regs_struct) -> bool {
-    is_entering_syscall(registers)
-        || (registers.orig_rax as i64 >= 0 && RESTART_CODES.contains(&(registers.rax as i64)))
-}
-
-/// At a system call's entry, and at the events within one, its result is still ENOSYS.
-pub fn is_entering_syscall(registers: &libc::user_regs_struct) -> bool {
-    registers.orig_rax as i64 >= 0 && registers.rax as i64 == -i64::from(libc::ENOSYS)
 }
 
 fn is_syscall(address: CodeAddress, memory: &Memory) -> bool {

@@ -19,7 +19,7 @@ use super::debug_registers::{self, Slot};
 use super::mailbox;
 use super::out_of_line::OnDetour;
 use super::ptrace::{self, Pace, Status, Wait};
-use super::single_step::is_entering_syscall;
+use super::system_calls;
 use crate::memory::Trap;
 use crate::task::{TaskNumbers, TaskState};
 
@@ -77,6 +77,8 @@ pub struct Thread {
     pub recorded: Option<Rc<RecordedThread>>,
     /// It was resumed in a copy of the instruction under a breakpoint.
     pub(super) detour: Option<OnDetour>,
+    /// It is of another process, which shares the memory and so the breakpoints.
+    pub(super) is_lodger: bool,
     /// A signal that we have sent it, and that it gets without being judged again.
     sent: Option<Signal>,
     /// What its debug registers hold.
@@ -132,13 +134,19 @@ impl Thread {
 
     /// Delivers its signal, if it has one.
     pub fn resume(&mut self, pace: Pace) -> Result<()> {
-        if let Some(signal) = self.state.signal.take_if(|_| !ptrace::takes_signal(self.tid)) {
+        let signal = self.state.signal.take();
+        ptrace::resume(self.tid, pace, self.deliverable(signal)?)?;
+        self.pace = Some(pace);
+        Ok(())
+    }
+
+    /// The signal to restart it with. One that its kind of stop would drop is sent instead.
+    pub(super) fn deliverable(&mut self, mut signal: Option<Signal>) -> Result<Option<Signal>> {
+        if let Some(signal) = signal.take_if(|_| !ptrace::takes_signal(self.tid)) {
             ptrace::send(self.tid, signal)?;
             self.sent = Some(signal);
         }
-        ptrace::resume(self.tid, pace, self.state.signal.take())?;
-        self.pace = Some(pace);
-        Ok(())
+        Ok(signal)
     }
 }
 
@@ -344,9 +352,14 @@ impl Threads {
                 self.remove(tid);
                 return Ok(ptrace::resume(tid, Pace::Run, None)?);
             }
+            // A lodger has moved out.
+            Status::Event(libc::PTRACE_EVENT_EXEC) if tid != self.pid => {
+                self.remove(tid);
+                return Ok(ptrace::detach(tid, None)?);
+            }
             Status::Event(libc::PTRACE_EVENT_EXEC) => {
                 // Whichever thread it was, it is now the only one, under the process's own id.
-                self.table.retain(|&other, _| other == tid);
+                self.table.retain(|&other, thread| other == tid || thread.is_lodger);
                 if !self.table.contains_key(&tid) {
                     self.add(tid);
                 }
@@ -365,13 +378,10 @@ impl Threads {
                 event @ (libc::PTRACE_EVENT_CLONE | libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK),
             ) => self.note_offspring(tid, event)?,
             Status::Event(_) => None,
-            Status::Syscall => {
-                let registers = ptrace::registers(tid)?;
-                Some(Halt::Syscall {
-                    number: registers.orig_rax as u32,
-                    returned: !is_entering_syscall(&registers),
-                })
-            }
+            Status::Syscall => Some(Halt::Syscall {
+                number: ptrace::registers(tid)?.orig_rax as u32,
+                returned: !system_calls::is_under_way(tid)?,
+            }),
             Status::Signal(signal) if self.get(tid)?.sent == Some(signal) => {
                 let thread = self.get(tid)?;
                 thread.state.signal = thread.sent.take();
@@ -385,6 +395,9 @@ impl Threads {
         }
         thread.pace = None;
         thread.halt = halt;
+        if matches!(halt, None | Some(Halt::Signal(_) | Halt::Keyboard | Halt::Syscall { .. })) {
+            system_calls::restart_if_interrupted(tid)?;
+        }
         thread.end_detour()
     }
 
@@ -401,11 +414,19 @@ impl Threads {
         if self.is_own(new) {
             return self.adopt(new).map(|()| None);
         }
-        Ok(Some(Halt::Forked(Fork {
-            child: new,
-            shares_memory: event == libc::PTRACE_EVENT_VFORK,
-            is_announced: false,
-        })))
+        let is_vfork = event == libc::PTRACE_EVENT_VFORK;
+        if !is_vfork && system_calls::has_shared_memory(creator)? {
+            self.adopt(new)?;
+            self.get(new)?.is_lodger = true;
+            return Ok(None);
+        }
+        Ok(Some(Halt::Forked(Fork { child: new, shares_memory: is_vfork, is_announced: false })))
+    }
+
+    pub(super) fn take_lodgers(&mut self) -> Option<Threads> {
+        let table: BTreeMap<_, _> = self.table.extract_if(.., |_, thread| thread.is_lodger).collect();
+        let first = *table.keys().next()?;
+        Some(Threads { table, ..Threads::none(first, self.numbers.clone()) })
     }
 
     /// Whether the reports about `tid` are ours to take.
@@ -441,6 +462,7 @@ impl Threads {
             state: TaskState::default(),
             pointer: None,
             detour: None,
+            is_lodger: false,
             sent: None,
             watch_hits: Vec::new(),
             slots: Vec::new(),

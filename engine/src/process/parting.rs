@@ -55,8 +55,12 @@ impl Process {
         Ok(())
     }
 
-    /// Call once this process has executed a program or ended, and so given its parent's memory back.
-    pub fn release_vfork_parent(&mut self, shared: &mut Shared) -> Result<()> {
+    /// Call once this process has executed a program or ended: others may go on in its memory.
+    pub fn leave_memory(&mut self, shared: &mut Shared) -> Result<()> {
+        self.threads.release_lodgers(&self.memory).and(self.release_vfork_parent(shared))
+    }
+
+    fn release_vfork_parent(&mut self, shared: &mut Shared) -> Result<()> {
         let Some(parent) = self.vfork_parent.take() else { return Ok(()) };
         self.memory.lift_owners(|_| true);
         parent.leave_behind(shared)

@@ -102,7 +102,7 @@ impl Runner<'_> {
     pub(super) fn follow_exec(&mut self) -> Result<String> {
         (self.run.stepper, self.run.errand) = (None, None);
         self.run.vforking.clear();
-        self.process.release_vfork_parent(self.shared)?;
+        self.process.leave_memory(self.shared)?;
         self.process.drop_scoped_watchpoints(self.shared);
         if self.shared.settings.new_inferior_on_exec && !self.shared.settings.follow_children {
             self.process.id = self.shared.next_process_id();
