@@ -31,6 +31,9 @@ pub trait Console: Send {
     /// The program has stopped or ended. Its output so far should be shown before this returns.
     fn program_stopped(&mut self) {}
 
+    /// The lines that follow explain a stop, and should be in sight all at once.
+    fn explanation_begins(&mut self) {}
+
     /// Long work is under way, or with `None` has ended.
     fn progress(&mut self, _progress: Option<&Progress>) {}
 

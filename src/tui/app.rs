@@ -180,7 +180,12 @@ impl App {
                 result.send(self.obey(command)).ok();
             }
             Message::Finished { outcome, prompt } => self.command_finished(outcome, prompt),
+            Message::ExplanationBegins => {
+                self.look_at_selection();
+                self.reply_start = Some(self.context.transcript.last_whole_line());
+            }
             Message::Sampled(lines) => {
+                self.workspace.reply_start = Some(self.context.transcript.last_whole_line());
                 lines.into_iter().for_each(|line| self.context.transcript.say(line));
                 self.context.data.invalidate();
             }

@@ -268,6 +268,10 @@ impl Console for PaneConsole {
         self.outbox.send(Message::SelectionChanged);
     }
 
+    fn explanation_begins(&mut self) {
+        self.outbox.send(Message::ExplanationBegins);
+    }
+
     fn has_panes(&self) -> bool {
         true
     }

@@ -40,6 +40,8 @@ pub enum Message {
         completions: Completions,
     },
     SelectionChanged,
+    /// What is printed from here on is a reply, although the command has run the program.
+    ExplanationBegins,
     ProgramWrote,
     /// We are in the foreground again.
     Continued,

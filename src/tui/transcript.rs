@@ -50,6 +50,10 @@ impl Transcript {
         self.dropped + self.lines.len() - 1
     }
 
+    pub fn last_whole_line(&self) -> usize {
+        self.unfinished_line().saturating_sub(1)
+    }
+
     /// The lines from `first` on, with their numbers.
     pub fn rows(&self, first: usize, theme: &Theme) -> impl Iterator<Item = (usize, Row)> {
         let lines = (self.dropped..).zip(&self.lines).skip(first.saturating_sub(self.dropped));

@@ -79,10 +79,12 @@ impl Interpreter {
     /// Adds to the report of a stop what has been worked out about its cause.
     pub(super) fn explain_stop(&mut self, stop: &Stop) {
         if let Some(lines) = caught_nan(stop).map(nan_lines) {
+            self.console.explanation_begins();
             self.say_lines(lines);
         } else if stop.focus.task.is_wave()
             && matches!(stop.reason, StopReason::Signal(signal) if signal.is_memory_fault())
         {
+            self.console.explanation_begins();
             match self.call(ExplainFault { focus: Some(stop.focus) }) {
                 Ok(explanation) => self.say_lines(explanation.iter().flat_map(fault_lines).collect()),
                 Err(error) => self.warn(format!("Cannot explain the fault: {error:#}")),

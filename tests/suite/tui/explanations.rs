@@ -33,3 +33,15 @@ fn a_running_program_is_sampled_and_runs_on_and_a_fault_has_its_panes() {
     session.send(&format!("{}{ENTER}", DOWN.repeat(8)));
     session.wait_for("group (3,0,0) item [64,0,0]");
 }
+
+#[test]
+fn the_console_grows_to_show_all_of_a_faults_explanation() {
+    let gpu = Gpu::kind("gfx90a");
+    let program = with_lines(&gpu);
+    let session = Session::open(Debugger::on_gpu(&gpu, &program), &program, 120, 30);
+    session.run("run null");
+    session.wait_until("the explanation's first line and its last", |screen| {
+        let text = text_of(screen);
+        text.contains("GPU memory fault") && text.contains("The position is imprecise")
+    });
+}
