@@ -26,13 +26,11 @@ use nix::unistd::{
 };
 use wavebreak_api::Exit;
 
+use crate::terminal_modes;
+
 /// Any other signal that ends a process ends the stand-in, and so the debugger.
 const HEEDED: [Signal; 10] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH];
-
-/// Undoes all that a front end may have asked for. The cursor is saved first, since leaving the alternate
-/// screen restores it even if that was not in use.
-const ORDINARY_SCREEN: &str = "\x1b7\x1b[?1049l\x1b[?2026l\x1b[?1003l\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[?2004l\x1b[0m\x1b[?7h\x1b[?25h";
 
 static STAND_IN: AtomicI32 = AtomicI32::new(0);
 
@@ -216,7 +214,7 @@ impl StandIn {
 
     fn restore_screen(&self) {
         if self.first_modes.is_some() && self.own_terminal().is_some() {
-            let _ = write(io::stdout(), ORDINARY_SCREEN.as_bytes());
+            let _ = write(io::stdout(), terminal_modes::UNDO_ALL.concat().as_bytes());
         }
     }
 

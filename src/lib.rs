@@ -25,6 +25,7 @@ mod report;
 mod rocm;
 mod shutdown;
 mod sim;
+mod terminal_modes;
 mod text;
 mod tui;
 mod user_files;

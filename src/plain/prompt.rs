@@ -14,9 +14,8 @@ use super::relay::Relay;
 use super::streams;
 use crate::command::{Console, Interpreter, Outcome, Selection, Startup};
 use crate::shutdown;
+use crate::terminal_modes::DISABLE_PASTE;
 use crate::text::{Role, Text};
-
-const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
 
 /// Returns the exit status.
 pub fn run(engine: Engine, startup: &Startup) -> Result<u8> {
@@ -25,7 +24,7 @@ pub fn run(engine: Engine, startup: &Startup) -> Result<u8> {
     std::mem::forget(editor.clone());
     let is_on_terminal = editor.lock().is_on_terminal();
     if is_on_terminal {
-        shutdown::on_abrupt_exit(|| streams::write(stdout(), format!("{END_BRACKETED_PASTE}\n").as_bytes()));
+        shutdown::on_abrupt_exit(|| streams::write(stdout(), format!("{DISABLE_PASTE}\n").as_bytes()));
     }
     let console = Prompt {
         editor: editor.clone(),

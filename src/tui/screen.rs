@@ -15,21 +15,8 @@ use ratatui::layout::{Position, Rect};
 use super::painter;
 use super::palette::Palette;
 use crate::shutdown;
+use crate::terminal_modes::*;
 
-/// The alternate screen, with no wrapping: a glyph of disputed width must not scroll it.
-const ENTER_PANES: &str = "\x1b[?1049h\x1b[?7l";
-/// Clicks, drags and the wheel, but not mere movement, which would flood a slow link.
-const ENABLE_MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
-/// Mere movement too, which is asked for only while a pane shows what is under the pointer.
-const ENABLE_HOVER: &str = "\x1b[?1003h";
-const DISABLE_HOVER: &str = "\x1b[?1003l\x1b[?1000h\x1b[?1002h";
-const LEAVE_PANES: &str = "\x1b[?1003l\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[0m\x1b[?7h\x1b[?1049l\x1b[?25h";
-const ENABLE_PASTE: &str = "\x1b[?2004h";
-const DISABLE_PASTE: &str = "\x1b[?2004l";
-const CLEAR: &str = "\x1b[0m\x1b[2J";
-/// The cursor is hidden, and a terminal that can do so shows the frame all at once.
-const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
-const END_FRAME: &str = "\x1b[?2026l";
 /// For a terminal that does not tell its size.
 const DEFAULT_SIZE: (u16, u16) = (80, 24);
 /// GNU screen drops a longer string.
