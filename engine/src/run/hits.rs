@@ -105,7 +105,11 @@ impl Runner<'_> {
                 }
             }
         }
-        self.shared.breakpoints.get(id)?.hits += 1;
+        let entry = self.shared.breakpoints.get(id)?;
+        entry.hits += 1;
+        if entry.spec.stops_left.is_some() && !entry.spec.temporary {
+            self.retire(&[Hit { id, location: 0, lanes: None, detail: None }])?;
+        }
         Ok(true)
     }
 

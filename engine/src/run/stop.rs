@@ -290,7 +290,7 @@ impl Runner<'_> {
     }
 
     /// Tells of the new hit counts, and deletes or disables the breakpoints whose time has come.
-    fn retire(&mut self, hits: &[Hit]) -> Result<()> {
+    pub(super) fn retire(&mut self, hits: &[Hit]) -> Result<()> {
         for Hit { id, detail, .. } in hits {
             let entry = self.shared.breakpoints.get(*id)?;
             entry.spec.stops_left = entry.spec.stops_left.map(|left| left.saturating_sub(1));
