@@ -13,13 +13,14 @@ use wavebreak_engine::Engine;
 
 use super::breakpoints::{self, Breakpoints};
 use super::cancellation::{Cancel, Cancellation, end_progress, start_progress};
+use super::client::Client;
 use super::console::{self, DebugConsole};
 use super::handles::Handles;
-use super::launch::{self, Client, Stage, Start};
+use super::launch::{self, Stage, Start};
 use super::simulated::Relay;
 use super::sources::{self, Sources};
 use super::wire::{Heading, Malformed, Reader, Writer};
-use super::{memory, running, threads, variables};
+use super::{frames, memory, running, threads, variables};
 use crate::command::{Interpreter, Startup};
 use crate::protocol::{Diversion, Mailbox, Report, Session, Sink, Source, reserve_standard_streams};
 use crate::text::Text;
@@ -80,6 +81,8 @@ pub struct Adapter {
     pub writer: Writer,
     pub client: Client,
     pub stage: Stage,
+    /// `noDebug`: nothing but a pause stops the program.
+    pub only_runs: bool,
     /// From our own command line, until a program is opened.
     pub startup: Option<Startup>,
     pub breakpoints: Breakpoints,
@@ -89,7 +92,7 @@ pub struct Adapter {
     /// Events that follow the response to the request being served.
     pub afterwards: Vec<(&'static str, Json)>,
     pub exit_status: Option<u8>,
-    cancellation: Cancellation,
+    pub cancellation: Cancellation,
     relay: Option<Relay>,
     unanswered: Option<Unanswered>,
 }
@@ -156,6 +159,7 @@ impl Adapter {
             writer,
             client: Client::default(),
             stage: Stage::Created,
+            only_runs: false,
             startup: Some(Startup { banner: false, ..startup.clone() }),
             breakpoints: Breakpoints::default(),
             console: DebugConsole::default(),
@@ -214,7 +218,7 @@ impl Adapter {
             "setInstructionBreakpoints" => self.serve(arguments, breakpoints::set_on_instructions),
             "setVariable" => self.serve(arguments, variables::set_variable),
             "source" => self.serve(arguments, sources::read),
-            "stackTrace" => self.serve(arguments, threads::list_frames),
+            "stackTrace" => self.serve(arguments, frames::list),
             "stepIn" => self.serve(arguments, running::step_in),
             "stepOut" => self.serve(arguments, running::step_out),
             "terminate" => self.serve(arguments, |adapter, IgnoredAny| launch::terminate(adapter)),
@@ -317,7 +321,7 @@ impl Adapter {
             })
         }))?;
         if let Some(title) = self.progress_title(&errand) {
-            start_progress(&self.writer, &seq.to_string(), title);
+            start_progress(&self.writer, &seq.to_string(), title, Some(seq));
         }
         self.unanswered = Some(Unanswered { heading: heading.clone(), errand, printed: String::new() });
         Ok(())
@@ -335,9 +339,7 @@ impl Adapter {
     fn print(&mut self, text: &Text) {
         match &mut self.unanswered {
             Some(Unanswered { errand: Errand::Command(_), printed, .. }) => *printed += &text.to_string(),
-            _ => {
-                self.writer.output(if text.is_diagnostic() { "stderr" } else { "console" }, &text.to_string())
-            }
+            _ => self.writer.output("console", &text.to_string()),
         }
     }
 
@@ -354,7 +356,7 @@ impl Adapter {
     fn finished(&mut self, result: Result<(), String>) {
         match (self.unanswered.take(), result) {
             (Some(request), result) => self.answer(request, result),
-            (None, Err(error)) => self.writer.output("stderr", &format!("{error}\n")),
+            (None, Err(error)) => self.writer.output("console", &format!("{error}\n")),
             (None, Ok(())) => {}
         }
         self.announce_new_focus();

@@ -1,9 +1,8 @@
 //! Breakpoints of every kind. An editor sends all of one set each time, and we change only what differs.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use wavebreak_api::request::{DeleteBreakpoint, SetBreakpoint};
@@ -31,7 +30,7 @@ pub const EVENT_FILTERS: &[(&str, &str, Catch)] = &[
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Set {
-    Lines(PathBuf),
+    Lines(String),
     Functions,
     Instructions,
     Data,
@@ -90,18 +89,21 @@ impl Adapter {
         }
     }
 
-    fn describe_breakpoint(&self, breakpoint: &Breakpoint) -> Json {
+    fn describe_breakpoint(&mut self, breakpoint: &Breakpoint) -> Json {
         let (first, awaited) = (breakpoint.locations.first(), breakpoint.awaits_device_code.as_ref());
         let source = first
             .and_then(|first| first.place.source.as_ref())
             .or(awaited.and_then(|code| code.source.as_ref()));
         let is_pending =
             matches!(breakpoint.spec.trigger, Trigger::At(_)) && first.is_none() && awaited.is_none();
+        // An editor would move one of its own lines to our name for the file.
+        let is_on_line = matches!(breakpoint.spec.trigger, Trigger::At(PlaceSpec::Line { .. }));
         json!({
             "id": breakpoint.id,
             "verified": !is_pending,
             "reason": is_pending.then_some("pending"),
             "message": is_pending.then_some("No code that is loaded matches. Was it compiled with -g?"),
+            "source": source.filter(|_| !is_on_line).map(|source| self.source(&source.file)),
             "line": source.map(|source| self.client.its_line(source.line)),
             "instructionReference": first.map(|first| first.place.address.to_string()),
         })
@@ -127,7 +129,8 @@ impl Adapter {
         Ok(body)
     }
 
-    fn grant(&self, wish: Wish) -> Result<Owned> {
+    fn grant(&mut self, wish: Wish) -> Result<Owned> {
+        ensure!(!self.only_runs, "The program is run without debugging.");
         let request = SetBreakpoint { focus: wish.focus, spec: wish.spec.clone(), allow_pending: true };
         let breakpoint = self.session.engine.call(request)?;
         Ok(Owned { wish, id: breakpoint.id, description: self.describe_breakpoint(&breakpoint) })
@@ -135,7 +138,7 @@ impl Adapter {
 }
 
 /// What every kind has, around what it is `on`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Wanted<On> {
     #[serde(flatten)]
@@ -193,24 +196,28 @@ pub struct Listed<On> {
 pub struct Lines {
     source: Source,
     breakpoints: Option<Vec<Wanted<Line>>>,
+    /// For editors that predate `breakpoints`.
+    lines: Option<Vec<u32>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Line {
     line: u32,
 }
 
-pub fn set_on_lines(adapter: &mut Adapter, Lines { source, breakpoints }: Lines) -> Result<Json> {
-    let file = adapter.compiled_path(&source)?.to_string_lossy().into_owned();
+pub fn set_on_lines(adapter: &mut Adapter, Lines { source, breakpoints, lines }: Lines) -> Result<Json> {
+    let file = adapter.compiled_file(&source)?.path.to_string_lossy().into_owned();
+    let plain = |line| Wanted { on: Line { line }, ..Wanted::default() };
+    let breakpoints = breakpoints.unwrap_or_else(|| lines.into_iter().flatten().map(plain).collect());
     let wish = |wanted: &Wanted<Line>| {
         wanted.wish(Trigger::At(PlaceSpec::Line {
             file: file.clone(),
             line: adapter.client.our_line(wanted.on.line),
         }))
     };
-    let wishes = breakpoints.iter().flatten().map(wish).collect();
+    let wishes = breakpoints.iter().map(wish).collect();
     // The program's name for the file may change as libraries load; the editor's does not.
-    adapter.replace(Set::Lines(source.path.unwrap_or_else(|| file.into())), wishes)
+    adapter.replace(Set::Lines(source.path.unwrap_or(file)), wishes)
 }
 
 #[derive(Deserialize)]

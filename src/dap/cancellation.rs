@@ -1,9 +1,10 @@
 //! Progress and `cancel`, which must work while the adapter's own thread waits for the engine.
 
 use std::collections::HashSet;
-use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 use wavebreak_api::{Event, Progress};
@@ -11,9 +12,6 @@ use wavebreak_engine::Engine;
 
 use super::wire::Writer;
 use crate::command::Interrupter;
-
-/// Any other progress has the number of its request for an id.
-const ENGINE_PROGRESS: &str = "engine";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,8 +21,9 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    fn request(&self) -> Option<i64> {
-        self.request_id.or_else(|| self.progress_id.as_ref()?.parse().ok())
+    /// The progress of a request has that request's number for an id.
+    fn requests(&self) -> impl Iterator<Item = i64> {
+        self.request_id.into_iter().chain(self.progress_id.as_ref().and_then(|id| id.parse().ok()))
     }
 }
 
@@ -41,6 +40,8 @@ struct State {
     /// The request that the adapter's thread serves, and the one whose job is under way.
     served: Option<i64>,
     job: Option<i64>,
+    /// The id of the engine's own long work, while there is any.
+    engine_progress: Option<String>,
 }
 
 impl Cancellation {
@@ -50,20 +51,20 @@ impl Cancellation {
 
     /// Called as soon as the message has been read.
     pub fn cancel(&self, cancel: &Cancel) {
-        let (mut state, request) = (self.state(), cancel.request());
-        state.cancelled.extend(request);
-        if request.is_some() && request == state.job {
+        let mut state = self.state();
+        state.cancelled.extend(cancel.requests());
+        let names = |request| cancel.requests().any(|named| Some(named) == request);
+        let names_engine = cancel.progress_id.is_some() && cancel.progress_id == state.engine_progress;
+        if names(state.job) {
             self.interrupter.interrupt();
-        } else if request.is_some() && request == state.served
-            || cancel.progress_id.as_deref() == Some(ENGINE_PROGRESS)
-        {
+        } else if names(state.served) || names_engine {
             self.engine.cancel();
         }
     }
 
     /// Called in the message's turn, when its request has been answered.
     pub fn forget(&self, cancel: &Cancel) {
-        self.state().cancelled.retain(|&request| Some(request) != cancel.request());
+        self.state().cancelled.retain(|&request| cancel.requests().all(|named| named != request));
     }
 
     pub fn is_cancelled(&self, request: i64) -> bool {
@@ -78,36 +79,45 @@ impl Cancellation {
         self.state().job = request;
     }
 
+    /// From now on, and until the engine ends.
+    pub fn report_engine_progress(&self, writer: Writer) -> Result<()> {
+        let (events, state) = (self.engine.subscribe(), self.state.clone());
+        let report = move || {
+            for (number, event) in events.iter().enumerate() {
+                if let Event::Progress(progress) = event {
+                    let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+                    follow_progress(&writer, &mut state.engine_progress, progress, number);
+                }
+            }
+        };
+        thread::Builder::new().name("progress".into()).spawn(report)?;
+        Ok(())
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-pub fn start_progress(writer: &Writer, id: &str, title: &str) {
-    writer.event("progressStart", json!({ "progressId": id, "title": title, "cancellable": true }));
+pub fn start_progress(writer: &Writer, id: &str, title: &str, request: Option<i64>) {
+    let body = json!({ "progressId": id, "title": title, "requestId": request, "cancellable": true });
+    writer.event("progressStart", body);
 }
 
 pub fn end_progress(writer: &Writer, id: &str) {
     writer.event("progressEnd", json!({ "progressId": id }));
 }
 
-/// Returns when the engine has ended.
-pub fn report_engine_progress(events: &Receiver<Event>, writer: &Writer) {
-    let mut is_shown = false;
-    for event in events {
-        let Event::Progress(progress) = event else { continue };
-        match (&progress, is_shown) {
-            (Some(Progress { work, .. }), false) => start_progress(writer, ENGINE_PROGRESS, work),
-            (None, true) => end_progress(writer, ENGINE_PROGRESS),
-            _ => {}
-        }
-        is_shown = progress.is_some();
-        if let Some(Progress { work, done, total }) = progress {
-            let percentage = done.saturating_mul(100).checked_div(total);
-            writer.event(
-                "progressUpdate",
-                json!({ "progressId": ENGINE_PROGRESS, "message": work, "percentage": percentage }),
-            );
-        }
-    }
+/// No id may be used twice in a session, so a new one has its event's `number`.
+fn follow_progress(writer: &Writer, shown: &mut Option<String>, progress: Option<Progress>, number: usize) {
+    let Some(Progress { work, done, total }) = progress else {
+        return shown.take().iter().for_each(|id| end_progress(writer, id));
+    };
+    let id = shown.get_or_insert_with(|| {
+        let id = format!("engine {number}");
+        start_progress(writer, &id, &work, None);
+        id
+    });
+    let percentage = done.min(total).saturating_mul(100).checked_div(total);
+    writer.event("progressUpdate", json!({ "progressId": id, "message": work, "percentage": percentage }));
 }

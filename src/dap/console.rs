@@ -93,20 +93,28 @@ impl Adapter {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Completions {
+    frame_id: Option<usize>,
     text: String,
     line: Option<u32>,
     /// In UTF-16 code units.
     column: usize,
 }
 
-pub fn complete(adapter: &mut Adapter, Completions { text, line, column }: Completions) -> Result<Json> {
+pub fn complete(adapter: &mut Adapter, request: Completions) -> Result<Json> {
+    let Completions { frame_id, text, line, column } = request;
+    if !adapter.session.is_busy() {
+        adapter.follow_editor(frame_id)?;
+    }
     let lines_before = line.map_or(0, |line| adapter.client.our_line(line).saturating_sub(1));
     let text = text.lines().nth(lines_before as usize).unwrap_or_default();
     let cursor = column.saturating_sub(adapter.client.first_column());
     let before = String::from_utf16_lossy(&text.encode_utf16().take(cursor).collect::<Vec<_>>());
     let found = adapter.session.completer.complete(&before);
-    let length = before[found.start..].encode_utf16().count();
-    let targets = found.candidates.iter().map(|candidate| json!({ "label": candidate, "length": length }));
+    let [kept, length] = [&before[..found.start], &before[found.start..]].map(|it| it.encode_utf16().count());
+    let start = adapter.client.first_column() + kept;
+    let targets =
+        found.candidates.iter().map(|label| json!({ "label": label, "start": start, "length": length }));
     Ok(json!({ "targets": targets.collect::<Json>() }))
 }

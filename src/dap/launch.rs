@@ -1,18 +1,18 @@
 //! The beginning and the end of a session.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
-use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use wavebreak_api::Origin;
 use wavebreak_api::request::{Detach, Kill};
+use wavebreak_api::{Origin, StopReason};
 
 use super::adapter::{Adapter, Answer, Errand};
 use super::breakpoints::EVENT_FILTERS;
-use super::cancellation::report_engine_progress;
+use super::client::Client;
 use super::running;
 use crate::command::Interpreter;
 
@@ -40,35 +40,6 @@ const CAPABILITIES: &[&str] = &[
     "supportsValueFormattingOptions",
     "supportsWriteMemoryRequest",
 ];
-
-/// What the editor has said of itself.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Client {
-    lines_start_at1: Option<bool>,
-    columns_start_at1: Option<bool>,
-    path_format: Option<String>,
-    pub supports_invalidated_event: bool,
-    pub supports_memory_event: bool,
-    pub supports_progress_reporting: bool,
-    /// All of it, for an adapter that takes over.
-    #[serde(skip)]
-    pub introduction: Json,
-}
-
-impl Client {
-    pub fn first_column(&self) -> usize {
-        self.columns_start_at1.unwrap_or(true).into()
-    }
-
-    pub fn its_line(&self, line: u32) -> u32 {
-        line.saturating_sub((self.lines_start_at1 == Some(false)).into())
-    }
-
-    pub fn our_line(&self, line: u32) -> u32 {
-        line.saturating_add((self.lines_start_at1 == Some(false)).into())
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -109,15 +80,11 @@ impl Stage {
 
 pub fn initialize(adapter: &mut Adapter, arguments: &Json) -> Result<Json> {
     let client = Client::deserialize(arguments).context("The request's arguments are wrong")?;
-    ensure!(client.path_format.as_deref() != Some("uri"), "wavebreak takes paths, not URIs.");
     if client.supports_progress_reporting {
-        let (events, writer) = (adapter.session.engine.subscribe(), adapter.writer.clone());
-        thread::Builder::new()
-            .name("progress".into())
-            .spawn(move || report_engine_progress(&events, &writer))?;
+        adapter.cancellation.report_engine_progress(adapter.writer.clone())?;
     }
-    (adapter.client, adapter.stage) =
-        (Client { introduction: arguments.clone(), ..client }, Stage::Initialized);
+    (adapter.client, adapter.stage) = (client, Stage::Initialized);
+    adapter.client.introduction = arguments.clone();
 
     let mut capabilities: Json = CAPABILITIES.iter().map(|&name| (name, true)).collect();
     let filters = EVENT_FILTERS.iter().map(|(filter, label, _)| json!({ "filter": filter, "label": label }));
@@ -163,6 +130,7 @@ impl Opening {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Launch {
     #[serde(flatten)]
     opening: Opening,
@@ -171,6 +139,7 @@ pub struct Launch {
     /// `null` unsets.
     env: Option<BTreeMap<String, Option<String>>>,
     tty: Option<PathBuf>,
+    no_debug: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -180,7 +149,9 @@ enum Arguments {
     ForShell(String),
 }
 
-pub fn launch(adapter: &mut Adapter, Launch { opening, args, cwd, env, tty }: Launch) -> Result<Answer> {
+pub fn launch(adapter: &mut Adapter, request: Launch) -> Result<Answer> {
+    let Launch { opening, args, cwd, env, tty, no_debug } = request;
+    adapter.only_runs = no_debug == Some(true);
     let is_on_command_line = adapter.startup.as_ref().is_some_and(|startup| startup.program.is_some());
     let has_one = is_on_command_line || adapter.session.selection.get().program.is_some();
     ensure!(opening.program.is_some() || has_one, "The configuration needs a \"program\".");
@@ -218,7 +189,8 @@ enum CoreFiles {
     Several(Vec<String>),
 }
 
-pub fn attach(_: &mut Adapter, Attach { mut opening, pid, core_file }: Attach) -> Result<Answer> {
+pub fn attach(adapter: &mut Adapter, Attach { mut opening, pid, core_file }: Attach) -> Result<Answer> {
+    adapter.only_runs = false;
     let command = match (pid, core_file) {
         (Some(pid), None) => {
             let number = pid.as_u64().or_else(|| pid.as_str()?.parse().ok());
@@ -240,6 +212,7 @@ pub fn attach(_: &mut Adapter, Attach { mut opening, pid, core_file }: Attach) -
 pub fn start(adapter: &mut Adapter) -> Result<Answer> {
     let stops = std::mem::replace(&mut adapter.stage, Stage::Debugging) == Stage::Configuring(Start::Stop);
     let command = match (adapter.session.selection.get().stop, stops) {
+        _ if adapter.only_runs => return Ok(run_undisturbed(adapter)),
         (Some(stop), true) => {
             let body = adapter.describe_stop(&stop);
             adapter.afterwards.push(("stopped", body));
@@ -250,6 +223,19 @@ pub fn start(adapter: &mut Adapter) -> Result<Answer> {
         (None, false) => "run",
     };
     Ok(Answer::Later(Errand::Move, Box::new(move |interpreter| interpreter.run_untyped(command))))
+}
+
+/// The program gets its signals as it would with no debugger. The console still explains a fault.
+fn run_undisturbed(adapter: &Adapter) -> Answer {
+    let selection = adapter.session.selection.clone();
+    let work = move |interpreter: &mut Interpreter| {
+        interpreter.run_untyped("run")?;
+        while let Some(StopReason::Signal(signal)) = selection.get().stop.map(|stop| stop.reason.clone()) {
+            interpreter.run_untyped(&format!("signal {}", signal.name()))?;
+        }
+        Ok(())
+    };
+    Answer::Later(Errand::Move, Box::new(work))
 }
 
 #[derive(Deserialize)]

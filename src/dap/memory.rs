@@ -9,10 +9,8 @@ use wavebreak_api::request::{Disassemble, ReadMemory, WriteMemory};
 use wavebreak_api::{Address, CodeAddress, CodeRange, Failure, Instruction, Space};
 
 use super::adapter::Adapter;
-use crate::protocol::hexadecimal;
+use crate::protocol::{check_length, hexadecimal, readable_blocks, rest_of_page};
 
-const LARGEST_READ: usize = 16 << 20;
-const PAGE: usize = 4096;
 const MOST_INSTRUCTIONS: usize = 100_000;
 
 #[derive(Deserialize)]
@@ -44,32 +42,51 @@ pub struct Read {
 }
 
 pub fn read(adapter: &mut Adapter, Read { location, count }: Read) -> Result<Json> {
-    ensure!(count <= LARGEST_READ, "{count} bytes are too many at once; the limit is {LARGEST_READ}.");
-    let (focus, address) = (adapter.session.selection.focus(), location.address()?);
-    let read = |address, length| adapter.session.engine.call(ReadMemory { focus, address, length });
-    let bytes = read(address, count)?;
+    let (count, address) = (check_length(count)?, location.address()?);
+    let blocks = readable_blocks(&adapter.session.engine, adapter.session.selection.focus(), address, count)?;
+    let mut blocks = blocks.into_iter().peekable();
+    let bytes = blocks.next_if(|block| block.offset == 0).map(|block| block.bytes).unwrap_or_default();
     // The editor skips so many, and asks again.
-    let mut pages =
-        (PAGE - address.offset as usize % PAGE..count).step_by(PAGE).filter(|&at| at > bytes.len());
-    let next_readable = pages.find(|&at| read(address.plus(at as u64), 1).is_ok_and(|it| !it.is_empty()));
-    let unreadable = Some(next_readable.unwrap_or(count) - bytes.len()).filter(|&rest| rest > 0);
-    Ok(
-        json!({ "address": format!("{:#x}", address.offset), "data": BASE64.encode(bytes), "unreadableBytes": unreadable }),
-    )
+    let unreadable = blocks.next().map_or(count, |block| block.offset) - bytes.len();
+    Ok(json!({
+        "address": format!("{:#x}", address.offset),
+        "data": BASE64.encode(bytes),
+        "unreadableBytes": (unreadable > 0).then_some(unreadable),
+    }))
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Write {
     #[serde(flatten)]
     location: Location,
     data: String,
+    allow_partial: Option<bool>,
 }
 
-pub fn write(adapter: &mut Adapter, Write { location, data }: Write) -> Result<Json> {
+/// Unless a part will do, it writes all or nothing.
+pub fn write(adapter: &mut Adapter, Write { location, data, allow_partial }: Write) -> Result<Json> {
     let bytes = BASE64.decode(data).context("The data is not base64")?;
-    let (focus, count) = (adapter.session.selection.focus().ok_or(Failure::NoProcess)?, bytes.len());
-    adapter.session.engine.call(WriteMemory { focus, address: location.address()?, bytes })?;
-    Ok(json!({ "bytesWritten": count }))
+    let (focus, start) = (adapter.session.selection.focus().ok_or(Failure::NoProcess)?, location.address()?);
+    let engine = &adapter.session.engine;
+    let write = |address, bytes: &[u8]| engine.call(WriteMemory { focus, address, bytes: bytes.into() });
+    let before = engine.call(ReadMemory { focus: Some(focus), address: start, length: bytes.len() })?;
+    let (is_whole, end) = (allow_partial != Some(true), start.plus(before.len() as u64));
+    ensure!(!is_whole || before.len() == bytes.len(), "Cannot access memory at address {end}");
+
+    // Only trying tells whether a page that can be read can also be written.
+    let mut written = 0;
+    while written < before.len() {
+        let address = start.plus(written as u64);
+        let page = &bytes[written..before.len().min(written + rest_of_page(address))];
+        match write(address, page) {
+            Ok(()) => written += page.len(),
+            Err(_) if !is_whole && written > 0 => break,
+            Err(failure) if written == 0 => return Err(failure.into()),
+            Err(failure) => return Err(write(start, &before[..written]).err().unwrap_or(failure).into()),
+        }
+    }
+    Ok(json!({ "offset": location.offset.unwrap_or(0), "bytesWritten": written }))
 }
 
 #[derive(Deserialize)]

@@ -5,7 +5,9 @@
 mod adapter;
 mod breakpoints;
 mod cancellation;
+mod client;
 mod console;
+mod frames;
 mod handles;
 mod launch;
 mod memory;

@@ -1,9 +1,14 @@
 //! Resuming and stepping, and the events that tell what the program does.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use wavebreak_api::{Event, Exit, Failure, Focus, FrameIndex, HitDetail, Motion, StepUnit, Stop, StopReason};
+use wavebreak_api::request::DescribeProcess;
+use wavebreak_api::{
+    Event, Exit, Failure, Focus, FrameIndex, HitDetail, Motion, ProcessId, StepUnit, Stop, StopReason,
+};
 
 use super::adapter::{Adapter, Answer, Errand};
 use super::launch::Stage;
@@ -82,10 +87,10 @@ impl Adapter {
         let thread =
             |reason, number| self.writer.event("thread", json!({ "reason": reason, "threadId": number }));
         match event {
-            Event::Started { pid, .. } => {
-                let program = self.session.selection.get().program;
-                let name = program.map(|program| program.path.display().to_string()).unwrap_or_default();
-                self.writer.event("process", json!({ "name": name, "systemProcessId": pid }));
+            &Event::Started { process, pid } => {
+                let name = self.program_of(process).unwrap_or_default();
+                self.writer
+                    .event("process", json!({ "name": name.to_string_lossy(), "systemProcessId": pid }));
             }
             Event::ThreadStarted { number, .. } => thread("started", number),
             Event::ThreadExited { number, .. } => thread("exited", number),
@@ -100,6 +105,12 @@ impl Adapter {
             }
             _ => {}
         }
+    }
+
+    /// During an attach, the interpreter may not know it yet.
+    fn program_of(&self, process: ProcessId) -> Option<PathBuf> {
+        let loaded = self.session.selection.get().program.map(|program| program.path.clone());
+        loaded.or_else(|| Some(self.session.engine.call(DescribeProcess { process }).ok()?.program))
     }
 
     pub fn announce_resumption(&mut self, is_expected: bool) {

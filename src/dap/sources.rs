@@ -25,7 +25,7 @@ impl Sources {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Source {
-    pub path: Option<PathBuf>,
+    pub path: Option<String>,
     source_reference: Option<usize>,
 }
 
@@ -33,7 +33,7 @@ impl Adapter {
     pub fn source(&mut self, file: &SourceFile) -> Json {
         let name = file.path.file_name().map(|name| name.to_string_lossy());
         if let Some(path) = source_path(&self.session.engine, file) {
-            return json!({ "name": name, "path": path.to_string_lossy() });
+            return json!({ "name": name, "path": self.client.its_path(&path) });
         }
         let served = &mut self.sources.0;
         if !served.contains(file) && self.session.engine.call(ReadSource { file: file.clone() }).is_ok() {
@@ -42,17 +42,18 @@ impl Adapter {
         match served.iter().position(|known| known == file) {
             Some(index) => json!({ "name": name, "sourceReference": index + 1 }),
             None => {
-                json!({ "name": name, "path": file.path.to_string_lossy(), "presentationHint": "deemphasize" })
+                json!({ "name": name, "path": self.client.its_path(&file.path), "presentationHint": "deemphasize" })
             }
         }
     }
 
-    /// The path by which the program knows an editor's file. It may have been built elsewhere, or through a link.
-    pub fn compiled_path(&self, source: &Source) -> Result<PathBuf> {
+    /// An editor's file as the program knows it. It may have been built elsewhere, or through a link.
+    pub fn compiled_file(&self, source: &Source) -> Result<SourceFile> {
         if let Some(reference @ 1..) = source.source_reference {
-            return Ok(self.sources.get(reference)?.path.clone());
+            return Ok(self.sources.get(reference)?.clone());
         }
         let path = source.path.as_ref().context("The source has neither a path nor a reference.")?;
+        let path = self.client.our_path(path)?;
         let is_same_file = |file: &SourceFile| {
             source_path(&self.session.engine, file)
                 .is_none_or(|found| found.canonicalize().ok() == path.canonicalize().ok())
@@ -60,7 +61,7 @@ impl Adapter {
         let parts: Vec<_> = path.iter().collect();
         let tails = (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
         let found = tails.filter_map(|tail| self.find_file(&tail)).find(is_same_file);
-        Ok(found.map_or_else(|| path.clone(), |file| file.path))
+        Ok(found.unwrap_or_else(|| SourceFile { name: path.to_string_lossy().into(), path }))
     }
 
     fn find_file(&self, tail: &Path) -> Option<SourceFile> {
@@ -72,11 +73,17 @@ impl Adapter {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Read {
+    source: Option<Source>,
+    /// For editors that predate `source`.
+    #[serde(default)]
     source_reference: usize,
 }
 
-pub fn read(adapter: &mut Adapter, Read { source_reference }: Read) -> Result<Json> {
-    let file = adapter.sources.get(source_reference)?.clone();
+pub fn read(adapter: &mut Adapter, Read { source, source_reference }: Read) -> Result<Json> {
+    let file = match source.filter(|_| source_reference == 0) {
+        Some(source) => adapter.compiled_file(&source)?,
+        None => adapter.sources.get(source_reference)?.clone(),
+    };
     Ok(json!({ "content": adapter.session.engine.call(ReadSource { file })?.lines.join("\n") + "\n" }))
 }
 

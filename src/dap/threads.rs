@@ -1,24 +1,19 @@
 //! What an editor takes for threads: the host's, the focus work-item, and one for each group of waves.
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use wavebreak_api::request::{ListTasks, SummariseWaves};
 use wavebreak_api::{
-    AlikeWaves, DispatchOutline, Focus, Frame, FrameKind, StackEnd, TaskDetail, TaskFilter, TaskNumber,
-    Window, WorkItem,
+    AlikeWaves, DispatchOutline, Focus, TaskDetail, TaskFilter, TaskNumber, Window, WorkItem,
 };
 
 use super::adapter::Adapter;
-use super::handles::Node;
 use crate::command::explain::wording;
 use crate::counting::counted;
 use crate::protocol::task_numbered;
 
 /// A group's id is this and the number of its first wave, which stands for it. The others have their own number.
 const GROUP: u32 = 1 << 30;
-/// For an editor that asks for all of a stack at once.
-const MOST_FRAMES: usize = 10_000;
 
 impl Adapter {
     pub fn thread_focus(&self, id: u32) -> Result<Focus> {
@@ -38,31 +33,6 @@ impl Adapter {
             None => format!("wave {} lane {lane}", focus.task.number()),
         };
         Some(json!({ "id": focus.task.number(), "name": format!("{}: {name}", task.name) }))
-    }
-
-    fn frame(&mut self, focus: Focus, frame: &Frame) -> Json {
-        let name = match (&frame.function, frame.kind) {
-            (_, FrameKind::Signal) => "<signal handler called>".into(),
-            (Some(function), _) => function.clone(),
-            (None, _) => frame.pc.to_string(),
-        };
-        json!({
-            "id": self.handles.frame(Focus { frame: frame.index, ..focus }),
-            "name": name,
-            "source": frame.source.as_ref().map(|source| self.source(&source.file)),
-            "line": frame.source.as_ref().map_or(0, |source| self.client.its_line(source.line)),
-            "column": frame.source.as_ref().map_or(0, |_| self.client.first_column()),
-            "instructionPointerReference": frame.pc.to_string(),
-            "presentationHint": frame.source.is_none().then_some("subtle"),
-        })
-    }
-
-    /// The frame that an id stands for or, without one, the selected frame.
-    pub fn frame_focus(&self, id: Option<usize>) -> Result<Option<Focus>> {
-        match id.map(|id| self.handles.get(id)).transpose()? {
-            Some(Node { focus, .. }) => Ok(*focus),
-            None => Ok(self.session.selection.focus()),
-        }
     }
 }
 
@@ -88,25 +58,4 @@ fn group_thread(dispatch: &DispatchOutline, group: &AlikeWaves) -> Option<Json> 
     let (count, state) = (counted(group.waves.count, "wave"), wording::state(group.state));
     let name = format!("{}: {count} {state}{place}", dispatch.kernel);
     Some(json!({ "id": GROUP | group.waves.waves().next()?.0, "name": name }))
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StackTrace {
-    thread_id: u32,
-    start_frame: Option<usize>,
-    levels: Option<usize>,
-}
-
-pub fn list_frames(adapter: &mut Adapter, request: StackTrace) -> Result<Json> {
-    let focus = adapter.thread_focus(request.thread_id)?;
-    let limit =
-        request.levels.filter(|&levels| levels > 0).map_or(MOST_FRAMES, |levels| levels.min(MOST_FRAMES));
-    let stack = adapter
-        .session
-        .viewpoint(Some(focus))
-        .stack(Window { first: request.start_frame.unwrap_or(0), limit })?;
-    let total = stack.frames.last().filter(|_| stack.end != StackEnd::More).map(|frame| frame.index.0 + 1);
-    let frames: Json = stack.frames.iter().map(|frame| adapter.frame(focus, frame)).collect();
-    Ok(json!({ "stackFrames": frames, "totalFrames": total }))
 }

@@ -14,7 +14,7 @@ use crate::protocol::Viewpoint;
 use crate::registers::{GROUPS, Reading, RegisterFile, group_name};
 
 const COORDINATES: [&str; 4] = ["threadIdx", "blockIdx", "blockDim", "gridDim"];
-/// An editor that does not ask for a page gets this many, and an entry that unfolds to the next.
+/// Of a value's children, an editor that asks for no page gets this many, and an entry that unfolds to the next.
 const PAGE: usize = 1000;
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -37,7 +37,7 @@ impl Adapter {
         let reference = if count == 0 { 0 } else { self.handles.add(viewpoint.focus, children()) };
         json!({
             text_field: value.text,
-            "type": value.type_name,
+            "type": self.client.takes_types().then_some(&value.type_name),
             "variablesReference": reference,
             "indexedVariables": (is_indexed(value) && count > 0).then_some(count.min(i32::MAX as u64)),
             "memoryReference": self.memory_reference(viewpoint, value),
@@ -47,6 +47,7 @@ impl Adapter {
     /// For a pointer, of what it points to.
     fn memory_reference(&self, viewpoint: &Viewpoint, value: &Value) -> Option<String> {
         let address = match value.shape {
+            _ if !self.client.takes_memory_references() => None,
             ValueShape::Pointer => {
                 viewpoint.evaluate(&format!("*({})", value.expression), Purpose::Observe).ok()?.address
             }
@@ -179,7 +180,8 @@ pub fn list(adapter: &mut Adapter, request: Variables) -> Result<Json> {
     let viewpoint = adapter.viewpoint_of(Some(request.variables_reference), request.format)?;
     let content = adapter.handles.get(request.variables_reference)?.content.clone();
     let count = request.count.filter(|&count| count > 0);
-    let window = Window { first: request.start.unwrap_or(0), limit: count.unwrap_or(PAGE) };
+    let unasked = if matches!(content, Content::Children { .. }) { PAGE } else { usize::MAX };
+    let window = Window { first: request.start.unwrap_or(0), limit: count.unwrap_or(unasked) };
     let are_indexed = matches!(&content, Content::Children { parent, first: 0 } if is_indexed(parent));
     let mut variables = match &content {
         _ if request.filter.is_some_and(|filter| (filter == "indexed") != are_indexed) => {
@@ -189,7 +191,8 @@ pub fn list(adapter: &mut Adapter, request: Variables) -> Result<Json> {
             let registers = adapter.registers(&viewpoint)?;
             let groups =
                 GROUPS.into_iter().filter(|&group| registers.iter().any(|register| register.group == group));
-            groups
+            window
+                .of(groups)
                 .map(|group| adapter.folder(&viewpoint, group_name(group), Content::Registers(group)))
                 .collect()
         }

@@ -13,6 +13,8 @@ use crate::text::clean;
 const LENGTH_HEADER: &str = "content-length:";
 /// Of a line that is no header, only so much of its end is kept: the next header may be there.
 const LONGEST_HEADER: usize = 1024;
+/// An error must have a number. Ours are told apart by their words.
+const ERROR_ID: u32 = 1;
 
 /// What a response repeats of its request. It is empty if that could not be read.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -129,6 +131,7 @@ impl Writer {
         self.event("output", json!({ "category": category, "output": text }));
     }
 
+    /// An editor shows the `error` of the body, and keeps `message` for itself.
     pub fn respond(&self, request: &Heading, result: Result<Json, String>) {
         let (success, message) = (result.is_ok(), result.as_ref().err().cloned());
         self.send(json!({
@@ -137,7 +140,7 @@ impl Writer {
             "command": request.command,
             "success": success,
             "message": message,
-            "body": result.unwrap_or_else(|_| json!({})),
+            "body": result.unwrap_or_else(|error| json!({ "error": { "id": ERROR_ID, "format": error } })),
         }));
     }
 

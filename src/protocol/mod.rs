@@ -1,5 +1,6 @@
 //! What GDB/MI and DAP have in common: a session that an editor drives, and its view of the program.
 
+mod memory;
 mod session;
 mod streams;
 mod viewpoint;
@@ -8,6 +9,7 @@ mod worker;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+pub use memory::{check_length, hexadecimal, readable_blocks, rest_of_page};
 pub use session::{Halt, Report, Session};
 pub use streams::{Diversion, Outlet, Sink, Source, reserve_standard_streams};
 pub use viewpoint::Viewpoint;
@@ -20,11 +22,6 @@ pub fn task_numbered(engine: &Engine, number: TaskNumber) -> Result<TaskInfo> {
     let filter = TaskFilter::Numbers(vec![(number, number)]);
     let mut found = engine.call(ListTasks { filter, window: Window::ALL, with_frames: false })?;
     found.tasks.pop().with_context(|| format!("Invalid thread id: {number}"))
-}
-
-/// Two digits for each byte.
-pub fn hexadecimal(bytes: &[u8], separator: &str) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(separator)
 }
 
 /// Where an editor can open a source file, if anywhere.

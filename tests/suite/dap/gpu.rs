@@ -118,6 +118,7 @@ fn a_hung_job_is_attached_to_and_left_running() {
     let read = |name| fs::read_to_string(directory.path().join(name)).unwrap();
     client.ask("attach", json!({ "processId": read("pid").trim() }));
     client.event("initialized");
+    assert_eq!(client.event("process")["name"], json!(program.path));
     client.ask("configurationDone", json!({}));
     assert_eq!(client.stop_after("pause", json!({ "threadId": 1 })).0["reason"], "pause");
     let group = gpu_threads(&mut client).pop().unwrap();

@@ -204,6 +204,9 @@ fn the_console_takes_commands_and_expressions_in_the_editors_frame() {
     assert_eq!(client.console(&frame, "n"), "1");
     assert_eq!(client.console(&frame, "square(3) + 1"), "10");
     assert_eq!(client.console(&caller, "info args"), "count = 4");
+    let completions =
+        client.ask("completions", json!({ "frameId": frame["id"], "text": "p resu", "column": 7 }));
+    assert_eq!(each(&completions["targets"], "label"), json!(["result"]));
     client.console(&caller, "up");
     assert_eq!(client.console(&caller, "output argc"), "2");
     client.console(&frame, "define twice\noutput 2 * $arg0\nend");
@@ -216,7 +219,7 @@ fn the_console_takes_commands_and_expressions_in_the_editors_frame() {
     );
     let completions =
         client.ask("completions", json!({ "text": "next\nbreak sum_o", "line": 2, "column": 12 }));
-    assert_eq!(completions["targets"], json!([{ "label": "sum_of_squares", "length": 5 }]));
+    assert_eq!(completions["targets"], json!([{ "label": "sum_of_squares", "start": 7, "length": 5 }]));
 
     // Only the last of a script's stops is shown, and starting afresh does not end the session.
     let (_, frame) =
@@ -232,16 +235,18 @@ fn an_endless_command_shows_progress_and_can_be_cancelled() {
     let (mut client, frame) = in_square(&mut debugger, &program);
     let endless = json!({ "expression": "while 1\nend", "context": "repl" });
     let (first, queued) = (client.send("evaluate", endless.clone()), client.send("evaluate", endless));
-    let progress =
-        client.claim(|message| message["body"]["title"] == "while 1\nend")["body"]["progressId"].take();
-    client.send("cancel", json!({ "requestId": queued }));
-    client.ask("cancel", json!({ "progressId": progress }));
+    let progress = client.claim(|message| message["body"]["requestId"] == first)["body"]["progressId"].take();
+    client.ask("cancel", json!({ "requestId": queued, "progressId": progress }));
     assert_eq!([first, queued].map(|request| text(&client.response(request)["message"])), ["cancelled"; 2]);
     client.claim(|message| message["event"] == "progressEnd" && message["body"]["progressId"] == progress);
 
-    client.console(&frame, "call (long)calloc(100, 1000000)\ngcore");
+    client.console(&frame, "call (long)calloc(100, 1000000)\ngcore\ngcore");
+    let mut next_core =
+        || client.claim(|message| message["body"]["title"] == "Writing the core")["body"].take();
+    let (one, other) = (next_core(), next_core());
+    assert_ne!(one["progressId"], other["progressId"]);
     client.claim(|message| {
-        message["event"] == "progressUpdate" && message["body"]["message"] == "Writing the core"
+        message["event"] == "progressUpdate" && message["body"]["progressId"] == other["progressId"]
     });
     assert_eq!(client.finish(), 0);
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod editors;
 mod gpu;
 mod host;
+mod options;
 
 use std::io::{BufRead, BufReader, PipeReader, Read};
 use std::process::Command;
@@ -47,11 +48,14 @@ impl Client {
     /// Up to where an editor sets its breakpoints. `request` is `launch` or `attach`.
     #[track_caller]
     fn open(debugger: &mut Debugger, request: &str, configuration: Json) -> Client {
+        let abilities = json!({ "supportsProgressReporting": true, "supportsInvalidatedEvent": true });
+        Client::open_with(abilities, debugger, request, configuration)
+    }
+
+    #[track_caller]
+    fn open_with(abilities: Json, debugger: &mut Debugger, request: &str, configuration: Json) -> Client {
         let mut client = Client::start(debugger);
-        client.ask(
-            "initialize",
-            json!({ "supportsProgressReporting": true, "supportsInvalidatedEvent": true }),
-        );
+        client.ask("initialize", abilities);
         client.ask(request, configuration);
         client.event("initialized");
         client
@@ -110,6 +114,7 @@ impl Client {
         let request = self.send(command, arguments);
         let response = self.response(request);
         assert_eq!(response["success"], false, "{}", self.peer.history);
+        assert_eq!(response["body"]["error"]["format"], response["message"]);
         text(&response["message"])
     }
 
