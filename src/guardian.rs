@@ -2,9 +2,9 @@
 //!
 //! The process that the user started forks at once. Its child is the debugger, and it only stands in
 //! for that: it passes signals on, and stops and ends as the debugger does. If the stand-in is killed,
-//! the debugger ends in good order, and if the debugger is killed or stopped, the stand-in restores the
-//! terminal. Before an attach the debugger also leaves the process group, which `kill -9 %1` and `timeout`
-//! aim at; the stand-in then lends it the terminal when it needs that.
+//! the debugger ends in good order. If the debugger is killed or stopped, the stand-in restores the terminal,
+//! and takes the breakpoints out of a job that it has left behind. Before an attach the debugger also leaves the
+//! process group, which `kill -9 %1` and `timeout` aim at; the stand-in then lends it the terminal when it needs that.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -25,6 +25,7 @@ use nix::unistd::{
     ForkResult, Pid, dup2_stdin, fork, getpgid, getpgrp, getsid, setpgid, tcgetpgrp, tcsetpgrp, write,
 };
 use wavebreak_api::Exit;
+use wavebreak_engine::rescue;
 
 use crate::terminal_modes;
 
@@ -49,6 +50,7 @@ impl Lifeline {
 pub fn split() -> Result<Lifeline> {
     let (lifeline, held_end) = io::pipe()?;
     let stand_in = Pid::this();
+    rescue::prepare()?;
     let heeded = SigSet::from_iter(HEEDED);
     let mask = heeded.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     // Inherited as ignored, it would hide the debugger's end.
@@ -172,6 +174,7 @@ impl StandIn {
                 process::exit(code)
             }
             Ok(WaitStatus::Signaled(_, signal, _)) => {
+                let _ = rescue::lift_traps();
                 // The line editor changes the modes and the screen one after the other.
                 if self.take_terminal_back().is_none() {
                     self.restore_screen();

@@ -11,13 +11,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, ppoll};
-use wavebreak_api::{Failure, Origin, Reply, Request};
+use wavebreak_api::{Failure, Reply, Request};
 
 use crate::bridge::Bridge;
 use crate::debugger::Debugger;
 use crate::handle::Config;
 use crate::host::{ChildSignal, mailbox};
 use crate::linger;
+use crate::rescue::Precautions;
 use crate::shared::Shared;
 
 const GLANCE_AT_PRINTER: Duration = Duration::from_millis(5);
@@ -29,6 +30,7 @@ pub enum Order {
 
 pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut children: ChildSignal) {
     let mut debugger = Debugger::new(Shared::new(config, Arc::clone(&bridge)));
+    let mut precautions = Precautions::default();
     loop {
         let order = match inbox.try_recv() {
             Ok(order) => Some(order),
@@ -37,7 +39,7 @@ pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut chi
                 let Ok(order) = inbox.recv_timeout(GLANCE_AT_PRINTER) else { continue };
                 Some(order)
             }
-            Err(TryRecvError::Empty) => wait(&debugger, inbox, &bridge, &mut children),
+            Err(TryRecvError::Empty) => wait(&debugger, inbox, &bridge, &mut children, &mut precautions),
         };
         match order {
             Some(Order::Serve { request, cancels, reply }) => {
@@ -73,6 +75,7 @@ fn wait(
     inbox: &Receiver<Order>,
     bridge: &Bridge,
     children: &mut ChildSignal,
+    precautions: &mut Precautions,
 ) -> Option<Order> {
     let deadline = debugger.deadline();
     let is_busy = deadline.is_some_and(|deadline| deadline <= Instant::now());
@@ -83,12 +86,7 @@ fn wait(
             children.hush();
         }
     } else if !children.unhush() {
-        // Nothing tidies up after a SIGKILL of the tracer, so a job that waits for the user holds no traps.
-        let waiting_job = debugger.process.as_ref().filter(|process| process.origin == Origin::Attached);
-        let memory = waiting_job.filter(|_| debugger.run.is_none()).map(|process| &*process.memory);
-        memory.inspect(|memory| memory.clear_host_traps(memory));
-        sleep(debugger, deadline, bridge, children);
-        memory.inspect(|memory| memory.restore_host_traps());
+        precautions.during(debugger, || sleep(debugger, deadline, bridge, children));
     }
     soon.flatten()
 }

@@ -31,6 +31,7 @@ mod plan;
 pub mod private_file;
 mod proc_status;
 mod process;
+pub mod rescue;
 mod run;
 mod run_time_builds;
 mod serve;

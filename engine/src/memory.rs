@@ -277,6 +277,13 @@ impl Memory {
         self.sites.borrow().get(&address.0).map(|site| site.owners.clone()).unwrap_or_default()
     }
 
+    /// Gives `describe` each trap's address, its bytes and the program's own. A jump needs no tracer, and is left out.
+    pub fn map_traps<T>(&self, describe: impl Fn(u64, &[u8], &[u8]) -> T) -> Vec<T> {
+        let sites = self.sites.borrow();
+        let traps = sites.iter().filter(|(_, site)| !matches!(site.trap, Trap::Jump(_)));
+        traps.map(|(&address, site)| describe(address, site.trap.bytes(), &site.original)).collect()
+    }
+
     pub fn has_site(&self, address: CodeAddress) -> bool {
         self.sites.borrow().contains_key(&address.0)
     }

@@ -98,20 +98,36 @@ fn a_job_that_waits_for_the_user_outlives_sigkill_of_the_tracer_itself() {
     let debugger = node.start([&[WAVEBREAK, "--batch", "-p", &job.pid.to_string()][..], &commands].concat());
     debugger.wait_for("waiting");
 
-    let tracer = tracer_of(job.pid).unwrap();
-    let is_idle_engine = |thread: fs::DirEntry| {
-        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
-        read("comm") == "engine\n" && read("syscall").starts_with(&format!("{} ", nix::libc::SYS_ppoll))
-    };
-    assert!(eventually(|| fs::read_dir(format!("/proc/{tracer}/task"))
-        .unwrap()
-        .flatten()
-        .any(is_idle_engine)));
-    kill(Pid::from_raw(tracer.parse().unwrap()), Signal::SIGKILL).unwrap();
+    kill(sleeping_tracer_of(job.pid), Signal::SIGKILL).unwrap();
     assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
     fs::write(node.directory().join("go"), "").unwrap();
     job.success();
     assert_ne!(fs::read_to_string(node.directory().join("result")).unwrap(), "0\n");
+}
+
+#[test]
+fn a_running_job_outlives_sigkill_of_the_tracer_itself() {
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let commands = format!("set track-objects off; break {}; echo going\\n; continue", job.place("result"));
+    let debugger = job.attach(&commands);
+    debugger.wait_for("going");
+    let is_moving =
+        || !fs::read_to_string(format!("/proc/{}/stat", job.process.pid)).unwrap().contains(") t ");
+    assert!(eventually(is_moving));
+    kill(sleeping_tracer_of(job.process.pid), Signal::SIGKILL).unwrap();
+    assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
+    job.finish();
+}
+
+fn sleeping_tracer_of(job: Pid) -> Pid {
+    let tracer = tracer_of(job).unwrap();
+    let is_idle_engine = |thread: fs::DirEntry| {
+        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+        read("comm") == "engine\n" && read("syscall").starts_with(&format!("{} ", nix::libc::SYS_ppoll))
+    };
+    let threads = || fs::read_dir(format!("/proc/{tracer}/task")).unwrap().flatten();
+    assert!(eventually(|| threads().any(is_idle_engine)));
+    Pid::from_raw(tracer.parse().unwrap())
 }
 
 #[test]
