@@ -11,6 +11,12 @@ pub struct Version {
 
 impl Version {
     pub(crate) const OLDEST_MINOR: u32 = 75;
+    pub const NEWEST_CHECKED_MINOR: u32 = 82;
+
+    /// Whether this crate has been compared with the release's header. A later one is taken on trust.
+    pub fn is_checked(self) -> bool {
+        (self.major, self.minor) <= (0, Version::NEWEST_CHECKED_MINOR)
+    }
 }
 
 impl fmt::Display for Version {

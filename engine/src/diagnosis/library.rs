@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use wavebreak_api::{Check, Finding, Severity};
-use wavebreak_dbgapi::{Library, LoadError};
+use wavebreak_dbgapi::{Library, LoadError, Version};
 
 use super::gpus::{self, Gpu};
 
@@ -12,9 +12,7 @@ use super::gpus::{self, Gpu};
 pub fn findings(path: Option<&Path>, gpus: &[Gpu]) -> (Finding, Vec<Finding>) {
     let library = Library::load(path);
     let own = match &library {
-        Ok(library) => {
-            Check::DebugLibrary.ok(format!("{} is version {}", library.path().display(), library.version()))
-        }
+        Ok(library) => of_version(library.path(), library.version()),
         Err(error) => of_error(error),
     };
     let is_known = |gpu: &Gpu| {
@@ -26,6 +24,17 @@ pub fn findings(path: Option<&Path>, gpus: &[Gpu]) -> (Finding, Vec<Finding>) {
             .is_none_or(|(library, machine)| library.architecture_of_elf(machine).is_ok())
     };
     (own, of_gpus(gpus, is_known))
+}
+
+fn of_version(path: &Path, version: Version) -> Finding {
+    let text = format!("{} is version {version}", path.display());
+    if version.is_checked() {
+        return Check::DebugLibrary.ok(text);
+    }
+    Check::DebugLibrary.warning(
+        format!("{text}, but this wavebreak was written for up to 0.{}", Version::NEWEST_CHECKED_MINOR),
+        "if GPU debugging goes wrong, update wavebreak, or give an older library with --dbgapi PATH",
+    )
 }
 
 /// The error's own line has the cause before a semicolon, and the way out after it.
@@ -85,6 +94,12 @@ fn of_gpu(gpu: &Gpu, count: usize, is_known: bool) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_library_that_is_newer_than_we_know_is_said_to_be() {
+        let severity = |minor| of_version(Path::new("lib"), Version { major: 0, minor, patch: 1 }).severity;
+        assert_eq!([82, 83].map(severity), [Severity::Ok, Severity::Warning]);
+    }
 
     #[test]
     fn a_gpu_that_cannot_be_debugged_blocks_only_when_there_is_no_other() {

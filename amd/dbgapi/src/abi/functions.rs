@@ -73,7 +73,7 @@ functions! {
     set_log_level @ [54]: extern "C" fn(LogLevel),
 
     get_architecture @ [54]: extern "C" fn(u32, &mut ArchitectureId) -> Status,
-    architecture_get_info @ [54]: GetInfo<ArchitectureId>,
+    architecture_get_info @ [54, 82]: GetInfo<ArchitectureId>,
     disassemble_instruction @ [54]: unsafe extern "C" fn(
         ArchitectureId, u64, &mut u64, *const u8, &mut Text, &mut Symbolizer, Symbolize,
     ) -> Status,
@@ -104,7 +104,7 @@ functions! {
     queue_packet_list @ [54]:
         extern "C" fn(QueueId, &mut u64, &mut u64, &mut usize, Option<&mut Allocation<u8>>) -> Status,
     process_dispatch_list @ [54]: ProcessList<DispatchId>,
-    dispatch_get_info @ [54]: GetInfo<DispatchId>,
+    dispatch_get_info @ [54, 82]: GetInfo<DispatchId>,
     process_workgroup_list @ [64]: ProcessList<WorkGroupId>,
     workgroup_get_info @ [64, 82]: GetInfo<WorkGroupId>,
 

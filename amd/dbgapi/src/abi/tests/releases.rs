@@ -14,11 +14,22 @@ use crate::abi::functions::VERSIONS;
 use crate::*;
 
 const WORKING_FUNCTIONS: &str = include_str!("stand_in.c");
-const CHANGED_OR_ADDED: &[(&str, &[u32])] = &[
+/// Those that `VERSIONS` leaves out, each with its first version.
+const FOUND_SEPARATELY: &[(&str, &[u32])] = &[
     ("get_version", &[54]),
-    ("address_dependency", &[64, 79]),
-    ("convert_address_space", &[62, 81]),
+    ("address_dependency", &[64]),
+    ("convert_address_space", &[62]),
     ("set_alu_exceptions_precision", &[77]),
+];
+/// The last release that a real library is tested with.
+const INSTALLED: u32 = 77;
+/// The functions that AMD's headers have given a new symbol version since, whatever we believe.
+const RENEWED: &[(u32, &[&str])] = &[
+    (78, &["read_memory", "write_memory"]),
+    (79, &["address_dependency"]),
+    (80, &["process_get_info"]),
+    (81, &["convert_address_space"]),
+    (82, &["dispatch_get_info", "workgroup_get_info", "wave_get_info"]),
 ];
 
 struct StandIn {
@@ -34,8 +45,10 @@ impl StandIn {
         static TURN: Mutex<()> = Mutex::new(());
         let mut source = WORKING_FUNCTIONS.to_owned();
         let mut exports = BTreeMap::<u32, String>::new();
-        for (name, versions) in VERSIONS.iter().chain(CHANGED_OR_ADDED) {
-            let Some(&known) = versions.iter().rfind(|&&version| version <= minor) else { continue };
+        for (name, versions) in VERSIONS.iter().chain(FOUND_SEPARATELY) {
+            let early = versions.iter().filter(|&&version| version <= INSTALLED);
+            let late = RENEWED.iter().filter(|(_, names)| names.contains(name)).map(|(version, _)| version);
+            let Some(&known) = early.chain(late).rfind(|&&version| version <= minor) else { continue };
             let version = if changed == Some(name) { minor } else { known };
             *exports.entry(version).or_default() += &format!("amd_dbgapi_{name}; ");
             if !source.contains(&format!("amd_dbgapi_{name}(")) {
@@ -93,6 +106,7 @@ fn every_release_is_called_with_its_own_signatures() {
     for minor in [75, 76, 77, 78, 79, 80, 81, 82, 99] {
         let stand_in = StandIn::build(minor, None);
         let process = stand_in.attach(|| Ok(()));
+        assert_eq!(process.library().version().is_checked(), minor != 99);
         let (lane, source, target) = (Viewpoint::Lane(WaveId(11), 5), AddressSpaceId(2), AddressSpaceId(6));
         assert_eq!(process.library().version(), Version { major: 0, minor, patch: 1 });
         assert_eq!(process.address_dependency(lane, source, 4), Ok(Dependency::Wave), "0.{minor}");
