@@ -13,7 +13,7 @@ use super::abi::{PageFault, exception};
 use super::call::Outcome;
 use super::process::Process;
 use crate::hardware::{self, Hardware};
-use crate::queue::Interrupt;
+use crate::queue::{Interrupt, Queue};
 use crate::supervisor::system;
 
 const LATEST_WAKE_UP_MICROSECONDS: u64 = 3000;
@@ -48,6 +48,11 @@ impl Notifier {
         self.wake_if_due();
     }
 
+    fn wake_at_once(&mut self) {
+        self.due = Some(Instant::now());
+        self.wake_if_due();
+    }
+
     pub fn wake_if_due(&mut self) {
         if self.due.take_if(|due| *due <= Instant::now()).is_some() {
             // A full pipe wakes the debugger just as well.
@@ -70,6 +75,9 @@ impl Process {
         for (queue, gpu, interrupt) in raised {
             match interrupt {
                 Interrupt::Event(id) => self.events.interrupt(id),
+                Interrupt::FlushCaches => {
+                    self.queues_mut().filter(|queue| queue.gpu == gpu).for_each(Queue::forget_code);
+                }
                 Interrupt::Complaint(message) => system::tell(self.pid, &message),
                 Interrupt::PageFault(fault) => {
                     self.gpus[gpu].page_fault.get_or_insert(describe(fault, gpu));
@@ -92,8 +100,11 @@ impl Process {
         let Some(debugging) = &mut self.debugging else { return false };
         *debugging.pending.entry(source).or_default() |= exceptions;
         let wanted = debugging.wanted & exceptions != 0;
-        if wanted {
-            debugging.notifier.wake();
+        match source {
+            _ if !wanted => {}
+            // This comes from the process's own call, and not by an interrupt.
+            Source::Process => debugging.notifier.wake_at_once(),
+            Source::Queue(_) | Source::Gpu(_) => debugging.notifier.wake(),
         }
         wanted
     }

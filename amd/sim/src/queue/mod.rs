@@ -33,6 +33,8 @@ pub enum Interrupt {
     Event(u32),
     Exceptions(u64),
     PageFault(Fault),
+    /// All queues of the GPU are to read their instructions afresh.
+    FlushCaches,
     /// A line for the user, about something that the simulator cannot do.
     Complaint(String),
 }
@@ -121,10 +123,12 @@ impl Queue {
         }
         let Some(packet) = self.next_packet()? else { return Ok(false) };
         match packet.work(&self.space)? {
-            Work::Waiting => Ok(false),
-            Work::Dispatch(packet) => self.start_dispatch(packet),
-            Work::Done => self.retire(packet.completion_signal(), hardware::gpu_clock()).map(|()| true),
+            Work::Waiting => return Ok(false),
+            Work::Dispatch(packet) => return self.start_dispatch(packet),
+            Work::FlushCaches => self.interrupts.push(Interrupt::FlushCaches),
+            Work::Done => {}
         }
+        self.retire(packet.completion_signal(), hardware::gpu_clock()).map(|()| true)
     }
 
     fn next_packet(&mut self) -> Result<Option<Packet>, Unmapped> {
@@ -167,7 +171,10 @@ impl Queue {
         };
         self.dispatch =
             Some(Dispatch::new(Launch::new(self.hardware, self.space.clone(), kernel, scratch, origin)));
-        self.forget_code();
+        // On hardware, code stays cached from one dispatch to the next.
+        if !self.hardware.unkind {
+            self.forget_code();
+        }
         Ok(true)
     }
 

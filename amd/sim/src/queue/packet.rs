@@ -15,7 +15,7 @@ const DISPATCH: u8 = 2;
 const BARRIER_AND: u8 = 3;
 const BARRIER_OR: u8 = 5;
 
-/// A buffer of PM4 commands. The runtime sends these to flush caches, which every dispatch here does anyway.
+/// A buffer of PM4 commands. The runtime sends these to flush caches, as when it has loaded code.
 const VENDOR_COMMANDS: u8 = 1;
 const VENDOR_BARRIER_VALUE: u8 = 2;
 
@@ -31,6 +31,7 @@ pub struct Packet([u64; 8]);
 pub enum Work {
     Waiting,
     Done,
+    FlushCaches,
     Dispatch(DispatchPacket),
 }
 
@@ -57,7 +58,7 @@ impl Packet {
             (DISPATCH, _) => return Ok(Work::Dispatch(bytemuck::cast(self.0))),
             (BARRIER_AND, _) => !self.dependencies_met(space)?.contains(&false),
             (BARRIER_OR, _) => self.dependencies_met(space)?.contains(&true),
-            (VENDOR, VENDOR_COMMANDS) => true,
+            (VENDOR, VENDOR_COMMANDS) => return Ok(Work::FlushCaches),
             (VENDOR, VENDOR_BARRIER_VALUE) => self.value_is_reached(space)?,
             (VENDOR, _) => return Err(Interrupt::Exceptions(exception::UNSUPPORTED_VENDOR_PACKET)),
             _ => return Err(Interrupt::Exceptions(exception::UNSUPPORTED_PACKET)),
