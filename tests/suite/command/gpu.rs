@@ -142,7 +142,7 @@ fn agents_queues_and_dispatches_have_rocgdbs_columns() {
             * 1  A  AMDGPU Agent (GPUID 4200) gfx90a  AMD Instinct MI210 32  256  0000:03:00.0
             +info dispatches
               Id  Target Id  Grid  Workgroup Fence  Kernel Function
-            * 1  AMDGPU Dispatch 1:2:1 (PKID 6) [256,1,1] [128,1,1] B|Aa|Ra saxpy(int, float, float const*, float*)
+            * 1  AMDGPU Dispatch 1:2:1 (PKID N) [256,1,1] [128,1,1] B|Aa|Ra saxpy(int, float, float const*, float*)
             +dispatch find sax
             Dispatch 1 has Kernel Function 'saxpy(int, float, float const*, float*)'
             +queue find QID.1

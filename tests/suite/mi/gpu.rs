@@ -37,13 +37,16 @@ fn agents_queues_and_dispatches_have_the_manuals_fields() {
     );
     // The host may or may not have queued its next packet.
     let transcript = replace(&transcript, r#"(read|write)="\d+""#, r#"$1="N""#);
+    // How many packets come before the kernel's, and whether copies get a queue, is the runtime's own affair.
+    let transcript = replace(&transcript, r#",\{id="1.3",agent-id[^}]*\}"#, "");
+    let transcript = replace(&transcript, r"PKID \d+", "PKID N");
     expect![[r#"
         -agent-info
         ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0"}],current-agent-id="1.1"
         -queue-info
         ^done,queues=[{id="1.1",agent-id="1.1",target-id="AMDGPU Queue 1:1 (QID 0)",type="HSA",read="N",write="N",size="4096",addr="ADDRESS"},{id="1.2",agent-id="1.1",target-id="AMDGPU Queue 1:2 (QID 1)",type="HSA",read="N",write="N",size="1048576",addr="ADDRESS"}],current-queue-id="1.2"
         -dispatch-info
-        ^done,dispatches=[{id="1.1",queue_id="1.2",target-id="AMDGPU Dispatch 1:2:1 (PKID 6)",grid="[256,1,1]",workgroup="[128,1,1]",fences=[{name="Barrier",abbrev="B"},{name="Acquire",value="agent",abbrev="Aa"},{name="Release",value="agent",abbrev="Ra"}],address-spaces=[{name="Shared",size="0"},{name="Private",size="1024"}],kernel-desc="ADDRESS",kernel-args="ADDRESS",completion="ADDRESS",kernel-function="ADDRESS",fence="B|Aa|Ra"}],current-dispatch-id="1.1"
+        ^done,dispatches=[{id="1.1",queue_id="1.2",target-id="AMDGPU Dispatch 1:2:1 (PKID N)",grid="[256,1,1]",workgroup="[128,1,1]",fences=[{name="Barrier",abbrev="B"},{name="Acquire",value="agent",abbrev="Aa"},{name="Release",value="agent",abbrev="Ra"}],address-spaces=[{name="Shared",size="0"},{name="Private",size="1024"}],kernel-desc="ADDRESS",kernel-args="ADDRESS",completion="ADDRESS",kernel-function="ADDRESS",fence="B|Aa|Ra"}],current-dispatch-id="1.1"
         -agent-info 1
         ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0"}]
         -agent-info 2.1

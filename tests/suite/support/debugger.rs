@@ -128,6 +128,7 @@ pub fn normalise(output: &str) -> String {
             (r"(?m)((?:reakpoint|Dprintf) \d+ at) 0x[0-9a-f]+", "$1 0xADDRESS"),
             (r"\b0x0{10}[0-9a-f]{6}( in | <)", "0xADDRESS$1"),
             (r"\b(LWP |process |memory://)\d+", "${1}PID"),
+            (r"\bPKID \d+", "PKID N"),
             (r"(?m)[ \t]+$", ""),
         ];
         rules.map(|(pattern, name)| (Regex::new(pattern).unwrap(), name)).into()
