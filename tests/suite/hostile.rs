@@ -23,6 +23,10 @@ const LOOKING: &str = "backtrace full; frame; list; info source; info sources; i
     info functions EVIL; info variables EVIL; info types EVIL; info symbol $pc; info line; info frame; info args; \
     disassemble /s; print text; printf \"%s\\n\", text; x/s text; info proc; info proc mappings; info inferiors; \
     info sharedlibrary; rbreak crash_; info breakpoints; complete break crash_; complete file ./; pwd; print nothing";
+const LOOKING_AT_WAVES: &str = "info dispatches; info dispatches -full; info threads; info lanes 0; waves; stacks; \
+    backtrace full; backtrace launch; info kernargs; disassemble; dispatch find crash; thread find crash; \
+    info functions EVIL; info breakpoints; multi-watch own; save view 1 view.csv; shell cat view.csv; \
+    save api-stats calls.csv; shell cat calls.csv; complete break crash_";
 
 struct Lair {
     home: TempDir,
@@ -32,14 +36,18 @@ struct Lair {
 
 impl Lair {
     fn new() -> Lair {
+        let flags = ["-g", "-Wl,-rpath,/proc/self/cwd:.:$ORIGIN", "-fdebug-prefix-map=/=/gone/"];
+        Lair::around(&Program::build("gcc", "hostile.c", &flags))
+    }
+
+    fn around(program: &Program) -> Lair {
         let home = tempfile::tempdir().unwrap();
         let name = format!("{ESCAPES} '$(touch ran)' `touch ran`");
         let directory = home.path().join(&name);
         fs::create_dir(&directory).unwrap();
         let lair = Lair { home, program: directory.join(name), directory };
 
-        let flags = ["-g", "-Wl,-rpath,/proc/self/cwd:.:$ORIGIN", "-fdebug-prefix-map=/=/gone/"];
-        let built = fs::read(Program::build("gcc", "hostile.c", &flags).path).unwrap();
+        let built = fs::read(&program.path).unwrap();
         assert_eq!(PLACEHOLDER.len(), ESCAPES.len());
         let placeholder = regex::bytes::Regex::new(PLACEHOLDER).unwrap();
         // A file that this process has open for writing could be busy in another test's child.
@@ -74,7 +82,11 @@ impl Lair {
 
     /// Runs wavebreak with these words, the program, and the commands that `; ` separates.
     fn wavebreak(&self, words: &[&str], commands: &str) -> Command {
-        let mut command = self.enter(with_rocm(WAVEBREAK));
+        self.wavebreak_by(with_rocm(WAVEBREAK), words, commands)
+    }
+
+    fn wavebreak_by(&self, launcher: Command, words: &[&str], commands: &str) -> Command {
+        let mut command = self.enter(launcher);
         command.args(words).arg(&self.program);
         command.args(commands.split_terminator("; ").flat_map(|line| ["-ex", line]));
         command
@@ -94,6 +106,11 @@ impl Lair {
     }
 }
 
+/// As text or as JSON.
+fn names_crash(output: &str) -> bool {
+    output.contains(&format!("crash_{SPELLED_OUT}")) || output.contains(r"crash_\u001b]")
+}
+
 #[test]
 fn its_names_and_text_are_spelled_out_in_every_output() {
     let lair = Lair::new();
@@ -106,10 +123,7 @@ fn its_names_and_text_are_spelled_out_in_every_output() {
         lair.output(&["report", "--json", "--"], ""),
     ] {
         lair.assert_harmless(&output);
-        assert!(
-            output.contains(&format!("crash_{SPELLED_OUT}")) || output.contains(r"crash_\u001b]"),
-            "{output}"
-        );
+        assert!(names_crash(&output), "{output}");
     }
     let missing = format!("{ESCAPES}-missing");
     for words in [
@@ -148,6 +162,42 @@ fn nor_do_they_act_on_a_terminal() {
         terminal.enter("echo the\\040end\\n");
         lair.assert_harmless(&terminal.wait_for_output("the end"));
     }
+}
+
+#[test]
+fn a_kernels_name_is_spelled_out_too() {
+    let gpu = Gpu::any();
+    let program = gpu.build("hostile.hip", "-O0");
+    let lair = Lair::around(&program);
+    let wavebreak =
+        |words: &[&str], commands: &str| lair.wavebreak_by(gpu.command(WAVEBREAK), words, commands);
+    let to_fault = format!(
+        "set api-stats on; set record-launches on; catch launch; tbreak hostile.hip:{}; run; continue; {LOOKING_AT_WAVES}; \
+         delete; continue; fault",
+        program.line("store")
+    );
+    for format in [&[][..], &["--json"]] {
+        let session = run(&mut wavebreak(&[&["--batch"], format].concat(), &to_fault)).output;
+        // The runtime's own last words go to the terminal as they are.
+        run(&mut wavebreak(&[&["report"], format, &["--output", "report", "--"]].concat(), ""));
+        for output in [session, fs::read_to_string(lair.directory.join("report")).unwrap()] {
+            lair.assert_harmless(&output);
+            assert!(output.contains("gfx") && names_crash(&output), "{output}");
+        }
+    }
+
+    let terminal = Terminal::start(&wavebreak(&["-nx"], "set record-launches on; run"), 200, 50);
+    terminal.wait_for("SIGSEGV");
+    for (layout, number) in ["gpu", "isa", "threads", "waves", "stacks", "fault", "launch"].iter().zip(1000..)
+    {
+        terminal.enter(&format!("layout {layout}"));
+        terminal.enter(&format!("print {number} * 2"));
+        terminal.wait_for(&format!("= {}", 2 * number));
+    }
+    terminal.enter("echo the\\040end\\n");
+    let output = terminal.wait_for_output("the end");
+    lair.assert_harmless(&output);
+    assert!(output.contains(r"\033]0;X"), "{output}");
 }
 
 #[test]
