@@ -3,15 +3,19 @@
 //   FAIL_AT        which of them returns a fatal status in place of running
 //   FAIL_BY        or else crashes, by `abort`, a `fault` or an `overflow` of the stack
 //   FAIL_FOREVER   every later call of any function does too
-//   ODD_GPU        the second GPU is of an architecture that the library has never heard of
+//   ODD_GPU        the second GPU is of an architecture that the library has never heard of, and is not precise
+//   NO_WATCHPOINTS other processes have taken all of the GPU's watchpoints
+//   WHOLE_READS    a read of the program's memory fails if it runs off a mapping within a page, as one of VRAM does
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <linux/kfd_ioctl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 
-enum { FATAL = -2, SLOTS = 80 };
+enum { FATAL = -2, SLOTS = 80, PAGE = 4096, LOWEST_MAPPING = 0x40000000 };
 typedef int Function(long, long, long, long, long, long, long, long);
 
 static struct {
@@ -70,6 +74,10 @@ int ioctl(int file, unsigned long request, ...) {
     va_start(rest, request);
     struct kfd_ioctl_dbg_trap_args *trap = va_arg(rest, void *);
     va_end(rest);
+    if (request == AMDKFD_IOC_DBG_TRAP) {
+        if (trap->op == KFD_IOC_DBG_TRAP_SET_FLAGS && trap->set_flags.flags && getenv("ODD_GPU")) return errno = EACCES, -1;
+        if (trap->op == KFD_IOC_DBG_TRAP_SET_NODE_ADDRESS_WATCH && getenv("NO_WATCHPOINTS")) return errno = ENOMEM, -1;
+    }
     int (*real)(int, unsigned long, void *) = dlsym(RTLD_NEXT, "ioctl");
     int result = real(file, request, trap);
     if (!result && request == AMDKFD_IOC_DBG_TRAP && trap->op == KFD_IOC_DBG_TRAP_GET_DEVICE_SNAPSHOT &&
@@ -78,4 +86,12 @@ int ioctl(int file, unsigned long request, ...) {
         ((struct kfd_dbg_device_info_entry *)second)->gfx_target_version = 990000;
     }
     return result;
+}
+
+ssize_t pread64(int file, void *bytes, size_t wanted, off64_t offset) {
+    ssize_t (*real)(int, void *, size_t, off64_t) = dlsym(RTLD_NEXT, "pread64");
+    ssize_t count = real(file, bytes, wanted, offset);
+    int is_cut_short = count > 0 && count < PAGE && (size_t)count < wanted;
+    if (is_cut_short && offset >= LOWEST_MAPPING && getenv("WHOLE_READS")) return errno = EIO, -1;
+    return count;
 }

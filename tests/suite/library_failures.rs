@@ -1,4 +1,4 @@
-//! AMD's debug library fails, or does not know a GPU: the program and host debugging go on.
+//! AMD's debug library fails, or does not know a GPU, or the driver refuses: the program and host debugging go on.
 
 use crate::support::debugger::{WAVEBREAK, assert_in_order};
 use crate::support::gpu::Gpu;
@@ -10,10 +10,14 @@ const ENDED: &str = "GPU debugging has ended for this run; host debugging goes o
 
 /// Debugs saxpy.hip, with one breakpoint in its kernel and one after it. `variables` are faulty_library.c's.
 fn session(gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> String {
-    let (program, go_between) =
-        (gpu.build("saxpy.hip", "-O0"), Program::build("gcc", "faulty_library.c", &["-shared", "-fPIC"]));
+    let program = gpu.build("saxpy.hip", "-O0");
     let breakpoints = ["call", "check"].map(|mark| format!("tbreak saxpy.hip:{}", program.line(mark)));
-    let commands = breakpoints.iter().map(String::as_str).chain(commands.split("; "));
+    session_on(&program, gpu, variables, flags, &format!("{}; {commands}", breakpoints.join("; ")))
+}
+
+fn session_on(program: &Program, gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> String {
+    let (go_between, commands) =
+        (Program::build("gcc", "faulty_library.c", &["-shared", "-fPIC"]), commands.split("; "));
     let mut debugger = gpu.command("env");
     debugger.arg(format!("LD_PRELOAD={}", go_between.path.display())).args(variables);
     debugger.args([WAVEBREAK, "-nx", "--batch"]).args(flags).arg(&program.path);
@@ -79,4 +83,80 @@ fn an_unsupported_gpu_beside_a_supported_one_gives_one_notice() {
     let notice = "The GPU at 0000:04:00.0 (AMD Instinct MI210) cannot be debugged";
     assert_in_order(&output, &[notice, "$1 = 2", " A ", " U ", RIGHT_RESULT, RIGHT_RESULT]);
     assert_eq!(output.matches("warning").count(), 1, "{output}");
+}
+
+#[test]
+fn beside_an_unsupported_gpu_only_the_host_is_watched_and_nothing_is_precise() {
+    let gpu = Gpu::kind("gfx90a").with(&["--gpus", "2"]);
+    let program = gpu.build("watch.hip", "-O0");
+    let commands = format!(
+        "set amdgpu precise-memory on; watch launches; tbreak {}; run; continue; watch own; continue; delete; continue",
+        program.line("own")
+    );
+    let output = session_on(&program, &gpu, &["ODD_GPU=1"], &[], &commands);
+    assert_in_order(
+        &output,
+        &[
+            "New value = -1",
+            "Not every watchpoint is in force on the GPU: AMD's debug library before 0.81",
+            "\"amdgpu precise-memory\" has no effect",
+            "Cannot watch that on the GPU",
+            "New value = 1",
+            "last=2127",
+        ],
+    );
+    assert!(!output.contains(ENDED), "{output}");
+}
+
+#[test]
+fn the_runtime_starts_although_the_gpu_has_no_watchpoint_left() {
+    let gpu = Gpu::kind("gfx90a");
+    let commands = "watch launches; run; continue; delete; continue";
+    let output = session_on(&gpu.build("watch.hip", "-O0"), &gpu, &["NO_WATCHPOINTS=1"], &[], commands);
+    assert_in_order(&output, &["all of the GPU's watchpoints are in use", "New value = 1", "last=2127"]);
+}
+
+fn runtimes() -> Program {
+    Program::build("g++", "runtimes.cpp", &["-g", "-lhsa-runtime64"])
+}
+
+#[test]
+fn a_runtime_that_ends_takes_its_code_with_it_and_the_next_one_gets_the_watchpoints() {
+    let (gpu, program) = (Gpu::kind("gfx90a"), runtimes());
+    let flags = ["--offload-arch=gfx90a", "--genco", "--no-gpu-bundle-output", "-g"];
+    let module = Program::build("hipcc", "wave_module.hip", &flags);
+    let commands = format!(
+        "watch rounds; break {}; run twice {}; info symbol put; continue; info symbol put; info queues; continue; \
+         info symbol put; continue; delete; continue",
+        program.line("ended"),
+        module.path.display()
+    );
+    let output = session_on(&program, &gpu, &[], &[], &commands);
+    let (loaded, gone) = ("put in section .text", "No symbol \"put\"");
+    assert_in_order(
+        &output,
+        &["New value = 1", loaded, gone, "No queues", "New value = 2", loaded, "exited normally"],
+    );
+    assert!(!output.contains("warning"), "{output}");
+}
+
+#[test]
+fn the_driver_is_not_asked_about_a_child_that_has_its_parents_memory() {
+    let variables = ["FAIL_FUNCTION=process_attach", "FAIL_AT=2"];
+    let commands = "set follow-fork-mode child; run vfork";
+    let output = session_on(&runtimes(), &Gpu::kind("gfx90a"), &variables, &[], commands);
+    assert_in_order(&output, &["is executing new program", "child\n", "exited normally"]);
+    assert!(!output.contains("warning"), "{output}");
+}
+
+#[test]
+fn memory_is_read_up_to_its_end_although_the_driver_refuses_a_longer_read() {
+    let program = runtimes();
+    let commands = format!(
+        "break {}; run hole; print *(char (*)[2000]) last_words; print/x (long) last_words + 8",
+        program.line("written")
+    );
+    let output = session_on(&program, &Gpu::kind("gfx90a"), &["WHOLE_READS=1"], &[], &commands);
+    let (_, hole) = output.trim_end().rsplit_once(" = ").expect(&output);
+    assert!(output.contains(&format!("Cannot access memory at address {hole}")), "{output}");
 }

@@ -102,6 +102,7 @@ pub struct Dispatch {
     pub kernel_arguments: u64,
     pub kernel_descriptor: u64,
     pub kernel_entry: u64,
+    /// 0 if there is none.
     pub completion_signal: u64,
 }
 
@@ -150,6 +151,10 @@ impl Process {
         })
     }
 
+    pub(crate) fn has_agent(&self, chosen: impl Fn(&Agent) -> bool) -> Result<bool> {
+        self.agents()?.into_iter().try_fold(false, |found, id| Ok(found || chosen(&self.agent(id)?)))
+    }
+
     pub fn queues(&self) -> Result<Vec<QueueId>> {
         self.library.process_list(self.id, |api| api.process_queue_list)
     }
@@ -183,6 +188,8 @@ impl Process {
 
     pub fn dispatch(&self, id: DispatchId) -> Result<Dispatch> {
         let library = &self.library;
+        let completion_signal =
+            none_if(Error::NotSupported, library.get(id, dispatch::KERNEL_COMPLETION_ADDRESS))?;
         Ok(Dispatch {
             id,
             queue: library.get(id, dispatch::QUEUE)?,
@@ -200,7 +207,7 @@ impl Process {
             kernel_arguments: library.get(id, dispatch::KERNEL_ARGUMENT_SEGMENT_ADDRESS)?,
             kernel_descriptor: library.get(id, dispatch::KERNEL_DESCRIPTOR_ADDRESS)?,
             kernel_entry: library.get(id, dispatch::KERNEL_CODE_ENTRY_ADDRESS)?,
-            completion_signal: library.get(id, dispatch::KERNEL_COMPLETION_ADDRESS)?,
+            completion_signal: completion_signal.unwrap_or(0),
         })
     }
 

@@ -48,6 +48,11 @@ macro_rules! errors {
             UnknownValue { of: &'static str, value: i64 },
             #[error("AMD's debug library was called from one of its own callbacks")]
             Reentered,
+            #[error(
+                "AMD's debug library before 0.81 cannot watch memory beside a GPU that it does not know; \
+                 give a newer one with --dbgapi PATH"
+            )]
+            UnknownAgent,
             $(#[error($message)] $name,)*
         }
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::abi::callbacks::{Attachment, Target};
 use crate::abi::query::{self, process};
 use crate::handle::ProcessId;
-use crate::{Client, Error, Library, Result};
+use crate::{AgentState, Client, Error, Library, Result};
 
 /// The release that brought precise arithmetic exceptions, and renumbered the process's queries.
 const PRECISE_ALU_MINOR: u32 = 77;
@@ -115,26 +115,37 @@ impl Process {
     }
 
     pub fn supports_precise_memory(&self) -> Result<bool> {
-        self.library.get(self.id, process::PRECISE_MEMORY_SUPPORTED)
+        Ok(self.library.get(self.id, process::PRECISE_MEMORY_SUPPORTED)?
+            && self.driver_may_grant_precision()?)
     }
 
     /// Fails with [`Error::NotSupported`] unless every agent can do it.
     pub fn set_memory_precision(&self, precision: Precision) -> Result<()> {
+        if precision == Precision::Precise && !self.supports_precise_memory()? {
+            return Err(Error::NotSupported);
+        }
         self.library.call(|api| (api.set_memory_precision)(self.id, precision))
     }
 
     pub fn supports_precise_alu_exceptions(&self) -> Result<bool> {
         Ok(self.library.version().minor >= PRECISE_ALU_MINOR
-            && self.library.get(self.id, process::PRECISE_ALU_EXCEPTIONS_SUPPORTED)?)
+            && self.library.get(self.id, process::PRECISE_ALU_EXCEPTIONS_SUPPORTED)?
+            && self.driver_may_grant_precision()?)
     }
 
     /// Fails with [`Error::NotSupported`] unless the library and every agent can do it.
     pub fn set_alu_exceptions_precision(&self, precision: Precision) -> Result<()> {
-        match (self.library.functions().set_alu_exceptions_precision, precision) {
-            (Some(set), _) => self.library.call(|_| set(self.id, precision)),
-            (None, Precision::None) => Ok(()),
-            (None, Precision::Precise) => Err(Error::NotSupported),
+        if precision == Precision::Precise && !self.supports_precise_alu_exceptions()? {
+            return Err(Error::NotSupported);
         }
+        let set = self.library.functions().set_alu_exceptions_precision;
+        set.map_or(Ok(()), |set| self.library.call(|_| set(self.id, precision)))
+    }
+
+    /// The library considers only the agents that it supports. The driver refuses unless all can be precise,
+    /// and the library takes that as fatal.
+    fn driver_may_grant_precision(&self) -> Result<bool> {
+        Ok(!self.has_agent(|agent| agent.state != AgentState::Supported)?)
     }
 
     /// Writes all of the GPU's state back to memory, for a core file. Waves and their creation

@@ -1,7 +1,10 @@
 //! The GPU's hardware watchpoints, which watch global memory.
 
 use crate::abi::query::{process, watchpoint};
-use crate::{Process, Result, WatchpointId};
+use crate::{Error, Process, Result, Version, WatchpointId};
+
+/// Earlier releases give a watchpoint even to an agent that has no architecture, and crash.
+const SKIPS_UNKNOWN_AGENTS: Version = Version { major: 0, minor: 81, patch: 0 };
 
 enumeration! {
     /// `Rmw` is an atomic read, modify and write.
@@ -42,6 +45,9 @@ impl Process {
 
     pub fn set_watchpoint(&self, address: u64, size: u64, kind: WatchpointKind) -> Result<Watchpoint> {
         let library = &self.library;
+        if library.version() < SKIPS_UNKNOWN_AGENTS && self.has_agent(|agent| agent.architecture.is_none())? {
+            return Err(Error::UnknownAgent);
+        }
         let id = library.answer(|api, id| (api.set_watchpoint)(self.id, address, size, kind, id))?;
         Ok(Watchpoint {
             id,

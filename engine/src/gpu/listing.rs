@@ -39,8 +39,10 @@ impl Gpu {
     }
 
     pub fn queues(&self) -> Result<Vec<QueueInfo>> {
-        let queues =
-            self.process.queues()?.into_iter().map(|id| Ok(describe_queue(&self.process.queue(id)?)));
+        let queues = self
+            .list(dbgapi::Process::queues)?
+            .into_iter()
+            .map(|id| Ok(describe_queue(&self.process.queue(id)?)));
         let mut queues = queues.collect::<Result<Vec<_>>>()?;
         queues.sort_by_key(|queue| queue.id);
         Ok(queues)
@@ -50,7 +52,7 @@ impl Gpu {
         self.hold()?;
         let describe = |id| Ok(describe_dispatch(&self.read_dispatch(id)?.dispatch, modules));
         let mut dispatches =
-            self.process.dispatches()?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
+            self.list(dbgapi::Process::dispatches)?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
         dispatches.sort_by_key(|dispatch| dispatch.id);
         Ok(dispatches)
     }

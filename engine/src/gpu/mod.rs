@@ -59,7 +59,8 @@ pub struct Gpu {
     watched: Vec<std::ops::Range<u64>>,
     watchpoints: Vec<dbgapi::Watchpoint>,
     tallies: FxHashMap<BreakpointId, launches::Tally>,
-    has_runtime: bool,
+    /// The last that the library has told of.
+    runtime: Option<RuntimeState>,
     precision: Precision,
     progress: Progress,
     creation: WaveCreation,
@@ -107,13 +108,23 @@ impl Gpu {
             watched: Vec::new(),
             watchpoints: Vec::new(),
             tallies: FxHashMap::default(),
-            has_runtime: false,
+            runtime: None,
             precision: Precision::default(),
             progress: Progress::Normal,
             creation: WaveCreation::Normal,
             has_run_without_new_waves: false,
             stirred: false,
         }
+    }
+
+    fn has_runtime(&self) -> bool {
+        self.runtime == Some(RuntimeState::LoadedSuccess)
+    }
+
+    /// Queues, dispatches or waves. The library keeps the queues of a runtime that has ended, and takes the
+    /// driver's refusal to suspend them as fatal.
+    fn list<T>(&self, list: fn(&dbgapi::Process) -> dbgapi::Result<Vec<T>>) -> Result<Vec<T>> {
+        Ok(if self.runtime == Some(RuntimeState::Unloaded) { Vec::new() } else { list(&self.process)? })
     }
 
     /// Readable when there may be events.
@@ -153,7 +164,7 @@ impl Gpu {
         self.process.clear_notifier();
         while let Some(event) = self.process.next_event()? {
             if let EventKind::Runtime(state) = event.kind {
-                self.has_runtime = state == RuntimeState::LoadedSuccess;
+                self.runtime = Some(state);
             }
             match event.kind {
                 // A runtime that ends takes its code objects with it, and does not tell of each.
@@ -219,7 +230,7 @@ impl Gpu {
     pub fn let_go(&mut self) -> Result<()> {
         if self.memory.take_new_gpu_site() {
             // A GPU's caches keep the old code until its queues are suspended, as they are for any listing.
-            self.process.dispatches()?;
+            self.list(dbgapi::Process::dispatches)?;
         }
         self.has_run_without_new_waves |= self.creation == WaveCreation::Stop;
         self.set_progress(Progress::Normal)

@@ -22,6 +22,11 @@ const SWITCHES: [Switch; 2] = [
 ];
 
 impl Switch {
+    /// With what `find` says of its register.
+    fn among<T>(find: impl Fn(&str) -> Option<T>) -> Option<(&'static Switch, T)> {
+        SWITCHES.iter().find_map(|switch| Some((switch, find(switch.register)?)))
+    }
+
     fn changed_bits(&self) -> u32 {
         self.traps_on_invalid | self.dx10_clamp
     }
@@ -87,8 +92,7 @@ impl Gpu {
 
     fn switch(&self, number: TaskNumber) -> Result<(&'static Switch, RegisterId)> {
         let registers = self.register_set(self.wave(number)?)?;
-        let find = |switch: &'static Switch| Some((switch, registers.named(switch.register)?));
-        SWITCHES.iter().find_map(find).context("This GPU's waves have no $mode.")
+        Switch::among(|name| registers.named(name)).context("This GPU's waves have no $mode.")
     }
 }
 
@@ -96,5 +100,20 @@ impl Drop for Gpu {
     fn drop(&mut self) {
         // It fails only when the process, or the debug library, has gone already.
         let _ = self.release_from_nan_traps();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Switch;
+
+    #[test]
+    fn mode_is_left_alone_where_there_is_trap_ctrl() {
+        let chosen = |names: &[&str]| {
+            let (switch, ()) = Switch::among(|name| names.contains(&name).then_some(())).unwrap();
+            (switch.register, switch.changed_bits())
+        };
+        assert_eq!(chosen(&["mode", "trapsts"]), ("mode", 0x1100));
+        assert_eq!(chosen(&["mode", "trap_ctrl"]), ("trap_ctrl", 1));
     }
 }

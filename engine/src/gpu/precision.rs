@@ -26,7 +26,7 @@ impl Gpu {
     /// Returns a warning for each wish that cannot be met. Until the runtime has started, none can.
     pub fn set_precision(&mut self, wanted: Precision) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        if !self.has_runtime {
+        if !self.has_runtime() {
             return Ok(warnings);
         }
         type Setter = fn(&dbgapi::Process, dbgapi::Precision) -> Result<(), Error>;

@@ -34,7 +34,7 @@ impl Gpu {
     /// Runs `work` with the state of every wave in the process's memory, and with the note for a core
     /// file if the runtime has started. All waves are stopped.
     pub fn frozen<T>(&mut self, work: impl FnOnce(Option<Vec<u8>>) -> Result<T>) -> Result<T> {
-        if !self.has_runtime {
+        if !self.has_runtime() {
             return work(None);
         }
         self.request_stop(|_| true)?;

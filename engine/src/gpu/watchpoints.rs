@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use wavebreak_dbgapi::WatchpointKind;
+use wavebreak_dbgapi::{Watchpoint, WatchpointKind};
 
 use super::Gpu;
 
@@ -17,30 +17,47 @@ impl Gpu {
         self.set_watchpoints()
     }
 
+    /// Call when the runtime has started.
+    pub fn restore_watchpoints(&mut self) -> Result<()> {
+        // The driver dropped those of an earlier runtime, unknown to the library, and would refuse to remove
+        // them. Once new ones have taken their places, the library no longer asks it to.
+        for dropped in self.watchpoints.clone() {
+            self.add_watchpoint(extent(&dropped))?;
+        }
+        self.set_watchpoints()
+    }
+
     /// The driver sets and removes watchpoints only while the runtime is up, and the library takes a
     /// refusal as fatal.
-    pub fn set_watchpoints(&mut self) -> Result<()> {
-        if !self.has_runtime {
+    fn set_watchpoints(&mut self) -> Result<()> {
+        if !self.has_runtime() {
             return Ok(());
         }
         std::mem::take(&mut self.watchpoints)
             .into_iter()
             .try_for_each(|set| self.process.remove_watchpoint(set.id))?;
-        for &Range { mut start, end } in &self.watched {
+        for Range { mut start, end } in self.watched.clone() {
             while start < end {
-                let covers = |set: &&wavebreak_dbgapi::Watchpoint| {
-                    (set.address..set.address + set.size).contains(&start)
-                };
-                match self.watchpoints.iter().find(covers) {
-                    Some(set) => start = set.address + set.size,
-                    None => self.watchpoints.push(self.process.set_watchpoint(
-                        start,
-                        end - start,
-                        WatchpointKind::StoreAndRmw,
-                    )?),
+                match self.watchpoints.iter().map(extent).find(|extent| extent.contains(&start)) {
+                    Some(covered) => start = covered.end,
+                    None => self.add_watchpoint(start..end)?,
                 }
             }
         }
         Ok(())
     }
+
+    /// It may cover only the start of `range`.
+    fn add_watchpoint(&mut self, Range { start, end }: Range<u64>) -> Result<()> {
+        self.watchpoints.push(self.process.set_watchpoint(
+            start,
+            end - start,
+            WatchpointKind::StoreAndRmw,
+        )?);
+        Ok(())
+    }
+}
+
+fn extent(watchpoint: &Watchpoint) -> Range<u64> {
+    watchpoint.address..watchpoint.address + watchpoint.size
 }

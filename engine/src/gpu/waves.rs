@@ -168,7 +168,7 @@ impl Gpu {
     /// Drops the waves that have ended, and numbers new ones in the order of their grid.
     pub fn refresh_waves(&mut self) -> Result<()> {
         self.hold()?;
-        let present: rustc_hash::FxHashSet<_> = self.process.waves()?.into_iter().collect();
+        let present: rustc_hash::FxHashSet<_> = self.list(dbgapi::Process::waves)?.into_iter().collect();
         self.waves.retain(|_, wave| present.contains(&wave.id));
         self.wave_numbers.retain(|id, _| present.contains(id));
         self.launches.retain(|_, launch| Rc::strong_count(launch) > 1);

@@ -124,6 +124,10 @@ impl Process {
     pub fn collect(&mut self, shared: &mut Shared) -> Result<()> {
         self.threads.collect()?;
         self.report_thread_changes(shared);
+        self.collect_announced_gpu_news(shared)
+    }
+
+    fn collect_announced_gpu_news(&mut self, shared: &mut Shared) -> Result<()> {
         let has_news = self.threads.exit.is_none() && self.gpu.as_ref().is_some_and(Gpu::is_notified);
         if has_news { self.collect_gpu_news(shared) } else { Ok(()) }
     }
@@ -138,8 +142,8 @@ impl Process {
                 News::RuntimeStarted(event) => {
                     self.code_object_list = None;
                     // All processes draw on a GPU's few watchpoints, and some GPUs have none.
-                    if let Err(error) = self.gpu()?.set_watchpoints() {
-                        shared.warn_once(format!("Not every watchpoint is in force on the GPU: {error:#}"));
+                    if let Err(error) = self.gpu()?.restore_watchpoints() {
+                        watchpoints::warn_of_unwatched_gpu(shared, &error);
                     }
                     let applied = self.apply_precision(shared).and(self.tell_of_unsupported_agents(shared));
                     self.gpu()?.acknowledge(event).and(applied)?;
@@ -162,6 +166,8 @@ impl Process {
 
     /// Stops every wave, without judging why any had stopped already.
     pub fn stop_waves(&mut self, shared: &mut Shared) -> Result<()> {
+        // The runtime may have just ended, and the driver then refuses what the library would ask of it.
+        self.collect_announced_gpu_news(shared)?;
         self.gpu.iter_mut().try_for_each(|gpu| gpu.request_stop(|_| true))?;
         self.forget();
         self.collect_gpu_news(shared)

@@ -19,12 +19,11 @@ impl Process {
         for fork in self.threads.unjudged_forks().chain(forked) {
             self.memory.clear_host_traps(&Memory::open(fork.child)?);
         }
+        self.stop_waves(shared)?;
         if let Some(gpu) = &mut self.gpu {
-            gpu.request_stop(|_| true)?;
             gpu.watch(&[])?;
+            gpu.detours.erase(&self.memory);
         }
-        self.collect_gpu_news(shared)?;
-        self.gpu.iter_mut().for_each(|gpu| gpu.detours.erase(&self.memory));
         self.memory.lift_owners(|owner| !matches!(owner, Owner::Loader | Owner::DebugLibrary(_)));
         self.threads.set_traps(Vec::new(), false)
     }

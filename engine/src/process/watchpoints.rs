@@ -2,10 +2,11 @@
 
 use anyhow::{Context as _, Result};
 use wavebreak_api::{Access, Catch, Event, Focus, FrameIndex, Origin, Trigger};
+use wavebreak_dbgapi::Error;
 use wavebreak_inspect::{Context, Session};
 
 use super::Process;
-use crate::breakpoint::{Breakpoints, Watch, WatchScope};
+use crate::breakpoint::{Watch, WatchScope};
 use crate::host::debug_registers;
 use crate::memory::Owner;
 use crate::shared::Shared;
@@ -13,10 +14,11 @@ use crate::taskless::Taskless;
 
 impl Process {
     /// Threads that run are stopped if anything changes; the run resumes them.
-    pub fn arm_hardware(&mut self, breakpoints: &Breakpoints) -> Result<()> {
+    pub fn arm_hardware(&mut self, shared: &mut Shared) -> Result<()> {
         if self.origin == Origin::Core {
             return Ok(());
         }
+        let breakpoints = &shared.breakpoints;
         let watches = || breakpoints.enabled().filter_map(|(_, entry)| entry.watch.as_ref());
         let on_host = watches().filter(|watch| watch.is_on_host());
         let slots = debug_registers::allocate(
@@ -27,7 +29,14 @@ impl Process {
             .set_traps(slots, breakpoints.enabled().any(|(_, entry)| is_syscall(&entry.spec.trigger)))?;
 
         let ranges: Vec<_> = watches().filter(|watch| watch.is_on_gpu()).flat_map(Watch::ranges).collect();
-        self.gpu.as_mut().map_or(Ok(()), |gpu| gpu.watch(&ranges)).context("Cannot watch that on the GPU")
+        let Some(Err(error)) = self.gpu.as_mut().map(|gpu| gpu.watch(&ranges)) else { return Ok(()) };
+        // A GPU that can watch nothing at all is no reason to leave the host unwatched.
+        let is_blind = matches!(error.downcast_ref(), Some(Error::UnknownAgent | Error::NotSupported));
+        if is_blind && watches().all(Watch::is_on_host) {
+            warn_of_unwatched_gpu(shared, &error);
+            return Ok(());
+        }
+        Err(error).context("Cannot watch that on the GPU")
     }
 
     /// Binds the watchpoints on globals anew, since their modules may have come, gone or moved.
@@ -44,7 +53,7 @@ impl Process {
                 watch.rebind(spec, &mut context);
             }
         }
-        if let Err(error) = self.arm_hardware(&shared.breakpoints) {
+        if let Err(error) = self.arm_hardware(shared) {
             shared.warn_once(format!("Not every watchpoint is in force: {error:#}"));
         }
     }
@@ -68,4 +77,8 @@ impl Process {
             }
         }
     }
+}
+
+pub(super) fn warn_of_unwatched_gpu(shared: &mut Shared, error: &anyhow::Error) {
+    shared.warn_once(format!("Not every watchpoint is in force on the GPU: {error:#}"));
 }

@@ -98,9 +98,10 @@ impl Runner<'_> {
     }
 
     fn stop_waves(&mut self) -> Result<()> {
-        let Some(gpu) = &mut self.process.gpu else { return Ok(()) };
-        gpu.request_stop(|_| true)?;
-        self.process.collect_gpu_news(self.shared)?;
+        if self.process.gpu.is_none() {
+            return Ok(());
+        }
+        self.process.stop_waves(self.shared)?;
         self.judge_waves()
     }
 
@@ -307,6 +308,6 @@ impl Runner<'_> {
                 self.shared.emit(Event::BreakpointDeleted(*id));
             }
         }
-        self.process.arm_hardware(&self.shared.breakpoints)
+        self.process.arm_hardware(self.shared)
     }
 }

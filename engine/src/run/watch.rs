@@ -25,7 +25,7 @@ impl Runner<'_> {
             hits.extend(self.test_watchpoint(id, task)?);
         }
         // A pointer on the way to a value may have changed.
-        if let Err(error) = self.process.arm_hardware(&self.shared.breakpoints) {
+        if let Err(error) = self.process.arm_hardware(self.shared) {
             self.shared.warn(format!("Not every watchpoint is in force: {error:#}"));
         }
         Ok(hits)

@@ -141,7 +141,7 @@ impl Debugger {
     }
 
     fn arm_hardware(&mut self) -> Result<()> {
-        self.process.as_mut().map_or(Ok(()), |process| process.arm_hardware(&self.shared.breakpoints))
+        self.process.as_mut().map_or(Ok(()), |process| process.arm_hardware(&mut self.shared))
     }
 
     fn arm_and_announce(&mut self, id: BreakpointId) -> Result<Breakpoint> {

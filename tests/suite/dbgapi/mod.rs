@@ -16,6 +16,7 @@ use crate::support::process::{run, with_rocm};
 const GFX90A: u32 = 0x3f;
 const GFX942: u32 = 0x4c;
 const GFX1100: u32 = 0x41;
+const GFX1200: u32 = 0x48;
 const ADDRESS: u64 = 0x1000;
 
 fn with_library(test: impl FnOnce(&Library)) {
@@ -68,6 +69,25 @@ fn architectures_are_found_by_their_elf_flags() {
             assert_eq!(breakpoint.kind, InstructionKind::Trap { code: 1 });
         }
         assert_eq!(library.architecture_of_elf(0), Err(Error::InvalidElfAmdgpuMachine));
+    });
+}
+
+/// What `catch nan` counts on. No simulated GPU is a gfx12.
+#[test]
+fn invalid_operations_trap_by_a_bit_of_mode_and_from_gfx12_on_by_one_of_trap_ctrl() {
+    with_library(|library| {
+        let declaration = |machine, name: &str| {
+            let ids = library.registers(library.architecture_of_elf(machine).unwrap()).unwrap();
+            let mut registers = ids.into_iter().map(|id| library.register(id).unwrap());
+            registers.find(|register| register.name == name).map(|register| register.type_name)
+        };
+        for machine in [GFX90A, GFX942, GFX1100] {
+            let mode = declaration(machine, "mode").unwrap();
+            assert!(mode.contains(" EXCP_EN.INVALID @12;") && mode.contains(" DX10_CLAMP @8;"), "{mode}");
+            assert_eq!(declaration(machine, "trap_ctrl"), None);
+        }
+        assert!(declaration(GFX1200, "trap_ctrl").unwrap().contains(" ALU_INVALID @0;"));
+        assert!(!declaration(GFX1200, "mode").unwrap().contains("INVALID"));
     });
 }
 

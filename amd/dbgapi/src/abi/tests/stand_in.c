@@ -30,6 +30,7 @@ int amd_dbgapi_process_attach(void *given, uint64_t *process) {
 int amd_dbgapi_process_get_info(uint64_t process, int query, size_t size, void *value) {
     struct { int endianness; size_t size; char *data; } *core_state = value;
     if (query == 1) return *(int *)value = 0;
+    if (query == 5 && MINOR >= 77) return *(int *)value = 1, 0;
     if (query != (MINOR < 77 ? 6 : 7) || size != sizeof *core_state) return INVALID_ARGUMENT;
     core_state->size = 4, core_state->data = strdup("core");
     return 0;

@@ -1,0 +1,65 @@
+// Uses the HSA runtime without HIP, which would never end it. The first argument says how.
+#include <fcntl.h>
+#include <hsa/hsa.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+int rounds;
+char *last_words;
+
+void check(hsa_status_t status) {
+    if (status != HSA_STATUS_SUCCESS) exit(2);
+}
+
+hsa_status_t note_gpu(hsa_agent_t agent, void *gpu) {
+    hsa_device_type_t type;
+    check(hsa_agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
+    if (type == HSA_DEVICE_TYPE_GPU) *(hsa_agent_t *)gpu = agent;
+    return HSA_STATUS_SUCCESS;
+}
+
+void load(const char *code_object) {
+    hsa_agent_t gpu;
+    hsa_code_object_reader_t reader;
+    hsa_executable_t executable;
+    check(hsa_iterate_agents(note_gpu, &gpu));
+    check(hsa_code_object_reader_create_from_file(open(code_object, O_RDONLY), &reader));
+    check(hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &executable));
+    check(hsa_executable_load_agent_code_object(executable, gpu, reader, nullptr, nullptr));
+    check(hsa_executable_freeze(executable, nullptr));
+}
+
+void start_twice(const char *code_object) {
+    while (rounds < 2) {
+        check(hsa_init());
+        load(code_object);
+        rounds++; // @loaded
+        check(hsa_shut_down());
+        printf("ended %d\n", rounds); // @ended
+    }
+}
+
+void spawn() {
+    check(hsa_init());
+    if (!vfork()) execl("/bin/echo", "echo", "child", nullptr);
+    wait(nullptr);
+}
+
+void write_before_a_hole() {
+    const size_t page = getpagesize();
+    char *pages = (char *)mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(pages + page, page);
+    last_words = strcpy(pages + page - sizeof "the end", "the end");
+} // @written
+
+int main(int, char **arguments) {
+    std::string mode = arguments[1];
+    if (mode == "twice") start_twice(arguments[2]);
+    if (mode == "vfork") spawn();
+    if (mode == "hole") write_before_a_hole();
+}
