@@ -193,7 +193,7 @@ impl Process {
 
     fn unload(&mut self, name: &str, bias: u64) {
         self.modules.retain(|loaded| {
-            let stays = loaded.name != name || loaded.bias != bias;
+            let stays = loaded.bias != bias || loaded.name != name;
             if !stays {
                 self.memory.abandon_sites(|address| loaded.contains(address));
                 self.detours.abandon(|address| loaded.contains(address));

@@ -33,18 +33,19 @@ impl LoadedModule {
 /// In the order of loading, so the program comes first.
 #[derive(Clone, Debug, Default)]
 pub struct ModuleMap {
-    modules: Vec<LoadedModule>,
+    /// Shared, since the map is cloned at each event and may hold thousands.
+    modules: Arc<Vec<LoadedModule>>,
     /// API functions that no symbol names, as `*GetProcAddress` has given them.
     pub(crate) given_entries: Arc<BTreeMap<CodeAddress, FunctionId>>,
 }
 
 impl ModuleMap {
     pub fn insert(&mut self, module: LoadedModule) {
-        self.modules.push(module);
+        Arc::make_mut(&mut self.modules).push(module);
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&LoadedModule) -> bool) {
-        for gone in self.modules.extract_if(.., |loaded| !keep(loaded)) {
+        for gone in Arc::make_mut(&mut self.modules).extract_if(.., |loaded| !keep(loaded)) {
             Arc::make_mut(&mut self.given_entries).retain(|&entry, _| !gone.contains(entry));
         }
     }
