@@ -71,4 +71,7 @@ fn a_process_in_the_same_memory_shares_the_breakpoints_until_it_is_alone() {
         &["Thread 2", "hit Breakpoint 1", "Thread 1", "hit Breakpoint 1", "exited normally"],
     );
     assert!(output.contains("outlived"), "{output}");
+
+    let output = piped().transcript("break tick; run lodge; kill");
+    assert!(output.contains("killed]") && !output.contains("outlived"), "{output}");
 }

@@ -307,11 +307,13 @@ impl Threads {
     }
 
     pub fn kill(&mut self) {
-        let unreleased: Vec<_> = self.unjudged_forks().map(|fork| fork.child).collect();
+        let mut unreleased: Vec<_> = self.unjudged_forks().map(|fork| fork.child).collect();
+        unreleased
+            .extend(self.take_lodgers().into_iter().flat_map(|lodgers| lodgers.table.into_keys().rev()));
         if !self.is_recorded && self.exit.is_none() && kill(self.pid, SIGKILL).is_ok() {
             self.await_exit();
         }
-        // Children that were forked but not yet let go would stay stopped for ever.
+        // Lodgers, and children that were forked but not yet let go, would stay stopped for ever.
         unreleased.into_iter().for_each(mailbox::kill_child);
         self.children.kill();
         self.exit = Some(Exit::Killed);
@@ -395,7 +397,8 @@ impl Threads {
         }
         thread.pace = None;
         thread.halt = halt;
-        if matches!(halt, None | Some(Halt::Signal(_) | Halt::Keyboard | Halt::Syscall { .. })) {
+        // The kernel is sure to look at the restart code only after these stops.
+        if matches!(halt, None | Some(Halt::Signal(_) | Halt::Keyboard)) {
             system_calls::restart_if_interrupted(tid)?;
         }
         thread.end_detour()
