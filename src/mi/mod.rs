@@ -3,18 +3,24 @@
 //! A command is an entry in one area's table. It makes fields of the engine's replies, or gives the
 //! interpreter a job.
 
+mod breakpoint_records;
 mod breakpoints;
 mod call;
 mod data;
 mod disassembly;
 mod environment;
+mod files;
 mod frames;
 mod gpu;
+mod groups;
 mod notices;
 mod record;
 mod registers;
 mod running;
 mod server;
+mod settings;
+mod stops;
+mod support;
 mod symbols;
 mod threads;
 mod variable_objects;
@@ -56,10 +62,14 @@ const AREAS: &[Commands] = &[
     data::COMMANDS,
     disassembly::COMMANDS,
     environment::COMMANDS,
+    files::COMMANDS,
     frames::COMMANDS,
     gpu::COMMANDS,
+    groups::COMMANDS,
     registers::COMMANDS,
     running::COMMANDS,
+    settings::COMMANDS,
+    support::COMMANDS,
     symbols::COMMANDS,
     threads::COMMANDS,
     variable_objects::COMMANDS,

@@ -1,11 +1,11 @@
-//! `-thread-`, `-lane-info` and `-list-thread-groups`, and what `--thread`, `--lane` and `--frame` select.
+//! `-thread-` and `-lane-info`, and what `--thread`, `--lane` and `--frame` select.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::{ListProcesses, ListTasks};
+use wavebreak_api::request::ListTasks;
 use wavebreak_api::{
-    Focus, FrameIndex, Lane, ProcessInfo, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
+    Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
 };
 
 use super::Handler::Answers;
@@ -15,7 +15,6 @@ use crate::protocol::task_numbered;
 
 pub const COMMANDS: Commands = &[
     ("lane-info", Answers(list_lanes)),
-    ("list-thread-groups", Answers(list_groups)),
     ("thread-info", Answers(list_threads)),
     ("thread-list-ids", Answers(list_ids)),
     ("thread-select", Answers(select)),
@@ -58,7 +57,7 @@ impl Server {
         Ok(Focus { lane: Some(lane), frame: FrameIndex(0), ..focus })
     }
 
-    fn threads(&self, filter: TaskFilter) -> Result<Fields> {
+    pub fn threads(&self, filter: TaskFilter) -> Result<Fields> {
         let tasks =
             self.session.engine.call(ListTasks { filter, window: Window::ALL, with_frames: true })?.tasks;
         // Thousands of waves share a few agents.
@@ -117,35 +116,6 @@ fn list_ids(server: &mut Server, _: Call) -> Result<Fields> {
         list.tasks.iter().fold(Fields::new(), |ids, task| ids.text("thread-id", task.focus.task.number()));
     let fields = Fields::new().tuple("thread-ids", ids).maybe("current-thread-id", server.current_thread());
     Ok(fields.text("number-of-threads", list.total))
-}
-
-fn list_groups(server: &mut Server, mut call: Call) -> Result<Fields> {
-    ensure!(!call.take_flag("--available"), "wavebreak does not list the machine's processes; ps does.");
-    let recurses = call.take_value("--recurse")?.is_some_and(|depth| depth != "0");
-    if call.operands() == [server.group_id()] {
-        return server.threads(TaskFilter::All);
-    }
-    if matches!(call.operands()[..], [only] if server.is_other_process(only)) {
-        return Ok(Fields::new().tuples("threads", []));
-    }
-    let group = |id: String| Fields::new().text("id", id).text("type", "process");
-    let describe = |process: &ProcessInfo| {
-        let id = format!("i{}", process.id);
-        let threads = if recurses && id == server.group_id() {
-            server.threads(TaskFilter::All)?
-        } else {
-            Fields::new()
-        };
-        Ok(group(id).text("pid", process.pid).text("executable", process.program.display()).and(threads))
-    };
-    let mut groups =
-        server.session.engine.call(ListProcesses {})?.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    if groups.is_empty() {
-        let program = server.session.selection.get().program;
-        groups
-            .push(group(server.group_id()).maybe("executable", program.as_ref().map(|it| it.path.display())));
-    }
-    Ok(Fields::new().tuples("groups", groups))
 }
 
 fn list_lanes(server: &mut Server, call: Call) -> Result<Fields> {
