@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use syscalls::x86_64::Sysno;
 use wavebreak_api::{
-    Access, BreakpointId, BreakpointSpec, Catch, Caught, ExceptionEvent, HitDetail, Signal, Trigger,
-    WatchSpec,
+    Access, BreakpointId, BreakpointSpec, Catch, Caught, ExceptionEvent, HitDetail, ModuleEvent, Signal,
+    Trigger, WatchSpec,
 };
 
 use super::arguments::{required, take_flag};
@@ -17,6 +17,7 @@ pub const AREA: Area =
 
 const WATCH_USAGE: &str = "[-l] EXPRESSION [thread N] [if CONDITION]";
 const EVENT_USAGE: &str = "[if CONDITION]";
+const MODULE_USAGE: &str = "[REGEX] [if CONDITION]";
 
 const COMMANDS: &[Command] = &[
     Command::new("watch", WATCH_USAGE, |interpreter, text| watch(interpreter, text, Access::Write))
@@ -43,6 +44,10 @@ const COMMANDS: &[Command] = &[
     Command::new("catch vfork", EVENT_USAGE, |interpreter, text| catch_plain(interpreter, text, Catch::Vfork)).help("Stop at a vfork."),
     Command::new("catch exec", EVENT_USAGE, |interpreter, text| catch_plain(interpreter, text, Catch::Exec))
         .help("Stop when the process has executed another program."),
+    Command::new("catch load", MODULE_USAGE, |interpreter, text| catch_modules(interpreter, text, ModuleEvent::Load))
+        .help("Stop when a library or a GPU code object is loaded whose name matches, or any."),
+    Command::new("catch unload", MODULE_USAGE, |interpreter, text| catch_modules(interpreter, text, ModuleEvent::Unload))
+        .help("Stop when a library or a GPU code object is unloaded whose name matches, or any."),
     Command::new("catch syscall", "[NAME|NUMBER]...", catch_syscalls).help("Stop before and after these system calls, or all."),
     Command::new("catch signal", "[SIGNAL]...|all", catch_signals)
         .help("Stop when a host thread gets one of these signals, or any but SIGINT and SIGTRAP."),
@@ -77,6 +82,12 @@ fn catch_once(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 
 pub fn catch_plain(interpreter: &mut Interpreter, text: &str, event: Catch) -> Result<()> {
     catch(interpreter, text, |rest| rest.is_empty().then_some(event).context("Junk at end of arguments."))
+}
+
+fn catch_modules(interpreter: &mut Interpreter, text: &str, event: ModuleEvent) -> Result<()> {
+    catch(interpreter, text, |pattern| {
+        Ok(Catch::Module(event, (!pattern.is_empty()).then(|| pattern.into())))
+    })
 }
 
 fn catch_syscalls(interpreter: &mut Interpreter, text: &str) -> Result<()> {
@@ -114,6 +125,7 @@ pub fn catch_arguments(catch: &Catch) -> String {
         Catch::Fork => "fork".into(),
         Catch::Vfork => "vfork".into(),
         Catch::Exec => "exec".into(),
+        Catch::Module(event, pattern) => listed(event.name(), pattern.iter().cloned().collect()),
         Catch::Nan(kernel) => listed("nan", kernel.iter().cloned().collect()),
         Catch::Launch(kernel) => listed("launch", kernel.iter().cloned().collect()),
     }
@@ -188,6 +200,7 @@ fn caught_text(caught: &Caught) -> String {
         Caught::Fork { child } => format!("forked process {child}"),
         Caught::Vfork { child } => format!("vforked process {child}"),
         Caught::Exec { program } => format!("exec'd {program}"),
+        Caught::Modules(event, names) => format!("{}ed {}", event.name(), names.join(", ")),
         Caught::Nan(_) => "NaN".into(),
         Caught::ApiError(error) => super::api_calls::failure_text(error),
         Caught::Launch => "launch".into(),

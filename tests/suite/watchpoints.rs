@@ -218,7 +218,7 @@ fn what_the_hardware_cannot_watch_is_refused_and_takes_no_number() {
 
 #[test]
 fn catchpoints_stop_at_their_events() {
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 7] = [
         (
             "catch throw; tcatch catch; run escapes; continue",
             &["Catchpoint 1 (exception thrown), ", "Temporary catchpoint 2 (exception caught), "],
@@ -227,6 +227,17 @@ fn catchpoints_stop_at_their_events() {
             "catch syscall write; run change; continue",
             &["(call to syscall write), ", "total=5\n", "(returned from syscall write), "],
         ),
+        (
+            "catch load libresolv; tcatch unload; run libraries; continue; continue; continue",
+            &[
+                "Catchpoint 1 (loaded /",
+                "Temporary catchpoint 2 (unloaded /",
+                "libresolv.so.2), ",
+                "Catchpoint 1 (loaded /",
+                "exited normally",
+            ],
+        ),
+        ("catch load (", &["Invalid regular expression: ("]),
         ("catch signal SIGUSR1; run signals; continue", &["Catchpoint 1 (signal SIGUSR1), ", "handled=1\n"]),
         (
             "catch vfork; run vfork; continue",

@@ -90,6 +90,8 @@ pub enum Catch {
     Nan(Option<String>),
     /// A call of this API has failed.
     ApiError(Api),
+    /// Of a library or a code object whose name matches this regular expression, or of any.
+    Module(ModuleEvent, Option<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +100,22 @@ pub enum ExceptionEvent {
     Throw,
     Rethrow,
     Catch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModuleEvent {
+    Load,
+    Unload,
+}
+
+impl ModuleEvent {
+    pub fn name(self) -> &'static str {
+        match self {
+            ModuleEvent::Load => "load",
+            ModuleEvent::Unload => "unload",
+        }
+    }
 }
 
 impl Catch {
@@ -139,14 +157,25 @@ pub enum HitDetail {
 #[serde(rename_all = "snake_case")]
 pub enum Caught {
     Exception(ExceptionEvent),
-    Syscall { number: u32, returned: bool },
+    Syscall {
+        number: u32,
+        returned: bool,
+    },
     Signal(Signal),
-    Fork { child: u32 },
-    Vfork { child: u32 },
-    Exec { program: String },
+    Fork {
+        child: u32,
+    },
+    Vfork {
+        child: u32,
+    },
+    Exec {
+        program: String,
+    },
     Launch,
     Nan(Box<crate::NanOrigin>),
     ApiError(ApiError),
+    /// With the names that match.
+    Modules(ModuleEvent, Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -60,6 +60,9 @@ impl Serve<SetBreakpoint> for Debugger {
                 Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))
             );
         }
+        if let Trigger::Catch(Catch::Module(_, Some(pattern))) = &entry.spec.trigger {
+            ensure!(regex::Regex::new(pattern).is_ok(), "Invalid regular expression: {pattern}");
+        }
         entry.check_capture(modules)?;
         if let Some(condition) = &entry.spec.condition {
             entry.check_condition(condition, modules)?;
