@@ -52,7 +52,11 @@ impl Watched {
     pub fn locals(&self, context: &Context) -> Vec<Option<SourceLine>> {
         let scope = context.scope();
         let declaration = |node: &Expression| {
-            let Expression::Symbol(Symbol::Variable(_, variable)) = node else { return None };
+            let named = match node {
+                Expression::Unary(UnaryOperator::AddressOf, operand) => operand,
+                _ => node,
+            };
+            let Expression::Symbol(Symbol::Variable(_, variable)) = named else { return None };
             let is_local = scope
                 .locals()
                 .any(|local| local.name == variable.name && local.declaration == variable.declaration);
