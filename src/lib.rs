@@ -77,7 +77,10 @@ fn debug(mut args: Args) -> Result<ExitCode> {
         }
         None => shutdown::start_engine(config)?,
     };
+    let has_prompt = args.interpreter == Protocol::Console && !args.batch;
+    let new_ui = has_prompt.then(|| mi::NewUi::take_from(&mut args.startup)).flatten();
     let status = match args.interpreter {
+        _ if let Some(new_ui) = new_ui => mi::run_beside_prompt(engine.clone(), &args.startup, &new_ui),
         Protocol::Dap => dap::run(engine.clone(), &args.startup),
         Protocol::Mi => mi::run(engine.clone(), &args.startup, mi::Version::Four),
         Protocol::Mi2 => mi::run(engine.clone(), &args.startup, mi::Version::Two),

@@ -23,6 +23,12 @@ pub struct Completions {
     pub candidates: Vec<String>,
 }
 
+impl Completions {
+    pub fn may_be_incomplete(&self) -> bool {
+        self.candidates.len() >= MOST_CANDIDATES
+    }
+}
+
 /// For use from any thread. It may wait for the engine.
 #[derive(Clone)]
 pub struct Completer {

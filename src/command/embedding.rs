@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::Result;
 use wavebreak_api::{Focus, Frame, LaunchSpec, Motion, PrintOptions, TaskInfo};
 
-use super::{Interpreter, Outcome, gdb_only, program, table};
+use super::{AREAS, Interpreter, Outcome, gdb_only, program, table};
 
 impl Interpreter {
     /// Does `work` as if it were one typed command, followed by those of a breakpoint that it hit.
@@ -33,6 +33,14 @@ impl Interpreter {
         self.interrupted.store(false, Ordering::SeqCst);
         let (text, result) = self.capture(line);
         result.map(|()| text.to_string())
+    }
+
+    /// Each setting that has been set since the last call, with the sentence that shows it.
+    pub fn take_changed_settings(&mut self) -> Vec<(&'static str, String)> {
+        let names = std::mem::take(&mut self.changed_settings);
+        let settings =
+            AREAS.iter().flat_map(|area| area.settings).filter(|setting| names.contains(setting.name));
+        settings.filter_map(|setting| Some((setting.name, (setting.show)(self).ok()?))).collect()
     }
 
     pub fn is_command(&self, line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Runs command lines against the engine, and prints what comes of them on a console.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
@@ -46,6 +46,8 @@ pub struct Interpreter {
     pub(super) catches_once: bool,
     /// An editor asked for the motion under way, and shows for itself where a step has led.
     pub(super) steps_quietly: bool,
+    /// What has followed `set` since an editor last asked.
+    pub(super) changed_settings: BTreeSet<&'static str>,
     /// What an empty line runs.
     repeat: Option<String>,
 
@@ -81,6 +83,7 @@ impl Interpreter {
             examining: Default::default(),
             catches_once: false,
             steps_quietly: false,
+            changed_settings: Default::default(),
             lanes: Default::default(),
             launch: Default::default(),
             listing: Default::default(),
@@ -185,6 +188,7 @@ impl Interpreter {
             Action::Show(setting) => (setting.show)(self).map(|sentence| self.say(sentence))?,
             Action::Prefix => help::list_sub_commands(self, command.name),
         }
+        self.changed_settings.extend(command.name.strip_prefix("set "));
         self.run_hook(&format!("hookpost-{}", command.name))
     }
 

@@ -44,6 +44,10 @@ const COMMANDS: &[Command] = &[
         .help("Send a command's output to a shell command.\n`-d` names a delimiter to use in place of `|`."),
     Command::new("add-auto-load-safe-path", "DIRECTORY", |_, _| Ok(()))
         .help("Accepted for the sake of gdb's init files: no script is ever loaded unasked."),
+    Command::new("new-ui", "mi|mi2|mi3|mi4 TERMINAL", |_, _| {
+        anyhow::bail!("\"new-ui\" works only at the start, once: wavebreak -ex \"new-ui mi TERMINAL\".")
+    })
+    .help("Speak GDB/MI on another terminal, and keep a plain prompt on this one.\nIt works only as an argument of `-ex`."),
     Command::new("quit", "[STATUS]", quit)
         .aliases(&["q", "exit"])
         .help("End the program, or detach from an attached one, and leave the debugger."),

@@ -16,6 +16,7 @@ use super::handles::Content;
 use super::memory::Location;
 use super::sources::Source;
 use crate::command::parse_place;
+use crate::protocol::printf_string;
 
 /// What an editor offers as exception breakpoints: an id, a label and the event.
 pub const EVENT_FILTERS: &[(&str, &str, Catch)] = &[
@@ -174,8 +175,7 @@ fn parse_hits(text: &str) -> Result<(u32, Option<u32>)> {
 
 /// `printf`'s arguments for a message with expressions in braces.
 fn as_printf(message: &str) -> String {
-    let literal =
-        |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n");
+    let literal = |text: &str| text.replace('%', "%%");
     let (mut format, mut arguments, mut rest) = (String::new(), String::new(), message);
     while let Some((before, (expression, after))) =
         rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
@@ -184,7 +184,7 @@ fn as_printf(message: &str) -> String {
         arguments += &format!(", ({expression})");
         rest = after;
     }
-    format!("\"{format}{}\\n\"{arguments}", literal(rest))
+    printf_string(&format!("{format}{}\n", literal(rest))) + &arguments
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,8 @@
 //! How a breakpoint is written, in results and in notices.
 
 use wavebreak_api::{
-    Access, Breakpoint, BreakpointId, BreakpointLocation, BreakpointSpec, PlaceSpec, Trigger, WatchSpec,
+    Access, Breakpoint, BreakpointId, BreakpointLocation, BreakpointSpec, Catch, PlaceSpec, Trigger,
+    WatchSpec,
 };
 
 use super::record::padded;
@@ -35,6 +36,12 @@ pub fn describe(server: &Server, breakpoint: &Breakpoint) -> Fields {
         Trigger::Catch(catch) => {
             let event = watchpoints::catch_arguments(catch);
             let (kind, what) = event.split_once(' ').unwrap_or((&event, &event));
+            let what = match catch {
+                Catch::Exception(_) => format!("exception {kind}"),
+                Catch::Module(_, None) => format!("{kind} of library"),
+                Catch::Module(_, Some(pattern)) => format!("{kind} of library matching {pattern}"),
+                _ => what.into(),
+            };
             let fields = Fields::new().text("what", what).text("catch-type", kind);
             ("catchpoint", fields.texts("thread-groups", [server.group_id()]), None)
         }
@@ -51,10 +58,11 @@ pub fn describe(server: &Server, breakpoint: &Breakpoint) -> Fields {
         .text("enabled", yes_no(spec.enabled))
         .and(whereabouts)
         .maybe("cond", spec.condition.as_ref())
-        .maybe("thread", spec.task)
+        .maybe("thread", spec.task.map(|number| server.id_of(number)))
         .maybe("work-item", spec.work_item)
         .text("times", hits)
         .maybe("ignore", Some(spec.ignore_count).filter(|&count| count > 0))
+        .maybe("enable", spec.stops_left)
         .and(script(spec, server.version))
         .maybe("original-location", original);
     with_locations(server, breakpoint, fields)

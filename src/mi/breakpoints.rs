@@ -1,10 +1,10 @@
 //! `-break-`, `-dprintf-insert` and `-catch-`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{ChangeBreakpoint, DeleteBreakpoint, ListBreakpoints, SetBreakpoint};
 use wavebreak_api::{
     Access, Api, Breakpoint, BreakpointChange, BreakpointId, BreakpointSpec, Catch, ExceptionEvent,
-    PlaceSpec, TaskNumber, Trigger, WatchSpec,
+    ModuleEvent, PlaceSpec, Purpose, TaskNumber, Trigger, WatchSpec,
 };
 
 use super::Handler::Answers;
@@ -12,6 +12,7 @@ use super::breakpoint_records::{describe, watchpoint};
 use super::call::number;
 use super::{Call, Commands, Fields, Server, Version};
 use crate::command::parse_place;
+use crate::protocol::printf_string;
 
 pub const COMMANDS: Commands = &[
     ("break-after", Answers(ignore)),
@@ -28,8 +29,10 @@ pub const COMMANDS: Commands = &[
     ("catch-clerr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::OpenCl)))),
     ("catch-glerr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::OpenGl)))),
     ("catch-hiperr", Answers(|server, call| catch(server, call, Catch::ApiError(Api::Hip)))),
+    ("catch-load", Answers(|server, call| catch_modules(server, call, ModuleEvent::Load))),
     ("catch-rethrow", Answers(|server, call| catch(server, call, Catch::Exception(ExceptionEvent::Rethrow)))),
     ("catch-throw", Answers(|server, call| catch(server, call, Catch::Exception(ExceptionEvent::Throw)))),
+    ("catch-unload", Answers(|server, call| catch_modules(server, call, ModuleEvent::Unload))),
     ("dprintf-insert", Answers(insert_printing)),
     ("fix-breakpoint-script-output", Answers(|server, _| upgrade(server, Version::Four))),
     ("fix-multi-location-breakpoint-output", Answers(|server, _| upgrade(server, Version::Three))),
@@ -63,6 +66,9 @@ impl Server {
             call.focus.filter(|_| !self.session.is_running() || matches!(spec.trigger, Trigger::Watch(_)));
         let breakpoint = self.session.engine.call(SetBreakpoint { focus, spec, allow_pending })?;
         self.announced.breakpoints.insert(breakpoint.id, breakpoint.clone());
+        // For the console's commands, which wait for a stop anyway.
+        let _ =
+            self.session.viewpoint(None).evaluate(&format!("$bpnum = {}", breakpoint.id), Purpose::Execute);
         Ok(breakpoint)
     }
 
@@ -72,13 +78,26 @@ impl Server {
         Ok(Fields::new())
     }
 
-    /// Those that the operands name or, without any, all.
-    fn breakpoint_numbers(&self, call: &Call) -> Vec<String> {
-        match call.operands() {
-            none if none.is_empty() => {
-                self.announced.breakpoints.keys().map(BreakpointId::to_string).collect()
-            }
-            operands => operands.into_iter().map(String::from).collect(),
+    /// Those that the operands name, singly or as `2-5`; without any, all.
+    fn breakpoint_numbers(&self, call: &Call) -> Result<Vec<String>> {
+        let known = || self.announced.breakpoints.keys();
+        let mut numbers = Vec::new();
+        for word in call.operands() {
+            let Some((first, last)) = word.split_once('-') else {
+                numbers.push(word.into());
+                continue;
+            };
+            let range = parse_id(first)?..=parse_id(last)?;
+            numbers.extend(known().filter(|id| range.contains(id)).map(BreakpointId::to_string));
+        }
+        Ok(if call.operands().is_empty() { known().map(BreakpointId::to_string).collect() } else { numbers })
+    }
+
+    /// That of `-p`. Before the program runs, it is taken on trust.
+    fn limiting_thread(&self, id: u64) -> Result<TaskNumber> {
+        match self.session.selection.get().process {
+            Some(_) => Ok(self.task_of(id)?.focus.task.number()),
+            None => self.number_of(id),
         }
     }
 }
@@ -93,51 +112,69 @@ fn upgrade(server: &mut Server, version: Version) -> Result<Fields> {
 }
 
 /// Takes the options that all kinds share; `trigger` makes sense of the rest.
-fn take_spec(call: &mut Call, trigger: impl FnOnce(&mut Call) -> Result<Trigger>) -> Result<BreakpointSpec> {
+fn take_spec(
+    server: &Server,
+    call: &mut Call,
+    trigger: impl FnOnce(&mut Call) -> Result<Trigger>,
+) -> Result<BreakpointSpec> {
     Ok(BreakpointSpec {
         condition: call.take_value("-c")?,
         ignore_count: call.take_number("-i")?.unwrap_or(0),
         // Eclipse writes "any thread" as 0.
-        task: call.take_number("-p")?.filter(|&thread| thread > 0).map(TaskNumber),
+        task: call
+            .take_number("-p")?
+            .filter(|&id| id > 0)
+            .map(|id| server.limiting_thread(id))
+            .transpose()?,
         temporary: call.take_flag("-t"),
         enabled: !call.take_flag("-d"),
         ..BreakpointSpec::new(trigger(call)?)
     })
 }
 
+/// Of one that is at a place. Also tells whether it may be left pending.
+fn take_placed_spec(server: &Server, call: &mut Call) -> Result<(BreakpointSpec, bool)> {
+    let mut allow_pending = false;
+    let spec = take_spec(server, call, |call| {
+        allow_pending = call.take_flag("-f");
+        take_place(server, call).map(Trigger::At)
+    })?;
+    Ok((spec, allow_pending))
+}
+
 /// `--source`, `--function` and `--line`, or else the first operand.
-fn take_place(server: &Server, call: &mut Call) -> Result<Trigger> {
+fn take_place(server: &Server, call: &mut Call) -> Result<PlaceSpec> {
+    call.refuse("-a", "it has no tracepoints; -dprintf-insert prints without stopping")?;
+    call.refuse("-g", "a breakpoint is for every process; leave it out")?;
+    call.refuse("--label", "it knows no labels; give the line")?;
     let file = call.take_value("--source")?;
     let (function, line) = (call.take_value("--function")?, call.take_value("--line")?);
     for without_effect in ["-h", "--qualified", "--force-condition", "--"] {
         call.words.retain(|word| word != without_effect);
     }
-    let text = match (file, line.or(function)) {
+    let text = match (file, function.or(line)) {
         (Some(file), Some(target)) => format!("'{file}':{target}"),
+        (Some(_), None) => bail!("--source needs --function or --line."),
         (None, Some(target)) => target,
-        (_, None) if call.words.is_empty() => String::new(),
-        (_, None) => call.words.remove(0),
+        (None, None) if call.words.is_empty() => String::new(),
+        (None, None) => call.words.remove(0),
     };
-    server.place(call, &text).map(Trigger::At)
+    server.place(call, &text)
 }
 
 fn insert(server: &mut Server, mut call: Call) -> Result<Fields> {
-    let allow_pending = call.take_flag("-f");
-    let spec = take_spec(&mut call, |call| take_place(server, call))?;
+    let (spec, allow_pending) = take_placed_spec(server, &mut call)?;
     call.exactly::<0>("[-t] [-f] [-d] [-c CONDITION] [-i COUNT] [-p THREAD] [PLACE]")?;
     let breakpoint = server.add(&call, spec, allow_pending)?;
     Ok(describe(server, &breakpoint))
 }
 
 fn insert_printing(server: &mut Server, mut call: Call) -> Result<Fields> {
-    let allow_pending = call.take_flag("-f");
-    let spec = take_spec(&mut call, |call| take_place(server, call))?;
+    let (spec, allow_pending) = take_placed_spec(server, &mut call)?;
     let [format, arguments @ ..] = &call.words[..] else {
         return call.misused("PLACE FORMAT [EXPRESSION...]");
     };
-    let format = format.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    let message =
-        arguments.iter().fold(format!("\"{format}\""), |message, argument| message + "," + argument);
+    let message = arguments.iter().fold(printf_string(format), |message, argument| message + "," + argument);
     let breakpoint = server.add(&call, BreakpointSpec { message: Some(message), ..spec }, allow_pending)?;
     Ok(describe(server, &breakpoint))
 }
@@ -155,8 +192,18 @@ fn watch(server: &mut Server, mut call: Call) -> Result<Fields> {
 }
 
 fn catch(server: &mut Server, mut call: Call, event: Catch) -> Result<Fields> {
-    let spec = take_spec(&mut call, |_| Ok(Trigger::Catch(event)))?;
+    let spec = take_spec(server, &mut call, |_| Ok(Trigger::Catch(event)))?;
+    call.refuse("-r", "it does not tell exceptions apart by their type")?;
     call.exactly::<0>("[-t] [-c CONDITION]")?;
+    let breakpoint = server.add(&call, spec, true)?;
+    Ok(describe(server, &breakpoint))
+}
+
+fn catch_modules(server: &mut Server, mut call: Call, event: ModuleEvent) -> Result<Fields> {
+    let spec = take_spec(server, &mut call, |call| {
+        let pattern = call.at_most_one("[-t] [-d] [REGEX]")?.filter(|pattern| !pattern.is_empty());
+        Ok(Trigger::Catch(Catch::Module(event, pattern.map(String::from))))
+    })?;
     let breakpoint = server.add(&call, spec, true)?;
     Ok(describe(server, &breakpoint))
 }
@@ -184,7 +231,7 @@ fn set_condition(server: &mut Server, mut call: Call) -> Result<Fields> {
 }
 
 fn delete(server: &mut Server, call: Call) -> Result<Fields> {
-    for word in server.breakpoint_numbers(&call) {
+    for word in server.breakpoint_numbers(&call)? {
         let id = parse_id(&word)?;
         server.session.engine.call(DeleteBreakpoint { id })?;
         server.announced.breakpoints.remove(&id);
@@ -193,7 +240,7 @@ fn delete(server: &mut Server, call: Call) -> Result<Fields> {
 }
 
 fn set_enabled(server: &mut Server, call: &Call, enabled: bool) -> Result<Fields> {
-    for word in server.breakpoint_numbers(call) {
+    for word in server.breakpoint_numbers(call)? {
         let Some((id, location)) = word.split_once('.') else {
             server.change(&word, BreakpointChange::Enabled(enabled))?;
             continue;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::Focus;
 
 /// One command, and the frame that it is about.
@@ -10,11 +10,12 @@ use wavebreak_api::Focus;
 pub struct Call {
     pub name: String,
     /// `--thread`, `--lane` and `--frame`.
-    pub thread: Option<u32>,
+    pub thread: Option<u64>,
     pub lane: Option<u8>,
     pub frame: Option<u32>,
-    /// `--thread-group`.
+    /// `--thread-group` and `--language`.
     pub group: Option<String>,
+    pub language: Option<String>,
     /// What those come to, with the selection for whichever are missing.
     pub focus: Option<Focus>,
     /// The rest, as it was written.
@@ -42,7 +43,7 @@ impl Call {
                 "--lane" => call.lane = Some(number(&value, "the --lane option")?),
                 "--frame" => call.frame = Some(number(&value, "the --frame option")?),
                 "--thread-group" => call.group = Some(value),
-                "--language" => {}
+                "--language" => call.language = Some(value),
                 _ => break,
             }
             rest = after_value;
@@ -78,6 +79,16 @@ impl Call {
 
     pub fn take_number<T: FromStr>(&mut self, option: &str) -> Result<Option<T>> {
         self.take_value(option)?.map(|value| number(&value, &format!("the {option} option"))).transpose()
+    }
+
+    /// Fails if `option` is there.
+    pub fn refuse(&self, option: &str, reason: &str) -> Result<()> {
+        ensure!(
+            self.position_of(option).is_none(),
+            "-{} takes no {option} in wavebreak: {reason}.",
+            self.name
+        );
+        Ok(())
     }
 
     /// What is left, without the `--` that ends the options.

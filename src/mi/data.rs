@@ -1,5 +1,7 @@
 //! `-data-` for expressions and memory.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::{Examine, ReadMemory, WriteMemory};
 use wavebreak_api::{Address, Failure, Purpose};
@@ -8,7 +10,7 @@ use super::Handler::Answers;
 use super::call::number;
 use super::record::padded;
 use super::{Call, Commands, Fields, Server};
-use crate::protocol::hexadecimal;
+use crate::protocol::{Block, check_length, hexadecimal, readable_blocks};
 
 pub const COMMANDS: Commands = &[
     ("data-evaluate-expression", Answers(evaluate)),
@@ -17,7 +19,6 @@ pub const COMMANDS: Commands = &[
     ("data-write-memory-bytes", Answers(write_bytes)),
 ];
 
-const LARGEST_TRANSFER: usize = 16 << 20;
 const LARGEST_TABLE: usize = 1 << 20;
 const UNREADABLE: &str = "Unable to read memory.";
 
@@ -27,31 +28,41 @@ fn evaluate(server: &mut Server, call: Call) -> Result<Fields> {
     Ok(Fields::new().text("value", value.text))
 }
 
-fn address(server: &Server, call: &Call, expression: &str, offset: Option<i64>) -> Result<Address> {
-    Ok(server.session.viewpoint(call.focus).address_of(expression)?.plus(offset.unwrap_or(0).cast_unsigned()))
+fn address(server: &Server, call: &Call, expression: &str, offset: i64) -> Result<Address> {
+    Ok(server.session.viewpoint(call.focus).address_of(expression)?.plus(offset.cast_unsigned()))
+}
+
+/// In decimal, or in hexadecimal after `0x`.
+fn literal<T: FromStr>(word: &str, what: &str) -> Result<T> {
+    let hexadecimal = word.split_once("0x").filter(|(sign, _)| matches!(*sign, "" | "-"));
+    let decimal = hexadecimal
+        .and_then(|(sign, digits)| Some(format!("{sign}{}", u64::from_str_radix(digits, 16).ok()?)));
+    number(decimal.as_deref().unwrap_or(word), what)
+}
+
+fn take_offset(call: &mut Call) -> Result<i64> {
+    call.take_value("-o")?.map_or(Ok(0), |offset| literal(&offset, "the -o option"))
 }
 
 fn parse_length(word: &str) -> Result<usize> {
-    let length = number(word, "the length")?;
-    ensure!(
-        length <= LARGEST_TRANSFER,
-        "{length} bytes are too many at once; the limit is {LARGEST_TRANSFER}."
-    );
-    Ok(length)
+    check_length(literal(word, "the length")?)
 }
 
 fn read_bytes(server: &mut Server, mut call: Call) -> Result<Fields> {
-    let offset = call.take_number("-o")?;
+    let offset = take_offset(&mut call)?;
     let [start, length] = call.exactly("[-o OFFSET] ADDRESS LENGTH")?;
-    let (address, length) = (address(server, &call, start, offset)?, parse_length(length)?);
-    let bytes = server.session.engine.call(ReadMemory { focus: call.focus, address, length })?;
-    ensure!(!bytes.is_empty(), UNREADABLE);
-    let block = Fields::new()
-        .text("begin", padded(address))
-        .text("offset", padded(Address::default()))
-        .text("end", padded(address.plus(bytes.len() as u64)))
-        .text("contents", hexadecimal(&bytes, ""));
-    Ok(Fields::new().tuples("memory", [block]))
+    let (start, length) = (address(server, &call, start, offset)?, parse_length(length)?);
+    let blocks = readable_blocks(&server.session.engine, call.focus, start, length)?;
+    ensure!(!blocks.is_empty(), UNREADABLE);
+    let describe = |Block { offset, bytes }| {
+        let begin = start.plus(offset as u64);
+        Fields::new()
+            .text("begin", padded(begin))
+            .text("offset", padded(Address::global(offset as u64)))
+            .text("end", padded(begin.plus(bytes.len() as u64)))
+            .text("contents", hexadecimal(&bytes, ""))
+    };
+    Ok(Fields::new().tuples("memory", blocks.into_iter().map(describe)))
 }
 
 fn write_bytes(server: &mut Server, call: Call) -> Result<Fields> {
@@ -63,7 +74,7 @@ fn write_bytes(server: &mut Server, call: Call) -> Result<Fields> {
     let byte = |index| u8::from_str_radix(digits.get(index..index + 2)?, 16).ok();
     let pattern: Option<Vec<_>> = (0..digits.len()).step_by(2).map(byte).collect();
     let pattern = pattern.context("The contents must be pairs of hexadecimal digits.")?;
-    let (focus, address) = (call.focus.ok_or(Failure::NoProcess)?, address(server, &call, start, None)?);
+    let (focus, address) = (call.focus.ok_or(Failure::NoProcess)?, address(server, &call, start, 0)?);
     let bytes = pattern.into_iter().cycle().take(length).collect();
     server.session.engine.call(WriteMemory { focus, address, bytes })?;
     Ok(Fields::new())
@@ -72,7 +83,7 @@ fn write_bytes(server: &mut Server, call: Call) -> Result<Fields> {
 /// The older command, whose answer is a table of words.
 fn read_table(server: &mut Server, mut call: Call) -> Result<Fields> {
     const USAGE: &str = "[-o OFFSET] ADDRESS FORMAT WORD-SIZE ROWS COLUMNS [CHARACTER]";
-    let offset = call.take_number("-o")?;
+    let offset = take_offset(&mut call)?;
     let [start, format, size, rows, columns, filler @ ..] = &call.operands()[..] else {
         return call.misused(USAGE);
     };

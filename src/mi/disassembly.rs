@@ -1,6 +1,6 @@
 //! `-data-disassemble`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use wavebreak_api::request::{Disassemble, FindLineCode};
 use wavebreak_api::{CodeAddress, CodeRange, Instruction, PlaceSpec};
 
@@ -18,7 +18,11 @@ fn disassemble(server: &mut Server, mut call: Call) -> Result<Fields> {
     let range = take_range(server, &mut call)?;
     let limit =
         call.take_number::<isize>("-n")?.and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX);
-    let opcodes = call.take_value("--opcodes")?.is_some_and(|kind| kind != "none");
+    let opcodes = match call.take_value("--opcodes")?.as_deref() {
+        None | Some("none") => false,
+        Some("bytes" | "display") => true,
+        Some(_) => bail!("The --opcodes option takes none, bytes or display."),
+    };
     let source = call.take_flag("--source");
     let (with_source, with_bytes) = match call.at_most_one(USAGE)? {
         None | Some("0") => (source, opcodes),

@@ -40,13 +40,18 @@ fn change_directory(_: &mut Server, call: Call) -> Result<Fields> {
     Ok(Fields::new())
 }
 
+/// An empty one only asks for the list; in a `PATH` it would mean the working directory.
+fn directories_in(call: &Call) -> impl Iterator<Item = &str> {
+    call.operands().into_iter().flat_map(|list| list.split(':')).filter(|directory| !directory.is_empty())
+}
+
 fn add_source_directories(server: &mut Server, mut call: Call) -> Result<Fields> {
     let mut settings = server.session.engine.call(GetSettings {})?;
     let directories = &mut settings.source_directories;
     if call.take_flag("-r") {
         directories.clear();
     }
-    let added = call.operands().into_iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?;
+    let added = directories_in(&call).map(path::absolute).collect::<Result<Vec<_>, _>>()?;
     directories.retain(|directory| !added.contains(directory));
     directories.splice(..0, added);
     let list: String = directories.iter().map(|directory| format!("{}:", directory.display())).collect();
@@ -56,9 +61,10 @@ fn add_source_directories(server: &mut Server, mut call: Call) -> Result<Fields>
 
 fn add_to_path(server: &mut Server, mut call: Call) -> Result<Fields> {
     let changes = &mut server.session.interpreter()?.launch_spec().environment;
-    let changed = changes.extract_if(.., |(name, _)| name == "PATH").last().filter(|_| !call.take_flag("-r"));
+    let resets = call.take_flag("-r");
+    let changed = changes.extract_if(.., |(name, _)| name == "PATH").last().filter(|_| !resets);
     let before = changed.map_or_else(|| env::var("PATH").ok(), |(_, value)| value);
-    let directories = call.operands().into_iter().filter(|word| *word != "-r").chain(before.as_deref());
+    let directories = directories_in(&call).chain(before.as_deref());
     let path = directories.collect::<Vec<_>>().join(":");
     changes.push(("PATH".into(), Some(path.clone())));
     Ok(Fields::new().text("path", path))

@@ -2,38 +2,52 @@
 
 use std::collections::btree_map::Entry;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::ListProcesses;
-use wavebreak_api::{Exit, ProcessId, ProcessInfo, TaskFilter};
+use wavebreak_api::{Exit, ProcessId, TaskFilter};
 
 use super::Handler::Answers;
 use super::{Call, Commands, Fields, Server};
 
 pub const COMMANDS: Commands = &[("list-thread-groups", Answers(list_groups))];
 
+/// One that the front end has heard of.
+#[derive(Default)]
+pub struct Group {
+    pid: Option<u32>,
+    /// Of its last process.
+    exit_code: Option<i32>,
+}
+
 impl Server {
+    /// That of the current process.
     pub fn group_id(&self) -> String {
-        format!("i{}", self.announced.process.0.max(1))
+        format!("i{}", self.announced.process)
     }
 
     pub fn announce_group(&mut self, process: ProcessId) {
         if let Entry::Vacant(entry) = self.announced.groups.entry(process) {
-            entry.insert(None);
+            entry.insert(Group::default());
             self.send("=thread-group-added", group_name(process));
         }
     }
 
     pub fn announce_group_start(&mut self, process: ProcessId, pid: u32) {
         self.announce_group(process);
-        if self.announced.groups.insert(process, Some(pid)) != Some(Some(pid)) {
+        let before = self.announced.groups.insert(process, Group { pid: Some(pid), exit_code: None });
+        if before.and_then(|group| group.pid) != Some(pid) {
             self.send("=thread-group-started", group_name(process).text("pid", pid));
         }
     }
 
     pub fn announce_group_end(&mut self, process: ProcessId, exit: Exit) {
-        if self.announced.groups.get_mut(&process).and_then(Option::take).is_some() {
-            let code = if let Exit::Code(code) = exit { Some(in_octal(code)) } else { None };
-            self.send("=thread-group-exited", group_name(process).maybe("exit-code", code));
+        if let Some(group) = self.announced.groups.get_mut(&process).filter(|group| group.pid.is_some()) {
+            let exit_code = if let Exit::Code(code) = exit { Some(code) } else { None };
+            *group = Group { pid: None, exit_code };
+            self.send(
+                "=thread-group-exited",
+                group_name(process).maybe("exit-code", exit_code.map(in_octal)),
+            );
         }
     }
 
@@ -51,42 +65,60 @@ impl Server {
         listed.iter().for_each(|process| self.announce_group_start(process.id, process.pid));
     }
 
-    /// Whether `group` has a process, but not the current one.
-    pub fn is_other_process(&self, group: &str) -> bool {
-        let mut live = self.announced.groups.iter().filter_map(|(id, pid)| Some((id, (*pid)?)));
-        live.any(|(&id, pid)| {
-            id != self.announced.process && [format!("i{id}"), pid.to_string()].contains(&group.into())
-        })
+    /// By its id, or by its process's pid.
+    pub fn group_named(&self, name: &str) -> Result<ProcessId> {
+        let is_meant = |(id, group): &(&ProcessId, &Group)| {
+            name == format!("i{id}") || group.pid.is_some_and(|pid| name == pid.to_string())
+        };
+        let found = self.announced.groups.iter().find(is_meant);
+        found.map(|(&id, _)| id).with_context(|| format!("There is no thread group \"{name}\"."))
+    }
+
+    /// Only the current process can be read, moved or let go, and must not be in another's place.
+    pub fn ensure_current(&self, process: ProcessId) -> Result<()> {
+        let is_live = self.announced.groups.get(&process).is_some_and(|group| group.pid.is_some());
+        ensure!(
+            !is_live || process == self.announced.process,
+            "i{process} is not the current process; select it first, with \"inferior\"."
+        );
+        Ok(())
+    }
+
+    fn threads_in(&self, process: ProcessId) -> Result<Fields> {
+        match process == self.announced.process {
+            true => self.threads(TaskFilter::All),
+            false => Ok(Fields::new().tuples("threads", [])),
+        }
     }
 }
 
 fn list_groups(server: &mut Server, mut call: Call) -> Result<Fields> {
-    ensure!(!call.take_flag("--available"), "wavebreak does not list the machine's processes; ps does.");
+    call.refuse("--available", "it does not list the machine's processes; ps does")?;
     let recurses = call.take_value("--recurse")?.is_some_and(|depth| depth != "0");
-    if call.operands() == [server.group_id()] {
-        return server.threads(TaskFilter::All);
-    }
-    if matches!(call.operands()[..], [only] if server.is_other_process(only)) {
-        return Ok(Fields::new().tuples("threads", []));
-    }
-    let group = |id: String| Fields::new().text("id", id).text("type", "process");
-    let describe = |process: &ProcessInfo| {
-        let id = format!("i{}", process.id);
-        let threads = if recurses && id == server.group_id() {
-            server.threads(TaskFilter::All)?
-        } else {
-            Fields::new()
-        };
-        Ok(group(id).text("pid", process.pid).text("executable", process.program.display()).and(threads))
+    server.catch_up_on_groups();
+    let named =
+        call.operands().into_iter().map(|name| server.group_named(name)).collect::<Result<Vec<_>>>()?;
+    let live = server.session.engine.call(ListProcesses {})?;
+    let wanted = match named[..] {
+        [only] => return server.threads_in(only),
+        [] if live.is_empty() => vec![server.announced.process],
+        [] => live.iter().map(|process| process.id).collect(),
+        _ => named,
     };
-    let mut groups =
-        server.session.engine.call(ListProcesses {})?.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    if groups.is_empty() {
-        let program = server.session.selection.get().program;
-        groups
-            .push(group(server.group_id()).maybe("executable", program.as_ref().map(|it| it.path.display())));
-    }
-    Ok(Fields::new().tuples("groups", groups))
+    let loaded = server.session.selection.get().program;
+    let describe = |id: ProcessId| {
+        let process = live.iter().find(|process| process.id == id);
+        let program =
+            process.map(|process| &process.program).or(loaded.as_ref().map(|program| &program.path));
+        let exit_code = server.announced.groups.get(&id).and_then(|group| group.exit_code);
+        Ok(group_name(id)
+            .text("type", "process")
+            .maybe("pid", process.map(|process| process.pid))
+            .maybe("exit-code", exit_code.map(in_octal))
+            .maybe("executable", program.map(|path| path.display()))
+            .and(if recurses { server.threads_in(id)? } else { Fields::new() }))
+    };
+    Ok(Fields::new().tuples("groups", wanted.into_iter().map(describe).collect::<Result<Vec<_>>>()?))
 }
 
 fn group_name(process: ProcessId) -> Fields {

@@ -6,6 +6,7 @@
 mod breakpoint_records;
 mod breakpoints;
 mod call;
+mod context;
 mod data;
 mod disassembly;
 mod environment;
@@ -13,6 +14,7 @@ mod files;
 mod frames;
 mod gpu;
 mod groups;
+mod new_ui;
 mod notices;
 mod record;
 mod registers;
@@ -22,11 +24,13 @@ mod settings;
 mod stops;
 mod support;
 mod symbols;
+mod thread_ids;
 mod threads;
 mod variable_objects;
 
 use anyhow::Result;
-pub use server::{Server, run};
+pub use new_ui::NewUi;
+pub use server::{Server, run, run_beside_prompt};
 
 use self::call::Call;
 use self::record::Fields;

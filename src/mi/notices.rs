@@ -8,7 +8,9 @@ use wavebreak_api::{
     Address, Breakpoint, BreakpointId, Event, Focus, ModuleInfo, ProcessId, Space, Task, TaskFilter, Window,
 };
 
+use super::groups::Group;
 use super::record::{Fields, padded};
+use super::thread_ids::thread_id;
 use super::{Server, breakpoint_records, threads};
 use crate::protocol::task_numbered;
 
@@ -22,8 +24,8 @@ pub struct Announced {
     /// Every host thread, but of the waves only those that have had the focus.
     tasks: BTreeSet<Task>,
     pub process: ProcessId,
-    /// Each thread group that has been added, with its process's pid while it has one.
-    pub groups: BTreeMap<ProcessId, Option<u32>>,
+    /// Each thread group that has been added.
+    pub groups: BTreeMap<ProcessId, Group>,
     /// The selection when a console command began, until a stop tells of a new one.
     pub selection: Option<Focus>,
     /// The motion under way is to a place, which has a reason of its own.
@@ -73,11 +75,12 @@ impl Server {
     }
 
     pub fn library(&self, module: &ModuleInfo) -> Fields {
+        library_names(module).text("symbols-loaded", u8::from(module.has_debug_info)).and(self.extent(module))
+    }
+
+    fn extent(&self, module: &ModuleInfo) -> Fields {
         let range = Fields::new().text("from", padded(module.text_start)).text("to", padded(module.text_end));
-        library_names(module)
-            .text("symbols-loaded", u8::from(module.has_debug_info))
-            .text("thread-group", self.group_id())
-            .tuples("ranges", [range])
+        Fields::new().text("thread-group", self.group_id()).tuples("ranges", [range])
     }
 
     /// With GPU code objects, and without the program itself.
@@ -108,12 +111,12 @@ impl Server {
     }
 
     fn task_ids(&self, task: Task) -> Fields {
-        Fields::new().text("id", task.number()).text("group-id", self.group_id())
+        Fields::new().text("id", self.id_of(task.number())).text("group-id", self.group_id())
     }
 
     /// Names whoever shares the memory: a lane, a wave or the process.
     fn announce_assignment(&self, focus: Focus, address: Address, length: u64) {
-        let wave = Fields::new().text("thread-id", focus.task.number());
+        let wave = Fields::new().text("thread-id", thread_id(focus));
         let owner = match address.space {
             Space::PrivateLane => wave.maybe("lane-id", focus.lane),
             Space::PrivateWave => wave,
@@ -127,7 +130,10 @@ impl Server {
         let is_in =
             |list: &[ModuleInfo], module: &ModuleInfo| list.iter().any(|other| other.name == module.name);
         for module in before.iter().filter(|module| !is_in(&now, module)) {
-            self.send("=library-unloaded", library_names(module).text("thread-group", self.group_id()));
+            self.send(
+                "=library-unloaded",
+                library_names(module).and(self.extent(module)).text("still-in-use", false),
+            );
         }
         for module in now.iter().filter(|module| !is_in(&before, module)) {
             self.send("=library-loaded", self.library(module));

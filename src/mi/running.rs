@@ -14,7 +14,7 @@ use crate::protocol::{Job, job};
 
 pub const COMMANDS: Commands = &[
     ("exec-abort", Answers(kill)),
-    ("exec-continue", Runs(resume)),
+    ("exec-continue", Runs(|_, call| moving(&call, Motion::Continue))),
     ("exec-finish", Runs(|_, call| moving(&call, Motion::Finish))),
     ("exec-interrupt", Answers(interrupt)),
     (
@@ -45,17 +45,6 @@ fn moving(call: &Call, motion: Motion) -> Result<Job> {
     ensure!(!call.operands().contains(&"--reverse"), "wavebreak cannot run a program backwards.");
     let focus = call.focus.ok_or(Failure::NoProcess)?;
     Ok(job(move |interpreter| interpreter.move_program(focus, motion)))
-}
-
-fn resume(server: &mut Server, call: Call) -> Result<Job> {
-    ensure_current(server, call.group.as_deref())?;
-    moving(&call, Motion::Continue)
-}
-
-/// Only the current process can be moved or let go, and must not be in another's place.
-fn ensure_current(server: &Server, group: Option<&str>) -> Result<()> {
-    let Some(other) = group.filter(|group| server.is_other_process(group)) else { return Ok(()) };
-    bail!("{other} is not the current process; select it first, with \"inferior\".")
 }
 
 fn step(call: &Call, unit: StepUnit) -> Result<Job> {
@@ -95,7 +84,9 @@ fn attach(_: &mut Server, call: Call) -> Result<Job> {
 }
 
 fn detach(server: &mut Server, call: Call) -> Result<Job> {
-    ensure_current(server, call.at_most_one("[PID|GROUP]")?.or(call.group.as_deref()))?;
+    if let Some(name) = call.at_most_one("[PID|GROUP]")? {
+        server.ensure_current(server.group_named(name)?)?;
+    }
     server.settle();
     Ok(command("detach"))
 }

@@ -6,24 +6,28 @@ use std::sync::mpsc::Sender;
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use wavebreak_api::{Event, ProcessId};
+use wavebreak_api::{Event, Language, ProcessId};
 use wavebreak_engine::Engine;
 
 use super::call::{Call, split_token};
+use super::new_ui::{NewUi, UserPrompt};
 use super::notices::Announced;
 use super::record::{Fields, Stream};
 use super::variable_objects::VariableObjects;
-use super::{Handler, Version, find_command, registers};
+use super::{Handler, Version, find_command, registers, support};
 use crate::command::Startup;
 use crate::protocol::{
     Diversion, Halt, Mailbox, Outlet, Report, Session, Sink, Source, reserve_standard_streams,
 };
+use crate::text::{Role, Text};
 
 const LONGEST_LINE: u64 = 1 << 20;
 const PROMPT: &str = "(gdb) \n";
 
 pub enum Input {
     Line(String),
+    /// At the prompt that `new-ui` leaves to the user.
+    Typed(String),
     /// With its token.
     TooLong(String),
     End,
@@ -51,7 +55,10 @@ pub struct Server {
     pub announced: Announced,
     pub last_registers: registers::Snapshot,
     pub variable_objects: VariableObjects,
+    /// What `set language` had chosen, while a command's `--language` stands in its place.
+    pub set_language: Option<Option<Language>>,
     outlet: Outlet,
+    user: Option<UserPrompt>,
     unanswered: Option<Unanswered>,
     /// Takes the next line, which belongs to a console command's block.
     block: Option<Sender<String>>,
@@ -60,10 +67,16 @@ pub struct Server {
 /// Returns the exit status.
 pub fn run(engine: Engine, startup: &Startup, version: Version) -> Result<u8> {
     let (input, outlet) = reserve_standard_streams()?;
-    let server = Server::new(engine, outlet.clone(), version)?;
-    server.session.interrupter.clone().heed_sigint()?;
-    let _diversion = Diversion::to(stream_records(outlet))?;
-    server.serve(input, startup)
+    Server::new(engine, outlet, version)?.serve_as_process(input, startup)
+}
+
+/// Likewise.
+pub fn run_beside_prompt(engine: Engine, startup: &Startup, new_ui: &NewUi) -> Result<u8> {
+    let terminal = new_ui.open()?;
+    let mut server = Server::new(engine, Outlet::new(terminal.try_clone()?), new_ui.version)?;
+    let (keyboard, screen) = reserve_standard_streams()?;
+    server.user = Some(UserPrompt::open(keyboard, screen, server.session.mailbox.clone())?);
+    server.serve_as_process(terminal, startup)
 }
 
 fn stream_records(outlet: Outlet) -> Sink {
@@ -100,11 +113,14 @@ impl Server {
             announced: Announced::default(),
             last_registers: registers::Snapshot::default(),
             variable_objects: VariableObjects::default(),
+            set_language: None,
             outlet,
+            user: None,
             unanswered: None,
             block: None,
         };
-        server.announce_group(ProcessId(1));
+        server.announced.process = ProcessId(1);
+        server.announce_group(server.announced.process);
         Ok(server)
     }
 
@@ -129,6 +145,13 @@ impl Server {
         }
     }
 
+    /// Takes charge of SIGINT and of what libraries print, too.
+    fn serve_as_process(self, input: impl Read + Send + 'static, startup: &Startup) -> Result<u8> {
+        self.session.interrupter.clone().heed_sigint()?;
+        let _diversion = Diversion::to(stream_records(self.outlet.clone()))?;
+        self.serve(input, startup)
+    }
+
     /// Returns the exit status.
     pub fn serve(mut self, input: impl Read + Send + 'static, startup: &Startup) -> Result<u8> {
         let (startup, mailbox) = (startup.clone(), self.session.mailbox.clone());
@@ -138,7 +161,7 @@ impl Server {
             let (is_async, is_in_block) = (self.is_async, self.block.is_some());
             let report = self
                 .session
-                .next(|input, is_running| is_in_block || is_running && (is_async || is_interruption(input)));
+                .next(|input, is_running| is_in_block || is_running && (is_async || cannot_wait(input)));
             self.handle(report);
             if let Some(status) = self.exit_status {
                 return Ok(status);
@@ -149,17 +172,19 @@ impl Server {
     fn handle(&mut self, report: Report<Input>) {
         match report {
             Report::Input(input) => self.take(input),
-            Report::Printed(text) if text.is_diagnostic() => self.print(Stream::Log, &text.to_string()),
-            Report::Printed(text) => self.print(Stream::Console, &text.to_string()),
+            Report::Printed(text) => self.pass_on(&text),
             Report::Event(Event::Running { .. }) | Report::Halted(Halt::Stopped(_))
                 if self.unanswered.as_ref().is_some_and(Unanswered::opens_target) => {}
             Report::Event(Event::Running { .. }) => self.resumed(),
             Report::Event(event) => self.announce(event),
             Report::Passed(halt) | Report::Halted(halt) => self.announce_halt(halt),
-            Report::LineWanted { prompt, answer } => {
-                self.print(Stream::Console, &prompt);
-                self.block = Some(answer);
-            }
+            Report::LineWanted { prompt, answer } => match self.owner_of_job() {
+                Some(user) => user.await_line_of_block(&prompt, answer),
+                None => {
+                    self.print(Stream::Console, &prompt);
+                    self.block = Some(answer);
+                }
+            },
             Report::Finished(result) => self.finished(result),
             Report::Quit(status) => {
                 self.exit_status = Some(status);
@@ -168,14 +193,49 @@ impl Server {
         }
     }
 
+    /// The user, unless the job under way is the front end's.
+    fn owner_of_job(&mut self) -> Option<&mut UserPrompt> {
+        self.user.as_mut().filter(|user| user.owns_job)
+    }
+
+    /// What a command prints is for whoever gave it. The user also sees where the front end's runs stop.
+    fn pass_on(&mut self, text: &Text) {
+        if let Some(user) = self.user.as_mut().filter(|_| self.unanswered.is_none()) {
+            user.print(&text.to_string());
+            if !self.session.is_busy() {
+                user.show();
+            }
+        }
+        if self.owner_of_job().is_none() {
+            self.print(if text.is_diagnostic() { Stream::Log } else { Stream::Console }, &text.to_string());
+        }
+    }
+
     fn take(&mut self, input: Input) {
         match (input, self.block.take()) {
+            (Input::Typed(line), block) => {
+                self.block = block;
+                self.execute_typed(line);
+            }
             (Input::Line(line), Some(block)) => drop(block.send(line)),
             (Input::Line(line), None) => self.execute(&line),
             (Input::TooLong(token), _) => {
                 self.answer(&token, "done", Err(anyhow!("The line is longer than {LONGEST_LINE} bytes.")));
             }
             (Input::End, _) => self.exit_status = Some(0),
+        }
+    }
+
+    fn execute_typed(&mut self, line: String) {
+        let Some(user) = &mut self.user else { return };
+        let before = self.session.selection.focus();
+        user.leave();
+        match self.session.begin(Box::new(move |interpreter| interpreter.execute(&line))) {
+            Ok(()) => (user.owns_job, self.announced.selection) = (true, before),
+            Err(error) => {
+                user.print(&format!("{error}\n"));
+                user.await_command();
+            }
         }
     }
 
@@ -208,14 +268,14 @@ impl Server {
                 Err(error) => self.answer(token, "done", Err(error)),
             },
             None => {
-                let error = Fields::new().text("msg", format!("Undefined MI command: {}", call.name));
-                self.send(&format!("{token}^error"), error.text("code", "undefined-command"));
-                self.prompt();
+                let error = Fields::new().text("msg", support::undefined(&call.name));
+                self.answer(token, "error", Ok(error.text("code", "undefined-command")));
             }
         }
     }
 
     fn resumed(&mut self) {
+        self.restore_language();
         if let Some(command) = self.unanswered.take() {
             self.send(&format!("{}^running", command.token), Fields::new());
         }
@@ -225,12 +285,17 @@ impl Server {
 
     fn finished(&mut self, result: Result<(), String>) {
         self.announce_leftovers();
-        let command = self.unanswered.take();
-        if let Err(error) = &result
-            && command.as_ref().is_none_or(|command| matches!(command.handler, Handler::Console(_)))
-        {
-            self.print(Stream::Log, &format!("{error}\n"));
+        let is_console =
+            self.unanswered.as_ref().is_none_or(|command| matches!(command.handler, Handler::Console(_)));
+        let changed_settings = self.changed_settings();
+        if is_console {
+            changed_settings.into_iter().for_each(|fields| self.send("=cmd-param-changed", fields));
+            if let Err(error) = &result {
+                self.pass_on(&Text::styled(Role::Error, error).plain("\n"));
+            }
         }
+        self.return_to_user();
+        let command = self.unanswered.take();
         let Some(Unanswered { token, handler }) = command else { return self.prompt() };
         match (result, handler, self.session.selection.get().stop) {
             (Err(error), ..) => self.answer(&token, "done", Err(anyhow!(error))),
@@ -248,7 +313,16 @@ impl Server {
         }
     }
 
-    fn answer(&self, token: &str, class: &str, result: Result<Fields>) {
+    fn return_to_user(&mut self) {
+        let Some(user) = self.user.as_mut().filter(|_| self.exit_status.is_none()) else { return };
+        if let Ok(interpreter) = self.session.interpreter() {
+            user.text = interpreter.prompt().into();
+        }
+        if user.owns_job { user.await_command() } else { user.show() }
+    }
+
+    fn answer(&mut self, token: &str, class: &str, result: Result<Fields>) {
+        self.restore_language();
         match result {
             _ if self.exit_status.is_some() => return self.send(&format!("{token}^exit"), Fields::new()),
             Ok(fields) => self.send(&format!("{token}^{class}"), fields),
@@ -264,7 +338,12 @@ impl Server {
     }
 }
 
-/// gdb would leave it unread unless `mi-async` is on, which helps nobody.
-fn is_interruption(input: &Input) -> bool {
-    matches!(input, Input::Line(line) if split_token(line).1.starts_with("-exec-interrupt"))
+/// gdb would leave an interruption unread unless `mi-async` is on, which helps nobody. What the user
+/// types must not stand in its way.
+fn cannot_wait(input: &Input) -> bool {
+    match input {
+        Input::Line(line) => split_token(line).1.starts_with("-exec-interrupt"),
+        Input::Typed(_) => true,
+        Input::TooLong(_) | Input::End => false,
+    }
 }

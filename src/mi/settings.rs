@@ -1,15 +1,27 @@
-//! `-gdb-set` and `-gdb-show`.
+//! `-gdb-set` and `-gdb-show`, and what the console has set.
 
 use anyhow::Result;
 use wavebreak_api::request::GetPrecision;
 
 use super::Handler::{Answers, Runs};
 use super::{Call, Commands, Fields, Server, running};
+use crate::command::Interpreter;
 use crate::protocol::{Job, job};
 
 pub const COMMANDS: Commands = &[("gdb-set", Runs(set)), ("gdb-show", Answers(show))];
 
 const ASYNC_SETTINGS: [&str; 2] = ["mi-async", "target-async"];
+
+impl Server {
+    /// Those since the last call, as `=cmd-param-changed` has them.
+    pub fn changed_settings(&mut self) -> Vec<Fields> {
+        let changed = self.session.interpreter().map(Interpreter::take_changed_settings).unwrap_or_default();
+        let describe = |(name, sentence): (_, String)| {
+            Fields::new().text("param", name).text("value", value_in(&sentence))
+        };
+        changed.into_iter().map(describe).collect()
+    }
+}
 
 fn set(server: &mut Server, call: Call) -> Result<Job> {
     match &call.operands()[..] {
@@ -38,14 +50,22 @@ fn show(server: &mut Server, call: Call) -> Result<Fields> {
     Ok(fields.text("verbose", sentence.trim_end()).text("effective-value", on_off(is_in_effect)))
 }
 
-/// Every `show` ends in `is VALUE.` or `is "VALUE".`, perhaps with a remark.
+/// Nearly every `show` ends in `is VALUE.` or in a quoted value, perhaps with a remark.
 fn value_in(sentence: &str) -> &str {
     let sentence = sentence.split(" (currently ").next().unwrap_or_default();
-    if let Some((_, quoted)) = sentence.split_once(" is \"").or(sentence.split_once(" is set to \"")) {
+    if let Some((_, quoted)) =
+        [" is \"", " set to \"", " starts in \""].iter().find_map(|lead| sentence.split_once(lead))
+    {
         return quoted
             .rsplit_once("; currently ")
             .or(quoted.rsplit_once('"'))
             .map_or(quoted, |(value, _)| value);
+    }
+    if let Some(directories) = sentence.strip_prefix("Source directories searched: ") {
+        return directories;
+    }
+    if sentence.ends_with("in the debugger's working directory.") {
+        return "";
     }
     let Some((_, value)) = sentence.rsplit_once(" is ") else { return sentence };
     value.trim_start_matches("always ").split(',').next().unwrap_or_default().trim_end_matches('.')

@@ -1,9 +1,12 @@
 //! `*stopped`, and the reasons that it gives.
 
-use wavebreak_api::{Access, BreakpointId, Caught, Exit, HitDetail, ProcessId, Signal, Stop, StopReason};
+use wavebreak_api::{
+    Access, BreakpointId, Caught, Exit, HitDetail, ModuleEvent, ProcessId, Signal, Stop, StopReason,
+};
 
 use super::breakpoint_records::watchpoint;
 use super::groups::in_octal;
+use super::thread_ids::thread_id;
 use super::{Fields, Server};
 use crate::command::watchpoints::syscall_name;
 use crate::protocol::Halt;
@@ -31,7 +34,7 @@ impl Server {
             let variable = value.history.map(|number| format!("${number}"));
             fields = fields.maybe("gdb-result-var", variable).text("return-value", &value.text);
         }
-        fields = fields.text("thread-id", stop.focus.task.number()).maybe("lane-id", stop.focus.lane);
+        fields = fields.text("thread-id", thread_id(stop.focus)).maybe("lane-id", stop.focus.lane);
         self.send("*stopped", fields.text("stopped-threads", "all"));
     }
 
@@ -50,7 +53,9 @@ impl Server {
             StopReason::Returned { .. } => because("function-finished"),
             StopReason::Signal(signal) => because("signal-received").and(signal_names(*signal)),
             StopReason::Interrupted => because("signal-received").and(signal_names(SIGINT)),
-            StopReason::ModulesChanged { .. } => because("solib-event"),
+            StopReason::ModulesChanged { loaded, unloaded } => because("solib-event")
+                .and(libraries(ModuleEvent::Unload, unloaded))
+                .and(libraries(ModuleEvent::Load, loaded)),
             _ => Fields::new(),
         }
     }
@@ -79,6 +84,15 @@ fn signal_names(signal: Signal) -> Fields {
     Fields::new().text("signal-name", signal.name()).text("signal-meaning", signal.description())
 }
 
+fn libraries(event: ModuleEvent, names: &[String]) -> Fields {
+    let list = names.iter().map(|name| Fields::new().text("library", name));
+    match event {
+        _ if names.is_empty() => Fields::new(),
+        ModuleEvent::Load => Fields::new().field_list("added", list),
+        ModuleEvent::Unload => Fields::new().field_list("removed", list),
+    }
+}
+
 /// `hit` names the breakpoint.
 fn breakpoint_reason(id: BreakpointId, hit: Fields, detail: Option<&HitDetail>) -> Fields {
     match detail {
@@ -103,6 +117,9 @@ fn breakpoint_reason(id: BreakpointId, hit: Fields, detail: Option<&HitDetail>) 
         Some(HitDetail::Caught(Caught::Vfork { child })) => because("vfork").and(hit).text("newpid", child),
         Some(HitDetail::Caught(Caught::Exec { program })) => {
             because("exec").and(hit).text("new-exec", program)
+        }
+        Some(HitDetail::Caught(Caught::Modules(event, names))) => {
+            because("solib-event").and(hit).and(libraries(*event, names))
         }
         Some(HitDetail::Caught(Caught::ApiError(error))) => {
             let field = |what| format!("{}-{what}", error.api.error_word());

@@ -18,17 +18,48 @@ pub const COMMANDS: Commands = &[
     ("list-target-features", Answers(list_target_features)),
 ];
 
-const FEATURES: [&str; 9] = [
+const FEATURES: [&str; 11] = [
     "frozen-varobjs",
     "pending-breakpoints",
     "thread-info",
     "data-read-memory-bytes",
     "breakpoint-notifications",
+    "language-option",
     "info-gdb-mi-command",
     "undefined-command-error-code",
     "exec-run-start-option",
     "data-disassemble-a-option",
+    "simple-values-ref-types",
 ];
+
+/// How those of gdb's commands begin that we lack on purpose, and what a user should know.
+const LACKING: &[(&[&str], &str)] = &[
+    (
+        &["add-inferior", "remove-inferior"],
+        "wavebreak debugs one program; \"set follow-children on\" takes in those that it starts",
+    ),
+    (&["trace-", "break-passcount"], "wavebreak has no tracepoints; -dprintf-insert prints without stopping"),
+    (
+        &["target-disconnect", "target-download", "target-file-", "target-flash-"],
+        "wavebreak debugs no remote stubs",
+    ),
+    (
+        &["ada-", "info-ada-", "catch-assert", "catch-exception", "catch-handlers"],
+        "wavebreak does not know Ada",
+    ),
+    (
+        &["var-set-visualizer"],
+        "wavebreak has no Python; \"set print raw-values on\" shows a container's members",
+    ),
+];
+
+/// The error for a command that is in no table.
+pub fn undefined(name: &str) -> String {
+    let lacking =
+        LACKING.iter().find(|(openings, _)| openings.iter().any(|opening| name.starts_with(opening)));
+    let reason = lacking.map(|(_, reason)| format!(" ({reason})")).unwrap_or_default();
+    format!("Undefined MI command: {name}{reason}")
+}
 
 fn exit(server: &mut Server, _: Call) -> Result<Fields> {
     server.exit_status = Some(0);
@@ -67,5 +98,5 @@ fn complete(server: &mut Server, call: Call) -> Result<Fields> {
     Ok(Fields::new()
         .maybe("completion", shared)
         .texts("matches", &matches)
-        .text("max_completions_reached", 0))
+        .text("max_completions_reached", u8::from(found.may_be_incomplete())))
 }

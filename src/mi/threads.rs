@@ -1,15 +1,14 @@
-//! `-thread-` and `-lane-info`, and what `--thread`, `--lane` and `--frame` select.
+//! `-thread-` and `-lane-info`.
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use wavebreak_api::request::ListTasks;
-use wavebreak_api::{
-    Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, WaveInfo, Window,
-};
+use wavebreak_api::{Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, Window};
 
 use super::Handler::Answers;
 use super::call::number;
+use super::thread_ids::thread_id;
 use super::{Call, Commands, Fields, Server};
 use crate::protocol::task_numbered;
 
@@ -23,40 +22,6 @@ pub const COMMANDS: Commands = &[
 pub const FIRST_THREAD: TaskNumber = TaskNumber(1);
 
 impl Server {
-    /// Works out the call's focus. The selection stays as it is.
-    pub fn in_context(&self, call: Call) -> Result<Call> {
-        // Before its first stop a program has no selection, but it does have a thread to be refused about.
-        let first = || task_numbered(&self.session.engine, FIRST_THREAD).ok().map(|task| task.focus);
-        let selected = self.session.selection.focus().or_else(|| self.session.is_running().then(first)?);
-        let mut focus = match call.thread.map(TaskNumber) {
-            Some(number) if selected.is_none_or(|focus| focus.task.number() != number) => {
-                Some(self.session.focus_on(&task_numbered(&self.session.engine, number)?))
-            }
-            _ => selected,
-        };
-        if let Some(lane) = call.lane {
-            focus = Some(self.in_lane(focus, Lane(lane))?);
-        }
-        if let Some(frame) = call.frame {
-            focus = Some(Focus { frame: FrameIndex(frame), ..focus.context("No stack.")? });
-        }
-        Ok(Call { focus, ..call })
-    }
-
-    /// `None` for a host thread.
-    pub fn wave(&self, focus: Option<Focus>) -> Option<WaveInfo> {
-        match task_numbered(&self.session.engine, focus?.task.number()).ok()?.detail {
-            TaskDetail::Wave(wave) => Some(wave),
-            TaskDetail::Thread(_) => None,
-        }
-    }
-
-    fn in_lane(&self, focus: Option<Focus>, lane: Lane) -> Result<Focus> {
-        let (Some(focus), Some(wave)) = (focus, self.wave(focus)) else { bail!("Only a wave has lanes.") };
-        ensure!(u32::from(lane.0) < wave.size, "Lane {lane} does not exist on this thread.");
-        Ok(Focus { lane: Some(lane), frame: FrameIndex(0), ..focus })
-    }
-
     pub fn threads(&self, filter: TaskFilter) -> Result<Fields> {
         let tasks =
             self.session.engine.call(ListTasks { filter, window: Window::ALL, with_frames: true })?.tasks;
@@ -70,7 +35,7 @@ impl Server {
     }
 
     fn thread(&self, task: &TaskInfo, architecture: &str) -> Result<Fields> {
-        let fields = Fields::new().text("id", task.focus.task.number()).text("target-id", task.target_id());
+        let fields = Fields::new().text("id", thread_id(task.focus)).text("target-id", task.target_id());
         let fields = fields.maybe("name", Some(&task.name).filter(|name| !name.is_empty()));
         let frame = match (&task.frame, self.session.focus_on(task)) {
             (None, _) => return Ok(fields.text("state", "running")),
@@ -80,21 +45,21 @@ impl Server {
         Ok(fields.tuple("frame", self.whole_frame(&frame, architecture)).text("state", "stopped"))
     }
 
-    fn current_thread(&self) -> Option<TaskNumber> {
-        self.session.selection.focus().map(|focus| focus.task.number())
+    fn current_thread(&self) -> Option<u64> {
+        self.session.selection.focus().map(thread_id)
     }
 }
 
-/// Selects `focus`, and describes it with its thread's number under `name`.
+/// Selects `focus`, and describes it with its thread's id under `name`.
 pub fn selected(server: &mut Server, name: &str, focus: Focus) -> Result<Fields> {
     let frame = server.select(focus)?;
-    Ok(Fields::new().text(name, focus.task.number()).maybe("lane-id", focus.lane).tuple("frame", frame))
+    Ok(Fields::new().text(name, thread_id(focus)).maybe("lane-id", focus.lane).tuple("frame", frame))
 }
 
 fn select(server: &mut Server, mut call: Call) -> Result<Fields> {
     let lane = call.take_number("-l")?;
-    let thread = TaskNumber(number(call.exactly::<1>("[-l LANE] THREAD")?[0], "a thread's number")?);
-    let mut focus = server.session.focus_on(&task_numbered(&server.session.engine, thread)?);
+    let id = number(call.exactly::<1>("[-l LANE] THREAD")?[0], "a thread's number")?;
+    let mut focus = server.session.focus_on(&server.task_of(id)?);
     if let Some(lane) = lane {
         focus = server.in_lane(Some(focus), Lane(lane))?;
     }
@@ -105,15 +70,14 @@ fn list_threads(server: &mut Server, call: Call) -> Result<Fields> {
     let Some(thread) = call.at_most_one("[THREAD]")? else {
         return Ok(server.threads(TaskFilter::All)?.maybe("current-thread-id", server.current_thread()));
     };
-    let thread = TaskNumber(number(thread, "a thread's number")?);
-    server.threads(TaskFilter::Numbers(vec![(thread, thread)]))
+    let wanted = server.number_of(number(thread, "a thread's number")?).map(|number| (number, number));
+    server.threads(TaskFilter::Numbers(wanted.into_iter().collect()))
 }
 
 fn list_ids(server: &mut Server, _: Call) -> Result<Fields> {
     let request = ListTasks { filter: TaskFilter::All, window: Window::ALL, with_frames: false };
     let list = server.session.engine.call(request)?;
-    let ids =
-        list.tasks.iter().fold(Fields::new(), |ids, task| ids.text("thread-id", task.focus.task.number()));
+    let ids = list.tasks.iter().fold(Fields::new(), |ids, task| ids.text("thread-id", thread_id(task.focus)));
     let fields = Fields::new().tuple("thread-ids", ids).maybe("current-thread-id", server.current_thread());
     Ok(fields.text("number-of-threads", list.total))
 }

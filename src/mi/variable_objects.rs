@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::ListLocalsUsed;
-use wavebreak_api::{Address, Focus, Frame, Purpose, Value, ValueShape, Window};
+use wavebreak_api::request::{GetLanguage, ListLocalsUsed};
+use wavebreak_api::{Address, Focus, Frame, Language, Purpose, Value, ValueShape, Window};
 
 use super::Handler::Answers;
 use super::call::number;
 use super::frames::Detail;
+use super::thread_ids::thread_id;
 use super::{Call, Commands, Fields, Server};
 use crate::protocol::Viewpoint;
 
@@ -17,10 +18,7 @@ pub const COMMANDS: Commands = &[
     ("var-create", Answers(create)),
     ("var-delete", Answers(delete)),
     ("var-evaluate-expression", Answers(evaluate)),
-    (
-        "var-info-expression",
-        Answers(|server, call| tell(server, &call, "exp", |object| object.label.clone())),
-    ),
+    ("var-info-expression", Answers(describe_expression)),
     (
         "var-info-num-children",
         Answers(|server, call| tell(server, &call, "numchild", |object| object.children.to_string())),
@@ -36,8 +34,7 @@ pub const COMMANDS: Commands = &[
     ("var-list-children", Answers(list_children)),
     ("var-set-format", Answers(set_format)),
     ("var-set-frozen", Answers(set_frozen)),
-    // It is for children that are made one by one, and none here are.
-    ("var-set-update-range", Answers(|_, _| Ok(Fields::new()))),
+    ("var-set-update-range", Answers(set_update_range)),
     ("var-show-attributes", Answers(|server, call| tell(server, &call, "attr", Object::attribute))),
     (
         "var-show-format",
@@ -99,7 +96,7 @@ impl Binding {
         match self {
             Binding::Floating | Binding::Global(_) => Fields::new(),
             Binding::Frame { focus, .. } => {
-                Fields::new().text("thread-id", focus.task.number()).maybe("lane-id", focus.lane)
+                Fields::new().text("thread-id", thread_id(*focus)).maybe("lane-id", focus.lane)
             }
         }
     }
@@ -159,7 +156,10 @@ impl Object {
     fn describe(&self, detail: Detail) -> Fields {
         let fields = Fields::new().text("numchild", self.children);
         let fields = fields.maybe("value", detail.includes(&self.value).then(|| summary(&self.value)));
-        fields.text("type", &self.value.type_name).and(self.binding.ids())
+        fields
+            .text("type", &self.value.type_name)
+            .and(self.binding.ids())
+            .maybe("frozen", self.is_frozen.then_some(1))
     }
 
     /// Evaluates it again, and tells what has changed, if anything has.
@@ -215,7 +215,13 @@ fn summary(value: &Value) -> String {
     match value.shape {
         ValueShape::Array if value.available => format!("[{}]", value.children),
         ValueShape::Structure if value.available => "{...}".into(),
-        _ => value.text.clone(),
+        // A reference stands for what it refers to.
+        _ => value
+            .text
+            .strip_prefix('@')
+            .and_then(|rest| rest.split_once(": "))
+            .map_or(&*value.text, |(_, text)| text)
+            .into(),
     }
 }
 
@@ -231,6 +237,25 @@ fn take_detail(call: &mut Call) -> Result<Detail> {
 
 fn tell(server: &mut Server, call: &Call, field: &str, fact: fn(&Object) -> String) -> Result<Fields> {
     Ok(Fields::new().text(field, fact(server.variable_objects.get(call.exactly::<1>("NAME")?[0])?)))
+}
+
+fn describe_expression(server: &mut Server, call: Call) -> Result<Fields> {
+    let object = server.variable_objects.get(call.exactly::<1>("NAME")?[0])?.clone();
+    let focus = object.binding.viewpoint(server, &call).and_then(|viewpoint| viewpoint.focus);
+    let language = server.session.engine.call(GetLanguage { focus }).ok().map(|language| match language {
+        Language::C => "C",
+        Language::Cpp => "C++",
+        Language::Hip => "HIP",
+        Language::Fortran => "Fortran",
+    });
+    Ok(Fields::new().maybe("lang", language).text("exp", object.label))
+}
+
+/// As in gdb, it limits only children that are made one by one, and none here are.
+fn set_update_range(server: &mut Server, call: Call) -> Result<Fields> {
+    let [name, from, to] = call.exactly("NAME FROM TO")?;
+    server.variable_objects.get(name)?;
+    parse_range(from, to).map(|_| Fields::new())
 }
 
 fn create(server: &mut Server, call: Call) -> Result<Fields> {
@@ -297,7 +322,8 @@ fn assign(server: &mut Server, call: Call) -> Result<Fields> {
         .assign(&object.value.expression, &[&[*first], rest].concat().join(" "))?;
     let fields = Fields::new().text("value", summary(&value));
     let object = server.variable_objects.get(name)?;
-    (object.value, object.was_assigned) = (value, true);
+    object.was_assigned |= value.text != object.value.text;
+    object.value = value;
     Ok(fields)
 }
 
@@ -326,7 +352,7 @@ fn list_children(server: &mut Server, mut call: Call) -> Result<Fields> {
         _ => return call.misused("[PRINT-VALUES] NAME [FROM TO]"),
     };
     let parent = server.variable_objects.get(name)?.clone();
-    let viewpoint = parent.viewpoint(server, &call)?;
+    let viewpoint = parent.viewpoint(server, &call)?.formatted(None);
     let mut children: Vec<Fields> = Vec::new();
     for (value, index) in viewpoint.children(&parent.value, window)?.into_iter().zip(window.first..) {
         let label = value
@@ -340,12 +366,10 @@ fn list_children(server: &mut Server, mut call: Call) -> Result<Fields> {
         let child_name = if is_word { format!("{name}.{label}") } else { format!("{name}.#{index}") };
         let fields = Fields::new().text("name", &child_name).text("exp", &label);
         let child = Object::new(Some(name.into()), label, parent.binding.clone(), &viewpoint, value);
-        children.push(Fields::new().tuple("child", fields.and(child.describe(detail))));
-        server
-            .variable_objects
-            .by_name
-            .entry(child_name)
-            .or_insert(Object { format: parent.format, ..child });
+        let known = server.variable_objects.by_name.entry(child_name).or_insert_with(|| child.clone());
+        let keeps_own_value = known.is_frozen || known.format != child.format;
+        let shown = if keeps_own_value { known } else { &child };
+        children.push(Fields::new().tuple("child", fields.and(shown.describe(detail))));
     }
     let has_more = ((window.first + children.len()) as u64) < parent.children;
     let fields = Fields::new().text("numchild", children.len());
@@ -365,10 +389,14 @@ fn update(server: &mut Server, mut call: Call) -> Result<Fields> {
     let detail = take_detail(&mut call)?;
     let [root] = call.exactly("[PRINT-VALUES] NAME|*")?;
     let root = Some(root).filter(|root| !["*", "@"].contains(root));
-    root.map(|root| server.variable_objects.get(root)).transpose()?;
-    server.session.interpreter()?;
+    if let Some(root) = root {
+        server.variable_objects.get(root)?;
+        server.session.interpreter()?;
+    }
 
-    let below = server.variable_objects.descendants(root, &|object| !object.is_frozen);
+    // Of a running program nothing can be read, which is no error unless an object was named.
+    let is_stopped = !server.session.is_busy();
+    let below = server.variable_objects.descendants(root, &|object| is_stopped && !object.is_frozen);
     let (mut changes, mut last) = (Vec::new(), None::<(Binding, Option<Viewpoint>)>);
     for name in root.map(String::from).into_iter().chain(below) {
         let objects = &server.variable_objects.by_name;

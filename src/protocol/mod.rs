@@ -9,7 +9,7 @@ mod worker;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-pub use memory::{check_length, hexadecimal, readable_blocks, rest_of_page};
+pub use memory::{Block, check_length, hexadecimal, readable_blocks, rest_of_page};
 pub use session::{Halt, Report, Session};
 pub use streams::{Diversion, Outlet, Sink, Source, reserve_standard_streams};
 pub use viewpoint::Viewpoint;
@@ -22,6 +22,11 @@ pub fn task_numbered(engine: &Engine, number: TaskNumber) -> Result<TaskInfo> {
     let filter = TaskFilter::Numbers(vec![(number, number)]);
     let mut found = engine.call(ListTasks { filter, window: Window::ALL, with_frames: false })?;
     found.tasks.pop().with_context(|| format!("Invalid thread id: {number}"))
+}
+
+/// `format` in quotes, as the first argument of a breakpoint's `printf`.
+pub fn printf_string(format: &str) -> String {
+    format!("\"{}\"", format.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// Where an editor can open a source file, if anywhere.

@@ -6,7 +6,7 @@ mod gpu;
 mod host;
 mod options;
 
-use std::io::{BufRead, BufReader, PipeReader, Read};
+use std::io::BufRead;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
@@ -17,7 +17,7 @@ use crate::support::peer::Peer;
 use crate::support::program::Program;
 
 /// Anything but a well-formed message fails the test.
-fn read_message(output: &mut BufReader<PipeReader>) -> Option<String> {
+fn read_message(output: &mut dyn BufRead) -> Option<String> {
     let header = output.lines().next()?.ok()?;
     let mut body =
         vec![0; 2 + header.strip_prefix("Content-Length: ").expect(&header).parse::<usize>().unwrap()];

@@ -1,7 +1,6 @@
 //! The same commands go to gdb and to us, and the same records must come back, values and all.
 
 use std::fs;
-use std::io::Read;
 
 use super::{Client, host_program, replace};
 use crate::support::debugger::WAVEBREAK;
@@ -12,8 +11,8 @@ use crate::support::program::Program;
 
 /// What is no matter of shape, or is left out on purpose.
 const DIFFERENCES: [(&str, &str); 10] = [
-    // Which processor a thread last ran on, a variable object's language, and what `start` adds.
-    (r#",cores?=(\[[^\]]*\]|"\d+")|,lang="C"|,cond="\$_inferior == 1""#, ""),
+    // Which processor a thread last ran on, and what `start` adds.
+    (r#",cores?=(\[[^\]]*\]|"\d+")|,cond="\$_inferior == 1""#, ""),
     (r"0x(0000)?7ff[0-9a-f]{9}", "0xSTACK"),
     // The C library has two names for one function, and gdb another for a file in another mount namespace.
     ("_Exit", "_exit"),
@@ -32,7 +31,7 @@ const DIFFERENCES: [(&str, &str); 10] = [
 fn records(debugger: &str, version: &str, program: &Program, commands: &str) -> Vec<String> {
     let mut command = with_rocm(debugger);
     let mut client = Client::of(command.args(["-nx", "-q", "--interpreter", version]).arg(&program.path));
-    let compared = ["^", "*stopped", "=breakpoint-created", "=thread-"];
+    let compared = ["^", "*stopped", "=breakpoint-created", "=thread-", "=cmd-param"];
     let exchange = |command: &str| {
         let lines = client.exchange(command).into_iter();
         let lines = lines.filter(|line| compared.iter().any(|opening| line.starts_with(opening)));
@@ -63,6 +62,24 @@ fn each_version_writes_breakpoints_in_its_own_way() {
     for version in ["mi2", "mi3", "mi"] {
         compare(version, &program, commands);
     }
+}
+
+#[test]
+fn the_less_usual_options_do_as_in_gdb() {
+    compare("mi3", &host_program(), include_str!("options.commands"));
+}
+
+#[test]
+fn libraries_are_caught_as_they_come_and_go() {
+    let program = Program::build("g++", "control.cpp", &["-g", "-pthread"]);
+    let commands = "-exec-arguments libraries\n-catch-load -t resolv\n-catch-unload resolv\n-catch-load -d .\n\
+                    -exec-run\n-exec-continue";
+    // gdb stops at a probe of the loader's, and we in its hook. It also has three fields the other way round.
+    let [ours, gdbs] = [WAVEBREAK, "gdb"].map(|debugger| {
+        let records = replace(&records(debugger, "mi3", &program, commands).join("\n"), r",frame=\{.*\}", "");
+        replace(&records, r"(bkptno=[^,]*),(disp=[^,]*),(reason=[^,]*)", "$3,$2,$1")
+    });
+    assert_eq!(ours, gdbs);
 }
 
 #[test]

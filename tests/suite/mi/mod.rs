@@ -3,6 +3,7 @@
 mod beside_gdb;
 mod front_ends;
 mod gpu;
+mod new_ui;
 mod session;
 
 use std::io::BufRead;
@@ -15,6 +16,10 @@ use crate::command::host_program;
 use crate::support::debugger::Debugger;
 use crate::support::peer::Peer;
 
+fn read_line(output: &mut dyn BufRead) -> Option<String> {
+    output.lines().next()?.ok()
+}
+
 struct Client {
     peer: Peer,
 }
@@ -25,7 +30,7 @@ impl Client {
     }
 
     fn of(command: &mut Command) -> Client {
-        Client { peer: Peer::start(command, |output| output.lines().next()?.ok()) }
+        Client { peer: Peer::start(command, read_line) }
     }
 
     /// The lines up to and with the first that begins with `opening`. Each must be a record.

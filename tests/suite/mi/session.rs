@@ -11,7 +11,7 @@ fn a_running_program_can_be_asked_about_and_interrupted() {
     let program = host_program();
     let mut debugger = Debugger::on(&program);
     let mut client = Client::start(&mut debugger);
-    client.transcript("-gdb-set mi-async on \n -exec-arguments spin");
+    client.transcript("-gdb-set mi-async on \n -exec-arguments spin \n -var-create spins * spins");
     client.send("41-exec-run");
     client.until("41^running");
     while !client.peer.history.contains("\n@\"spinning as ") {
@@ -21,6 +21,7 @@ fn a_running_program_can_be_asked_about_and_interrupted() {
     for refused in ["-exec-next", "-stack-list-frames", "print 1", "-exec-run"] {
         assert!(client.ask(refused).starts_with("^error,msg=\"The program is running"), "{refused}");
     }
+    assert_eq!(client.ask("-var-update *"), "^done,changelist=[]");
     assert_eq!(field(&client.ask("-break-insert square"), "func"), "square");
     assert_eq!(client.ask("-exec-interrupt --all"), "^done");
     assert_eq!(field(client.until("*stopped").last().unwrap(), "signal-name"), "SIGINT");
@@ -100,6 +101,14 @@ fn bad_input_gets_an_error_and_the_session_goes_on() {
            -break-insert "square
            -break-insert -c
            -break-insert one two
+           -break-insert -p 9 square
+           -break-insert -a square
+           -break-insert -g i1 square
+           -break-insert --function main --label end
+           -catch-throw -r error
+           -file-list-exec-source-files --group-by-objfile
+           -add-inferior
+           new-ui mi /dev/null
            -break-delete 99
            -exec-next --thread
            -exec-next --reverse
@@ -128,6 +137,22 @@ fn bad_input_gets_an_error_and_the_session_goes_on() {
         ^error,msg="-break-insert: Option -c requires an argument"
         -break-insert one two
         ^error,msg="Usage: -break-insert [-t] [-f] [-d] [-c CONDITION] [-i COUNT] [-p THREAD] [PLACE]"
+        -break-insert -p 9 square
+        ^error,msg="Invalid thread id: 9"
+        -break-insert -a square
+        ^error,msg="-break-insert takes no -a in wavebreak: it has no tracepoints; -dprintf-insert prints without stopping."
+        -break-insert -g i1 square
+        ^error,msg="-break-insert takes no -g in wavebreak: a breakpoint is for every process; leave it out."
+        -break-insert --function main --label end
+        ^error,msg="-break-insert takes no --label in wavebreak: it knows no labels; give the line."
+        -catch-throw -r error
+        ^error,msg="-catch-throw takes no -r in wavebreak: it does not tell exceptions apart by their type."
+        -file-list-exec-source-files --group-by-objfile
+        ^error,msg="-file-list-exec-source-files takes no --group-by-objfile in wavebreak: it has one list of all source files."
+        -add-inferior
+        ^error,msg="Undefined MI command: add-inferior (wavebreak debugs one program; \"set follow-children on\" takes in those that it starts)",code="undefined-command"
+        new-ui mi /dev/null
+        ^error,msg="\"new-ui\" works only at the start, once: wavebreak -ex \"new-ui mi TERMINAL\"."
         -break-delete 99
         ^error,msg="No breakpoint number 99."
         -exec-next --thread
@@ -196,10 +221,18 @@ fn the_opening_commands_of_other_front_ends_succeed() {
     assert_eq!(field(&client.ask("-file-list-exec-source-files -- commands"), "file"), "commands.c");
     assert_eq!(field(&client.ask("-exec-run --thread-group i1"), "reason"), "solib-event");
     while field(&client.ask("-exec-continue"), "reason") == "solib-event" {}
-    assert_in_order(&client.peer.history, &["=library-loaded", "libc.so.6", "breakpoint-hit"]);
+    assert_in_order(
+        &client.peer.history,
+        &["=library-loaded", "libc.so.6", "added=[library=", "breakpoint-hit"],
+    );
+    assert_eq!(field(&client.ask("-data-read-memory-bytes -o -0x4 primes+2 0x4"), "contents"), "03000000");
     let watch = client.ask("-break-watch \"*(int*)(&corner)\"");
     assert_eq!(field(&watch, "exp"), "*(int*)(&corner)");
+    assert_eq!(field(&client.ask("-break-info 2"), "what"), "exception throw");
+    assert_eq!(field(&client.ask("-complete \"break glG\""), "max_completions_reached"), "1");
+    assert!(!field(&client.ask("-environment-path -r /opt \"\""), "path").contains("/opt::"));
     assert_eq!(client.ask("kill"), "^done");
+    assert_in_order(&client.peer.history, &["=library-unloaded", "ranges=[{from=", "still-in-use=\"false\""]);
 }
 
 #[test]
@@ -208,6 +241,7 @@ fn a_container_unfolds_to_its_elements_a_page_at_a_time() {
     let mut debugger = Debugger::on(&program);
     let mut client = Client::start(&mut debugger);
     client.transcript(&format!("-break-insert containers.cpp:{} \n -exec-run", program.line("end")));
+    assert_eq!(field(&client.ask("-var-create - * \"(int &) many[0]\""), "value"), "7");
     client.transcript("-var-create many * many \n -var-create ages * ages");
     let transcript = client.transcript(
         "-var-list-children --all-values many 999998 1000005
@@ -235,10 +269,16 @@ fn each_process_is_one_thread_group_from_its_start_to_its_end() {
     client.transcript(
         "-gdb-set detach-on-fork off \n -exec-arguments signal \n -break-insert finish \n -exec-run",
     );
-    assert!(client.ask("-exec-continue --thread-group i2").contains("i2 is not the current process"));
-    client.transcript(
-        "inferior 2 \n inferior 1 \n inferior 2 \n -exec-continue \n inferior 1 \n -exec-continue",
-    );
+    for command in ["-exec-continue --thread-group i2", "-data-evaluate-expression --thread-group i2 ticks"] {
+        assert!(client.ask(command).contains("i2 is not the current process"), "{command}");
+    }
+    assert!(client.exchange("inferior 2").contains(&r#"=thread-created,id="1000001",group-id="i2""#.into()));
+    assert_eq!(field(&client.ask("-thread-info"), "current-thread-id"), "1000001");
+    assert_eq!(field(&client.ask("-stack-info-frame --thread 1000001"), "level"), "0");
+    assert_eq!(field(&client.ask("-stack-info-frame --thread 1"), "msg"), "Invalid thread id: 1");
+    assert_eq!(field(&client.ask("-break-insert -d -p 1000001 tick"), "thread"), "1000001");
+    assert_eq!(field(&client.ask("-exec-step-instruction --thread 1000001"), "thread-id"), "1000001");
+    client.transcript("inferior 1 \n inferior 2 \n -exec-continue \n inferior 1 \n -exec-continue");
     let groups = client.peer.history.lines().filter_map(|line| line.strip_prefix("=thread-group-"));
     let groups: Vec<_> =
         groups.map(|line| format!("{} {}", line.split(',').next().unwrap(), field(line, "id"))).collect();

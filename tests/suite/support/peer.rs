@@ -1,8 +1,9 @@
-//! A child process that is talked to, message by message, and never waited for beyond the deadline.
+//! A process that is talked to, message by message, and never waited for beyond the deadline.
 
-use std::io::{BufReader, PipeReader, Write, pipe};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write, pipe};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
@@ -11,31 +12,50 @@ use nix::unistd::Pid;
 
 use super::process::DEADLINE;
 
+/// Takes one message off a stream.
+type ReadMessage = fn(&mut dyn BufRead) -> Option<String>;
+
 pub struct Peer {
-    child: Child,
-    input: Option<ChildStdin>,
+    /// Absent if it was started elsewhere.
+    child: Option<Child>,
+    input: Option<Box<dyn Write>>,
     messages: Receiver<String>,
     /// Both sides so far, for the report of a failure.
     pub history: String,
 }
 
 impl Peer {
-    /// `read` takes one message off its output. Standard error is mixed in, as an editor may have it.
-    pub fn start(command: &mut Command, read: fn(&mut BufReader<PipeReader>) -> Option<String>) -> Peer {
+    /// Standard error is mixed in, as an editor may have it.
+    pub fn start(command: &mut Command, read: ReadMessage) -> Peer {
         let (output, writer) = pipe().unwrap();
         command.stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer).process_group(0);
         let mut child = command.spawn().unwrap();
         // The command holds our copies of the pipe, which would keep it from ending.
         command.stdout(Stdio::null()).stderr(Stdio::null());
+        let input = child.stdin.take().unwrap();
+        Peer::new(Some(child), input, output, read)
+    }
+
+    /// Whoever is at the other side of a pseudo-terminal.
+    pub fn on(master: File, read: ReadMessage) -> Peer {
+        Peer::new(None, master.try_clone().unwrap(), master, read)
+    }
+
+    fn new(
+        child: Option<Child>,
+        input: impl Write + 'static,
+        output: impl Read + Send + 'static,
+        read: ReadMessage,
+    ) -> Peer {
         let (mut output, (sender, messages)) = (BufReader::new(output), mpsc::channel());
         thread::spawn(move || {
             std::iter::from_fn(|| read(&mut output)).try_for_each(|message| sender.send(message))
         });
-        Peer { input: child.stdin.take(), child, messages, history: String::new() }
+        Peer { input: Some(Box::new(input)), child, messages, history: String::new() }
     }
 
     pub fn pid(&self) -> u32 {
-        self.child.id()
+        self.child.as_ref().unwrap().id()
     }
 
     pub fn send(&mut self, bytes: &[u8]) {
@@ -58,15 +78,17 @@ impl Peer {
         self.input = None;
         let end = std::iter::repeat_with(|| self.messages.recv_timeout(DEADLINE)).find_map(Result::err);
         assert_eq!(end, Some(RecvTimeoutError::Disconnected), "it goes on after\n{}", self.history);
-        self.child.wait().unwrap()
+        self.child.as_mut().unwrap().wait().unwrap()
     }
 }
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        if self.child.try_wait().unwrap().is_none() {
-            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
-            let _ = self.child.wait();
+        if let Some(child) = &mut self.child
+            && child.try_wait().unwrap().is_none()
+        {
+            let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
+            let _ = child.wait();
         }
     }
 }

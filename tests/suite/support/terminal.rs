@@ -224,7 +224,8 @@ fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
 }
 
 /// Unlike `openpty`'s, these ends do not leak into the commands of other tests.
-fn open_pair() -> (File, File, PathBuf) {
+/// The master, the other side, and that one's path.
+pub fn open_pair() -> (File, File, PathBuf) {
     let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
     grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
     let path = PathBuf::from(ptsname_r(&master).unwrap());
