@@ -11,7 +11,7 @@ fn lines_paths_and_values_come_as_the_editor_wants_them() {
     let mut debugger = Debugger::on(&program);
     let abilities = json!({
         "linesStartAt1": false, "columnsStartAt1": false, "pathFormat": "uri",
-        "supportsVariableType": false, "supportsMemoryReferences": false,
+        "supportsMemoryEvent": true, "supportsVariableType": false, "supportsMemoryReferences": false,
     });
     let link = debugger.directory().join("a #link");
     std::os::unix::fs::symlink(program.source.parent().unwrap(), link).unwrap();
@@ -36,6 +36,14 @@ fn lines_paths_and_values_come_as_the_editor_wants_them() {
     let page = json!({ "variablesReference": registers["variablesReference"], "start": 1, "count": 1 });
     let second = client.children(&registers)[1]["name"].take();
     assert_eq!(each(&client.ask("variables", page)["variables"], "name"), json!([second]));
+
+    let assignment = json!({ "frameId": frame["id"], "expression": "corner.y", "value": "n + 15", "format": { "hex": true } });
+    assert_eq!(client.ask("setExpression", assignment)["value"], "0x10");
+    let changed = client.event("memory");
+    assert_eq!(client.ask("readMemory", changed)["data"], "EAAAAA==");
+    let modules = client.ask("modules", json!({ "moduleCount": 1 }));
+    assert_eq!(each(&modules["modules"], "name"), json!(["commands"]));
+    assert!(modules["totalModules"].as_u64() > Some(1));
 
     let mut caller_as = |format: Json| {
         let page = json!({ "threadId": 1, "startFrame": 1, "levels": 1, "format": format });
