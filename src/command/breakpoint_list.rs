@@ -103,12 +103,14 @@ fn add_rows(table: &mut Table, breakpoint: &Breakpoint) {
         }
         _ => ("<MULTIPLE>".into(), Text::default(), true),
     };
-    let disposition = match spec.stops_left {
-        _ if spec.temporary => "del",
-        Some(_) => "dis",
-        None => "keep",
-    };
-    table.row([id.to_string().into(), kind.into(), disposition.into(), yes_no(spec.enabled), address, what]);
+    table.row([
+        id.to_string().into(),
+        kind.into(),
+        spec.disposition().into(),
+        yes_no(spec.enabled),
+        address,
+        what,
+    ]);
     remarks(breakpoint).into_iter().for_each(|remark| table.row([remark]));
     if !is_split {
         return;

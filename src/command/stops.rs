@@ -14,8 +14,7 @@ use super::{Interpreter, describe, disassembly, watchpoints};
 use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
-const SIGINT: Signal = Signal(nix::libc::SIGINT);
-const FIRST_THREAD: Task = Task::Thread(TaskNumber(1));
+const FIRST_THREAD: Task = Task::Thread(TaskNumber::FIRST_THREAD);
 
 impl Interpreter {
     /// Reports what has happened, without waiting.
@@ -161,7 +160,7 @@ impl Interpreter {
                 format!("{switch}\n{hit}{kind} {id}{location}, {lanes}")
             }
             StopReason::Signal(signal) => received(*signal),
-            StopReason::Interrupted => received(SIGINT),
+            StopReason::Interrupted => received(Signal::SIGINT),
             StopReason::ModulesChanged { loaded, unloaded } => {
                 let lines = |verb, names: &[String]| {
                     names.iter().map(|name| format!("  Inferior {verb} {name}\n")).collect::<String>()
@@ -237,7 +236,7 @@ impl Interpreter {
 }
 
 fn is_interruption(reason: &StopReason) -> bool {
-    matches!(reason, StopReason::Interrupted | StopReason::Signal(SIGINT))
+    matches!(reason, StopReason::Interrupted | StopReason::Signal(Signal::SIGINT))
 }
 
 /// `4 waves at breakpoint 1; 1 wave with SIGSEGV`, unless the focused task stopped alone.

@@ -309,7 +309,7 @@ impl Adapter {
 
     fn begin(&mut self, heading: &Heading, errand: Errand, work: Work) -> Result<()> {
         let (cancellation, seq) = (self.cancellation.clone(), heading.seq);
-        self.session.interpreter()?;
+        self.session.ensure_idle()?;
         let startup = self.startup.take();
         self.cancellation.set_job(Some(seq));
         self.session.begin(Box::new(move |interpreter| {

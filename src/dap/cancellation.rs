@@ -51,7 +51,7 @@ impl Cancellation {
 
     /// Called as soon as the message has been read.
     pub fn cancel(&self, cancel: &Cancel) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         state.cancelled.extend(cancel.requests());
         let names = |request| cancel.requests().any(|named| Some(named) == request);
         let names_engine = cancel.progress_id.is_some() && cancel.progress_id == state.engine_progress;
@@ -64,19 +64,19 @@ impl Cancellation {
 
     /// Called in the message's turn, when its request has been answered.
     pub fn forget(&self, cancel: &Cancel) {
-        self.state().cancelled.retain(|&request| cancel.requests().all(|named| named != request));
+        lock(&self.state).cancelled.retain(|&request| cancel.requests().all(|named| named != request));
     }
 
     pub fn is_cancelled(&self, request: i64) -> bool {
-        self.state().cancelled.contains(&request)
+        lock(&self.state).cancelled.contains(&request)
     }
 
     pub fn set_served(&self, request: Option<i64>) {
-        self.state().served = request;
+        lock(&self.state).served = request;
     }
 
     pub fn set_job(&self, request: Option<i64>) {
-        self.state().job = request;
+        lock(&self.state).job = request;
     }
 
     /// From now on, and until the engine ends.
@@ -85,18 +85,17 @@ impl Cancellation {
         let report = move || {
             for (number, event) in events.iter().enumerate() {
                 if let Event::Progress(progress) = event {
-                    let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
-                    follow_progress(&writer, &mut state.engine_progress, progress, number);
+                    follow_progress(&writer, &mut lock(&state).engine_progress, progress, number);
                 }
             }
         };
         thread::Builder::new().name("progress".into()).spawn(report)?;
         Ok(())
     }
+}
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn start_progress(writer: &Writer, id: &str, title: &str, request: Option<i64>) {

@@ -51,7 +51,7 @@ pub fn evaluate(
 
 impl Adapter {
     fn follow_editor(&mut self, frame: Option<usize>) -> Result<()> {
-        self.session.interpreter()?;
+        self.session.ensure_idle()?;
         if frame.is_some()
             && frame != self.console.frame
             && let Some(focus) = self.frame_focus(frame)?

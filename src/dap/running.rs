@@ -129,13 +129,8 @@ impl Adapter {
                 self.writer.event("stopped", body);
             }
             Halt::Exited { exit, .. } => {
-                let status = match exit {
-                    Exit::Code(code) => Some(code),
-                    Exit::Signal(signal) => Some(128 + signal.0),
-                    _ => None,
-                };
-                if let Some(status) = status {
-                    self.writer.event("exited", json!({ "exitCode": status }));
+                if matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
+                    self.writer.event("exited", json!({ "exitCode": exit.shell_status() }));
                 }
                 self.writer.event("terminated", json!({}));
             }

@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
-use wavebreak_api::request::{ListTasks, SummariseWaves};
-use wavebreak_api::{
-    AlikeWaves, DispatchOutline, Focus, TaskDetail, TaskFilter, TaskNumber, Window, WorkItem,
-};
+use wavebreak_api::request::SummariseWaves;
+use wavebreak_api::{AlikeWaves, DispatchOutline, Focus, TaskDetail, TaskFilter, TaskNumber, WorkItem};
 
 use super::adapter::Adapter;
 use crate::command::explain::wording;
 use crate::counting::counted;
-use crate::protocol::task_numbered;
+use crate::protocol::{task_numbered, tasks};
 
 /// A group's id is this and the number of its first wave, which stands for it. The others have their own number.
 const GROUP: u32 = 1 << 30;
@@ -37,8 +35,7 @@ impl Adapter {
 }
 
 pub fn list(adapter: &mut Adapter) -> Result<Json> {
-    let request = ListTasks { filter: TaskFilter::Threads, window: Window::ALL, with_frames: false };
-    let hosts = adapter.session.engine.call(request)?.tasks;
+    let hosts = tasks(&adapter.session.engine, TaskFilter::Threads)?;
     let has_waves_at_rest = !hosts.is_empty() && !adapter.session.is_running();
     let dispatches =
         if has_waves_at_rest { adapter.session.engine.call(SummariseWaves {})? } else { Vec::new() };

@@ -46,15 +46,10 @@ pub fn describe(server: &Server, breakpoint: &Breakpoint) -> Fields {
             ("catchpoint", fields.texts("thread-groups", [server.group_id()]), None)
         }
     };
-    let disposition = match spec.stops_left {
-        _ if spec.temporary => "del",
-        Some(_) => "dis",
-        None => "keep",
-    };
     let fields = Fields::new()
         .text("number", id)
         .text("type", kind)
-        .text("disp", disposition)
+        .text("disp", spec.disposition())
         .text("enabled", yes_no(spec.enabled))
         .and(whereabouts)
         .maybe("cond", spec.condition.as_ref())

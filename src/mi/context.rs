@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{GetSettings, SetSettings};
-use wavebreak_api::{Focus, FrameIndex, Lane, Language, Settings, TaskDetail, WaveInfo};
+use wavebreak_api::{Focus, FrameIndex, Lane, Language, Settings, TaskDetail, TaskNumber, WaveInfo};
 
 use super::thread_ids::thread_id;
-use super::threads::FIRST_THREAD;
 use super::{Call, Server};
 use crate::protocol::task_numbered;
 
@@ -25,7 +24,7 @@ impl Server {
         if let Some(name) = &call.language {
             let language = Language::ALL.into_iter().find(|language| language.name() == name);
             let language = language.context("The --language option takes c, c++, hip or fortran.")?;
-            self.set_language = Some(self.swap_language(Some(language))?);
+            self.displaced_language = Some(self.swap_language(Some(language))?);
         }
         Ok(Call { focus, ..call })
     }
@@ -33,7 +32,7 @@ impl Server {
     /// Once a command has its result.
     pub fn restore_language(&mut self) {
         // It fails only when the engine has ended.
-        let _ = self.set_language.take().map(|language| self.swap_language(language));
+        let _ = self.displaced_language.take().map(|language| self.swap_language(language));
     }
 
     fn swap_language(&self, language: Option<Language>) -> Result<Option<Language>> {
@@ -45,7 +44,8 @@ impl Server {
 
     fn focus_of(&self, call: &Call) -> Result<Option<Focus>> {
         // Before its first stop a program has no selection, but it does have a thread to be refused about.
-        let first = || task_numbered(&self.session.engine, FIRST_THREAD).ok().map(|task| task.focus);
+        let first =
+            || task_numbered(&self.session.engine, TaskNumber::FIRST_THREAD).ok().map(|task| task.focus);
         let selected = self.session.selection.focus().or_else(|| self.session.is_running().then(first)?);
         let mut focus = match call.thread {
             Some(id) if selected.map(thread_id) != Some(id) => {

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use wavebreak_api::request::{ListModules, ListTasks};
+use wavebreak_api::request::ListModules;
 use wavebreak_api::{
-    Address, Breakpoint, BreakpointId, Event, Focus, ModuleInfo, ProcessId, Space, Task, TaskFilter, Window,
+    Address, Breakpoint, BreakpointId, Event, Focus, ModuleInfo, ProcessId, Space, Task, TaskFilter,
+    TaskNumber,
 };
 
 use super::groups::Group;
 use super::record::{Fields, padded};
 use super::thread_ids::thread_id;
 use super::{Server, breakpoint_records, threads};
-use crate::protocol::task_numbered;
+use crate::protocol::{task_numbered, tasks};
 
 /// What the front end has been told, so that it hears only of differences.
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl Server {
                 self.announce_all_ended();
                 self.announced.process = process;
                 self.announce_group_start(process, pid);
-                self.announce_task(Task::Thread(threads::FIRST_THREAD));
+                self.announce_task(Task::Thread(TaskNumber::FIRST_THREAD));
             }
             Event::ProcessEnded { process, exit, .. } => self.announce_group_end(process, exit),
             Event::ThreadStarted { number, .. } => self.announce_task(Task::Thread(number)),
@@ -105,9 +106,8 @@ impl Server {
         let waves = self.announced.tasks.iter().copied().filter(|task| task.is_wave());
         let ended: Vec<_> = waves.filter(|wave| task_numbered(&engine, wave.number()).is_err()).collect();
         ended.into_iter().for_each(|wave| self.announce_end(wave));
-        let threads =
-            engine.call(ListTasks { filter: TaskFilter::Threads, window: Window::ALL, with_frames: false });
-        threads.iter().flat_map(|list| &list.tasks).for_each(|thread| self.announce_task(thread.focus.task));
+        let threads = tasks(&engine, TaskFilter::Threads).unwrap_or_default();
+        threads.iter().for_each(|thread| self.announce_task(thread.focus.task));
     }
 
     fn task_ids(&self, task: Task) -> Fields {

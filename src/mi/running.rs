@@ -110,7 +110,7 @@ fn console(server: &mut Server, call: Call) -> Result<Job> {
 
 /// `focus` holds for the command alone, unless that selects another.
 pub fn console_job(server: &mut Server, text: String, focus: Option<Focus>) -> Result<Job> {
-    server.session.interpreter()?;
+    server.session.ensure_idle()?;
     let selection = server.session.selection.clone();
     let before = selection.focus();
     server.announced.selection = before;

@@ -56,7 +56,7 @@ pub struct Server {
     pub last_registers: registers::Snapshot,
     pub variable_objects: VariableObjects,
     /// What `set language` had chosen, while a command's `--language` stands in its place.
-    pub set_language: Option<Option<Language>>,
+    pub displaced_language: Option<Option<Language>>,
     outlet: Outlet,
     user: Option<UserPrompt>,
     unanswered: Option<Unanswered>,
@@ -113,7 +113,7 @@ impl Server {
             announced: Announced::default(),
             last_registers: registers::Snapshot::default(),
             variable_objects: VariableObjects::default(),
-            set_language: None,
+            displaced_language: None,
             outlet,
             user: None,
             unanswered: None,

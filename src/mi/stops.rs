@@ -11,8 +11,6 @@ use super::{Fields, Server};
 use crate::command::watchpoints::syscall_name;
 use crate::protocol::Halt;
 
-const SIGINT: Signal = Signal(nix::libc::SIGINT);
-
 impl Server {
     pub fn announce_halt(&mut self, halt: Halt) {
         match halt {
@@ -52,7 +50,7 @@ impl Server {
             StopReason::Stepped { .. } | StopReason::WaveEnded { .. } => because("end-stepping-range"),
             StopReason::Returned { .. } => because("function-finished"),
             StopReason::Signal(signal) => because("signal-received").and(signal_names(*signal)),
-            StopReason::Interrupted => because("signal-received").and(signal_names(SIGINT)),
+            StopReason::Interrupted => because("signal-received").and(signal_names(Signal::SIGINT)),
             StopReason::ModulesChanged { loaded, unloaded } => because("solib-event")
                 .and(libraries(ModuleEvent::Unload, unloaded))
                 .and(libraries(ModuleEvent::Load, loaded)),

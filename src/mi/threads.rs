@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use wavebreak_api::request::ListTasks;
-use wavebreak_api::{Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, TaskNumber, Window};
+use wavebreak_api::{Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, Window};
 
 use super::Handler::Answers;
 use super::call::number;
 use super::thread_ids::thread_id;
 use super::{Call, Commands, Fields, Server};
-use crate::protocol::task_numbered;
+use crate::protocol::{task_numbered, tasks};
 
 pub const COMMANDS: Commands = &[
     ("lane-info", Answers(list_lanes)),
@@ -18,8 +18,6 @@ pub const COMMANDS: Commands = &[
     ("thread-list-ids", Answers(list_ids)),
     ("thread-select", Answers(select)),
 ];
-
-pub const FIRST_THREAD: TaskNumber = TaskNumber(1);
 
 impl Server {
     pub fn threads(&self, filter: TaskFilter) -> Result<Fields> {
@@ -75,11 +73,10 @@ fn list_threads(server: &mut Server, call: Call) -> Result<Fields> {
 }
 
 fn list_ids(server: &mut Server, _: Call) -> Result<Fields> {
-    let request = ListTasks { filter: TaskFilter::All, window: Window::ALL, with_frames: false };
-    let list = server.session.engine.call(request)?;
-    let ids = list.tasks.iter().fold(Fields::new(), |ids, task| ids.text("thread-id", thread_id(task.focus)));
+    let all = tasks(&server.session.engine, TaskFilter::All)?;
+    let ids = all.iter().fold(Fields::new(), |ids, task| ids.text("thread-id", thread_id(task.focus)));
     let fields = Fields::new().tuple("thread-ids", ids).maybe("current-thread-id", server.current_thread());
-    Ok(fields.text("number-of-threads", list.total))
+    Ok(fields.text("number-of-threads", all.len()))
 }
 
 fn list_lanes(server: &mut Server, call: Call) -> Result<Fields> {

@@ -391,7 +391,7 @@ fn update(server: &mut Server, mut call: Call) -> Result<Fields> {
     let root = Some(root).filter(|root| !["*", "@"].contains(root));
     if let Some(root) = root {
         server.variable_objects.get(root)?;
-        server.session.interpreter()?;
+        server.session.ensure_idle()?;
     }
 
     // Of a running program nothing can be read, which is no error unless an object was named.

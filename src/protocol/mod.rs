@@ -18,10 +18,14 @@ use wavebreak_api::{SourceFile, TaskFilter, TaskInfo, TaskNumber, Window};
 use wavebreak_engine::Engine;
 pub use worker::{Job, Mailbox, job};
 
+/// Without their frames.
+pub fn tasks(engine: &Engine, filter: TaskFilter) -> Result<Vec<TaskInfo>> {
+    Ok(engine.call(ListTasks { filter, window: Window::ALL, with_frames: false })?.tasks)
+}
+
 pub fn task_numbered(engine: &Engine, number: TaskNumber) -> Result<TaskInfo> {
-    let filter = TaskFilter::Numbers(vec![(number, number)]);
-    let mut found = engine.call(ListTasks { filter, window: Window::ALL, with_frames: false })?;
-    found.tasks.pop().with_context(|| format!("Invalid thread id: {number}"))
+    let mut found = tasks(engine, TaskFilter::Numbers(vec![(number, number)]))?;
+    found.pop().with_context(|| format!("Invalid thread id: {number}"))
 }
 
 /// `format` in quotes, as the first argument of a breakpoint's `printf`.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wavebreak_api::{Event, Exit, Failure, Focus, PrintOptions, ProcessId, Stop, TaskInfo};
 use wavebreak_engine::Engine;
 
@@ -140,6 +140,11 @@ impl<Input: Send + 'static> Session<Input> {
 
     pub fn is_busy(&self) -> bool {
         self.interpreter.is_none()
+    }
+
+    pub fn ensure_idle(&self) -> Result<()> {
+        ensure!(!self.is_busy(), Failure::Running);
+        Ok(())
     }
 
     pub fn is_running(&self) -> bool {

@@ -46,6 +46,15 @@ impl BreakpointSpec {
             capture: None,
         }
     }
+
+    /// gdb's word for what a stop does to it.
+    pub fn disposition(&self) -> &'static str {
+        match self.stops_left {
+            _ if self.temporary => "del",
+            Some(_) => "dis",
+            None => "keep",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,6 +36,10 @@ ids! {
     Epoch(u64);
 }
 
+impl TaskNumber {
+    pub const FIRST_THREAD: TaskNumber = TaskNumber(1);
+}
+
 /// Something that can run. A lane cannot: it is a view of a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

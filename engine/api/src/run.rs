@@ -108,6 +108,8 @@ const SIGNALS: [(&str, &str); 31] = [
 ];
 
 impl Signal {
+    pub const SIGINT: Signal = Signal(2);
+
     pub fn all() -> impl Iterator<Item = Signal> {
         (1..=64).map(Signal)
     }
