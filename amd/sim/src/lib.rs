@@ -2,11 +2,14 @@
 //!
 //! [`run`] starts a command under a seccomp filter. The `supervisor` catches its calls to `/dev/kfd`, the
 //! `driver` answers them as the real one would, each `queue` turns packets into waves, and `workers` run those.
+//! Each of the first three uses only those after it.
 
+mod abi;
 mod driver;
 mod hardware;
 mod memory;
 mod offload;
+mod procfs;
 mod queue;
 mod supervisor;
 mod topology;

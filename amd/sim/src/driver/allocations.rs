@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use nix::errno::Errno;
 
-use super::abi::{AllocateMemory, AvailableMemory, MapMemory, memory_flag};
 use super::call::{Arguments, Outcome};
 use super::process::{APERTURES, Process};
+use crate::abi::{AllocateMemory, AvailableMemory, MapMemory, memory_flag};
 use crate::hardware::VRAM_BYTES;
 use crate::memory::{AddressSpace, Allocation, PageFile, Pages, Storage};
 

@@ -8,13 +8,13 @@ use nix::unistd::Pid;
 use wavebreak_isa::{WatchMode, Watchpoint};
 
 use super::Driver;
-use super::abi::{self, DebugHeader, RuntimeInfo, debug_operation as operation, exception};
 use super::call::{Arguments, Call, Outcome, Unfinished};
 use super::exceptions::{Notifier, Source};
 use super::process::Process;
 use super::queues::MAX_QUEUES;
+use crate::abi::{self, DebugHeader, RuntimeInfo, debug_operation as operation, exception};
+use crate::procfs;
 use crate::queue::{DebugSettings, LaunchMode};
-use crate::supervisor::system;
 
 const RUNTIME_ENABLED: u32 = 1 << 0;
 const RUNTIME_WANTS_COORDINATES: u32 = 1 << 1;
@@ -48,7 +48,7 @@ impl Driver {
         let header: DebugHeader = arguments.get()?;
         let pid = Pid::from_raw(header.pid as i32);
         self.forget_dead_processes();
-        let is_tracer = system::tracer_of(pid).ok_or(Errno::ESRCH)? == call.thread;
+        let is_tracer = procfs::tracer_of(pid).ok_or(Errno::ESRCH)? == call.thread;
         // A debugger may come before the process has opened the device.
         let target = match header.operation {
             operation::ENABLE if is_tracer => self.find_or_add(pid, pid).ok(),

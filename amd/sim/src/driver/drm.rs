@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use nix::errno::Errno;
 
-use super::abi::structures;
 use super::call::{Arguments, Outcome};
+use crate::abi::structures;
 use crate::hardware::{CLOCK_KILOHERTZ, Hardware};
 
 const GET_VERSION: u8 = 0x00;

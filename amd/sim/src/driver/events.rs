@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use super::abi::{CreateEvent, PageFault, WaitEntry, WaitEvents};
 use super::call::{Arguments, Call, Outcome};
+use crate::abi::{CreateEvent, PageFault, WaitEntry, WaitEvents};
 use crate::memory::Allocation;
 
 const SIGNAL: u32 = 0;

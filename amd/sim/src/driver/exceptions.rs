@@ -9,12 +9,12 @@ use nix::errno::Errno;
 use nix::unistd::Pid;
 use wavebreak_isa::{Access, Fault, FaultKind};
 
-use super::abi::{PageFault, exception};
 use super::call::Outcome;
 use super::process::Process;
+use crate::abi::{PageFault, exception};
 use crate::hardware::{self, Hardware};
+use crate::procfs;
 use crate::queue::{Interrupt, Queue};
-use crate::supervisor::system;
 
 const LATEST_WAKE_UP_MICROSECONDS: u64 = 3000;
 
@@ -78,7 +78,7 @@ impl Process {
                 Interrupt::FlushCaches => {
                     self.queues_mut().filter(|queue| queue.gpu == gpu).for_each(Queue::forget_code);
                 }
-                Interrupt::Complaint(message) => system::tell(self.pid, &message),
+                Interrupt::Complaint(message) => procfs::tell(self.pid, &message),
                 Interrupt::PageFault(fault) => {
                     self.gpus[gpu].page_fault.get_or_insert(describe(fault, gpu));
                     if !self.tell_debugger(Source::Gpu(gpu), exception::PAGE_FAULT) {

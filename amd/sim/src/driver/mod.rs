@@ -1,6 +1,5 @@
 //! A model of amdkfd, the kernel's driver for compute on AMD GPUs.
 
-pub mod abi;
 mod allocations;
 mod call;
 mod debug;
@@ -21,10 +20,11 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
+use crate::abi;
 use crate::hardware::{FIRST_RENDER_MINOR, Hardware};
 use crate::memory::Allocation;
+use crate::procfs;
 use crate::queue::Turn;
-use crate::supervisor::system;
 use call::Outcome;
 pub use call::{Call, FileId, Unfinished};
 use process::Process;
@@ -75,7 +75,7 @@ impl Driver {
     /// One file serves a process as `/dev/kfd` and as every render node.
     pub fn open(&mut self, thread: Pid) -> io::Result<Arc<File>> {
         self.forget_dead_processes();
-        let pid = system::process_of(thread).ok_or(Errno::ESRCH)?;
+        let pid = procfs::process_of(thread).ok_or(Errno::ESRCH)?;
         let index = self.find_or_add(pid, thread)?;
         Ok(self.processes[index].allocations.file().clone())
     }
@@ -88,7 +88,7 @@ impl Driver {
         let process = self.processes.iter_mut().find(|process| process.file == call.file);
         // The descriptor is of no use to a forked child.
         let process =
-            process.filter(|process| system::is_thread_of(call.thread, process.pid)).ok_or(Errno::EBADF)?;
+            process.filter(|process| procfs::is_thread_of(call.thread, process.pid)).ok_or(Errno::EBADF)?;
         let memory = process.memory.clone();
         let arguments = call.arguments(&memory);
         let outcome = match (call.kind(), call.number()) {

@@ -8,15 +8,15 @@ use std::sync::Arc;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
-use super::abi::{self, Apertures, CreateEvent, PageFault, RuntimeInfo, request};
 use super::allocations::Allocations;
 use super::call::{Arguments, Call, FileId, Outcome};
 use super::debug::Debugging;
 use super::events::Events;
+use crate::abi::{self, Apertures, CreateEvent, PageFault, RuntimeInfo, request};
 use crate::hardware::{self, Hardware, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::memory::{AddressSpace, HostMemory, Pages};
+use crate::procfs;
 use crate::queue::{Queue, TrapHandler};
-use crate::supervisor::system;
 
 /// The debug interface arrived in 1.13, and the ages of events in 1.14.
 const VERSION: abi::Version = abi::Version { major: 1, minor: 14 };
@@ -110,7 +110,7 @@ impl Process {
             // What a kernel built without shared virtual memory says.
             request::SVM => Err(Errno::EPERM.into()),
             number => {
-                system::tell(self.pid, &format!("the driver's ioctl {number:#04x} is not simulated"));
+                procfs::tell(self.pid, &format!("the driver's ioctl {number:#04x} is not simulated"));
                 Err(Errno::ENOTTY.into())
             }
         }
@@ -124,7 +124,7 @@ impl Process {
     pub fn warn_of_other_architecture(&self) {
         let program = PathBuf::from(format!("/proc/{}/exe", self.pid));
         if let Some(message) = crate::offload::mismatch(&program, self.hardware.architecture) {
-            system::tell(self.pid, &message);
+            procfs::tell(self.pid, &message);
         }
     }
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use super::abi::{self, CreateQueue, UpdateQueue, exception};
 use super::call::{Call, Outcome};
 use super::exceptions::Source;
 use super::process::Process;
+use crate::abi::{self, CreateQueue, UpdateQueue, exception};
+use crate::procfs;
 use crate::queue::{Conditions, Queue, Turn};
-use crate::supervisor::system;
 
 /// A queue's id is also that of its doorbell, and a page holds this many.
 pub const MAX_QUEUES: u32 = 1024;
@@ -28,7 +28,7 @@ impl Process {
         if request.kind != abi::AQL_QUEUE {
             // The runtime asks for a copy engine's queue before it falls back on a kernel.
             if request.kind == abi::PM4_QUEUE {
-                system::tell(self.pid, "only AQL queues are simulated, not PM4 queues");
+                procfs::tell(self.pid, "only AQL queues are simulated, not PM4 queues");
             }
             return Err(Errno::EINVAL.into());
         }

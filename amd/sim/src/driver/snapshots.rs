@@ -3,10 +3,10 @@
 use bytemuck::Pod;
 use nix::errno::Errno;
 
-use super::abi::{self, DebugEvent, DeviceEntry, QueryException, QueueEntry, Snapshot, exception};
 use super::call::{Arguments, Outcome};
 use super::exceptions::Source;
 use super::process::{APERTURES, Process};
+use crate::abi::{self, DebugEvent, DeviceEntry, QueryException, QueueEntry, Snapshot, exception};
 use crate::hardware::{self, Hardware};
 
 impl Process {

@@ -12,7 +12,7 @@ use super::conditions::{Conditions, LaunchMode};
 use super::packet::DispatchPacket;
 use super::scratch::Scratch;
 use super::work_group::{Member, Progress, WorkGroup};
-use crate::driver::abi::{exception, structures};
+use crate::abi::{exception, structures};
 use crate::hardware::{Hardware, LDS_BYTES, WAVES_PER_COMPUTE_UNIT};
 use crate::memory::AddressSpace;
 

@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering;
 
 use wavebreak_isa::{Access, CodeCache, Fault, FaultKind};
 
-use crate::driver::abi::CreateQueue;
+use crate::abi::CreateQueue;
 use crate::hardware::{self, Hardware};
 use crate::memory::{AddressSpace, Pages, Unmapped};
 pub use conditions::{Conditions, DebugSettings, LaunchMode, TrapHandler};

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Interrupt;
 use super::signal::Signal;
-use crate::driver::abi::{exception, structures};
+use crate::abi::{exception, structures};
 use crate::memory::{AddressSpace, Unmapped};
 
 pub const BYTES: u64 = 64;

@@ -14,7 +14,7 @@ use super::Queue;
 use super::dispatch::Dispatch;
 use super::launch::{LDS_GRANULE, Launch};
 use super::work_group::{Member, Progress, WorkGroup};
-use crate::driver::abi::{CreateQueue, structures};
+use crate::abi::{CreateQueue, structures};
 use crate::memory::{Allocation, Unmapped};
 
 /// Bits of STATUS that are worked out when a wave is saved.

@@ -5,7 +5,7 @@ use wavebreak_isa::WaveSize;
 
 use super::Interrupt;
 use super::signal::Signal;
-use crate::driver::abi::structures;
+use crate::abi::structures;
 use crate::hardware::Hardware;
 use crate::memory::{AddressSpace, Unmapped};
 

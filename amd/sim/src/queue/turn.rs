@@ -13,7 +13,7 @@ use super::Interrupt;
 use super::conditions::Conditions;
 use super::launch::Launch;
 use super::work_group::{Member, Progress, WorkGroup};
-use crate::driver::abi::exception;
+use crate::abi::exception;
 use crate::hardware::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::memory::View;
 

@@ -18,14 +18,14 @@ use wavebreak_isa::Architecture;
 use super::LABEL_VARIABLE;
 use super::seccomp::{self, Listener};
 
-pub struct Launch<'a> {
+pub struct Invocation<'a> {
     pub command: &'a [OsString],
     pub architecture: Architecture,
     /// The mask from before the supervisor blocked anything.
     pub signal_mask: SigSet,
 }
 
-impl Launch<'_> {
+impl Invocation<'_> {
     pub fn start(&self) -> Result<(Pid, Listener)> {
         let (program, arguments) =
             self.command.split_first().context("no command to run; name one after `--`")?;

@@ -15,10 +15,10 @@ use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 
 use super::seccomp::{Caught, Listener};
-use super::system;
 use crate::driver::{Call, Driver, FileId, Unfinished};
 use crate::hardware::FIRST_RENDER_MINOR;
 use crate::memory::FILE_NAME;
+use crate::procfs;
 use crate::topology::Topology;
 
 /// Longer than any of the driver's paths.
@@ -180,7 +180,7 @@ fn write_hidden_memory(driver: &Driver, caught: &Caught) -> Option<u64> {
     let mut candidates = driver.hidden_allocations_at(address).peekable();
     candidates.peek()?;
     let target = process_behind(&fs::read_link(descriptor_path(caught)).ok()?)?;
-    let (_, allocation) = candidates.find(|&(process, _)| system::is_thread_of(target, process))?;
+    let (_, allocation) = candidates.find(|&(process, _)| procfs::is_thread_of(target, process))?;
 
     let room = allocation.size - (address - allocation.address);
     let mut bytes = vec![0; length.min(room).min(MOST_AT_ONCE) as usize];

@@ -8,7 +8,7 @@ mod command;
 mod intercept;
 mod seccomp;
 mod server;
-pub mod system;
+mod system;
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -26,8 +26,9 @@ use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::unistd::{Pid, getpid, getsid};
 
 use crate::hardware::{Hardware, Options};
+use crate::procfs;
 use crate::topology::Topology;
-use command::Launch;
+use command::Invocation;
 
 /// Holds the architecture's name in the environment of every command on the simulator.
 pub const LABEL_VARIABLE: &str = "WAVEBREAK_SIMULATED_GPU";
@@ -58,14 +59,15 @@ pub fn run(options: Options, command: &[OsString]) -> Result<ExitCode> {
         );
     }
     let signal_mask = SigSet::from_iter(RELAYED).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-    let status = supervise(hardware, &Launch { command, architecture: hardware.architecture, signal_mask })?;
+    let status =
+        supervise(hardware, &Invocation { command, architecture: hardware.architecture, signal_mask })?;
     if let Some(signal) = status.signal() {
         system::die_of(signal);
     }
     Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 
-fn supervise(hardware: Hardware, launch: &Launch) -> Result<ExitStatus> {
+fn supervise(hardware: Hardware, invocation: &Invocation) -> Result<ExitStatus> {
     let topology = Topology::create(&hardware)
         .context("cannot create the simulated GPU's files; set TMPDIR to a directory that can be written")?;
     let (front_end, server_end) = UnixStream::pair()?;
@@ -73,7 +75,7 @@ fn supervise(hardware: Hardware, launch: &Launch) -> Result<ExitStatus> {
     set_child_subreaper(true)?;
     let Some(server) = system::fork().context("cannot start the simulator")? else {
         drop(front_end);
-        be_the_server(hardware, launch, topology, front, server_end);
+        be_the_server(hardware, invocation, topology, front, server_end);
     };
     drop(server_end);
     let ending = relay_signals(&front_end, server).and_then(|()| read_ending(&front_end));
@@ -86,12 +88,12 @@ fn supervise(hardware: Hardware, launch: &Launch) -> Result<ExitStatus> {
 
 fn be_the_server(
     hardware: Hardware,
-    launch: &Launch,
+    invocation: &Invocation,
     topology: Topology,
     front: Pid,
     mut link: UnixStream,
 ) -> ! {
-    let ending = server::serve(hardware, launch, &topology, front, &link);
+    let ending = server::serve(hardware, invocation, &topology, front, &link);
     drop(topology);
     let message = match ending {
         Ok(status) => [&[ENDED][..], &status.into_raw().to_ne_bytes()].concat(),
@@ -132,7 +134,7 @@ fn missed_the_command(signal: &siginfo, server: Pid) -> bool {
         return is_hang_up && getsid(None) == Ok(getpid());
     }
     let sender = Pid::from_raw(signal.ssi_pid as i32);
-    sender != server && system::parent_of(sender) != Some(server)
+    sender != server && procfs::parent_of(sender) != Some(server)
 }
 
 fn read_ending(mut link: &UnixStream) -> Result<ExitStatus> {

@@ -14,7 +14,7 @@ use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{Pid, setpgid};
 
-use super::command::Launch;
+use super::command::Invocation;
 use super::intercept::Interceptor;
 use super::seccomp::Listener;
 use super::system;
@@ -26,7 +26,7 @@ use crate::workers::Workers;
 /// Starts the command, and serves it and its descendants until it ends. Then ends those too.
 pub fn serve(
     hardware: Hardware,
-    launch: &Launch,
+    invocation: &Invocation,
     topology: &Topology,
     front: Pid,
     link: &UnixStream,
@@ -36,7 +36,7 @@ pub fn serve(
     child_signal.thread_block()?;
     let children = SignalFd::with_flags(&child_signal, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
     let tally = Tally::from_environment()?;
-    let (command, listener) = launch.start()?;
+    let (command, listener) = invocation.start()?;
     // In a group of its own the server outlives a SIGKILL of the job, and clears up.
     setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
     exit_on_any_panic();
