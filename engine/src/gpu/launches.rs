@@ -50,15 +50,15 @@ pub struct Sighting {
 
 impl Wave {
     pub fn packet(&self) -> Option<Packet> {
-        self.launch.as_ref().map(|launch| Packet::of(&launch.dispatch))
+        self.dispatch.as_ref().map(|dispatch| Packet::of(&dispatch.facts))
     }
 
     pub fn kernel_entry(&self) -> Option<CodeAddress> {
-        self.launch.as_ref().map(|launch| CodeAddress(launch.dispatch.kernel_entry))
+        self.dispatch.as_ref().map(|dispatch| CodeAddress(dispatch.facts.kernel_entry))
     }
 
     pub fn lane_of(&self, item: WorkItem) -> Option<Lane> {
-        let dispatch = &self.launch.as_ref()?.dispatch;
+        let dispatch = &self.dispatch.as_ref()?.facts;
         let (group, item) = item.within(dispatch.grid_size, dispatch.work_group_size.map(u32::from))?;
         self.info.lane_of(group, item)
     }

@@ -11,7 +11,6 @@ use wavebreak_dbgapi::{self as dbgapi, Viewpoint};
 use wavebreak_inspect::{Disassembled, Machine, RegisterDescription, RegisterId, WaveFacts};
 use wavebreak_symbols::ModuleMap;
 
-use super::listing::describe_dispatch;
 use super::register_set::RegisterSet;
 use super::{Architecture, Gpu};
 use crate::instruction::LONGEST_INSTRUCTION;
@@ -34,18 +33,6 @@ pub struct WaveMachine {
 }
 
 impl Gpu {
-    pub(super) fn register_set(&self, wave: &super::Wave) -> Result<Rc<RegisterSet>> {
-        let shared = wave.launch.as_ref().map(|launch| &launch.registers);
-        let registers = match shared.and_then(|cell| cell.get()) {
-            Some(registers) => Rc::clone(registers),
-            None => Rc::new(RegisterSet::of_wave(&self.process, wave.id)?),
-        };
-        if let Some(cell) = shared {
-            cell.get_or_init(|| Rc::clone(&registers));
-        }
-        Ok(registers)
-    }
-
     /// For a few bytes of each of many waves, which are not worth a machine.
     pub fn read_register(
         &self,
@@ -69,9 +56,7 @@ impl Gpu {
             facts: WaveFacts {
                 info: WaveInfo { active: self.active_lanes(number)?, ..wave.info.clone() },
                 architecture: wave.architecture.name().into(),
-                dispatch: wave.launch.as_ref().map(|launch| {
-                    launch.description.get_or_init(|| describe_dispatch(&launch.dispatch, modules)).clone()
-                }),
+                dispatch: wave.dispatch.as_ref().map(|dispatch| dispatch.description(modules)),
                 launcher: wave.launcher().and_then(|launcher| launcher.get()?.clone()),
             },
             registers,

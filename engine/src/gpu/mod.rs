@@ -5,6 +5,8 @@
 mod architecture;
 mod client;
 mod code_objects;
+mod dispatches;
+mod faults;
 mod launches;
 mod library;
 mod listing;
@@ -31,12 +33,12 @@ use wavebreak_api::{BreakpointId, Precision, TaskNumber};
 use wavebreak_dbgapi::{self as dbgapi, EventKind, Progress, RuntimeState, WaveCreation};
 
 pub use architecture::Architecture;
-pub use code_objects::file_of_code_object;
-pub use code_objects::{CodeObject, open_code_object};
+pub use code_objects::{CodeObject, file_of_code_object, open_code_object};
+pub use dispatches::region_title;
+pub use faults::signal_for;
 pub use launches::{Packet, kernel_entries, kernels_reaching};
 pub use library::DebugLibrary;
-pub use listing::region_title;
-pub use waves::{Wave, signal_for};
+pub use waves::Wave;
 
 use crate::detours::Detours;
 use crate::memory::{Memory, Owner};
@@ -53,7 +55,7 @@ pub struct Gpu {
     numbers: TaskNumbers,
     waves: BTreeMap<TaskNumber, waves::Wave>,
     wave_numbers: FxHashMap<dbgapi::WaveId, TaskNumber>,
-    launches: FxHashMap<dbgapi::DispatchId, Rc<waves::Launch>>,
+    dispatches: FxHashMap<dbgapi::DispatchId, Rc<dispatches::Dispatch>>,
     code_objects: code_objects::CodeObjects,
     pub detours: Detours,
     watched: Vec<std::ops::Range<u64>>,
@@ -102,7 +104,7 @@ impl Gpu {
             numbers,
             waves: BTreeMap::new(),
             wave_numbers: FxHashMap::default(),
-            launches: FxHashMap::default(),
+            dispatches: FxHashMap::default(),
             code_objects: Default::default(),
             detours: Default::default(),
             watched: Vec::new(),

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result};
 use wavebreak_api::{CodeAddress, TaskNumber};
-use wavebreak_dbgapi::{Exceptions, RegisterId, ResumeMode, StopReasons};
+use wavebreak_dbgapi::{Exceptions, ResumeMode, StopReasons};
 
-use super::Gpu;
-use super::waves::{Wave, signal_for};
+use super::{Gpu, Wave, signal_for};
 
 /// Where a wave's traps are enabled.
 struct Switch {
@@ -36,16 +35,14 @@ impl Switch {
 pub struct NanTrap {
     /// Where the wave last was when it trapped.
     pub last_pc: Option<CodeAddress>,
-    own_mode: u32,
+    own_bits: u32,
 }
 
 impl Gpu {
     /// Does nothing to a wave that traps by its program's own wish. It must be stopped.
     pub fn trap_nans(&mut self, number: TaskNumber) -> Result<()> {
-        let (own_mode, (switch, _)) = (self.mode(number)?, self.switch(number)?);
-        if own_mode & switch.changed_bits() != switch.traps_on_invalid {
-            self.change_mode(number, switch.traps_on_invalid)?;
-            self.wave_mut(number)?.nan_trap = Some(NanTrap { last_pc: None, own_mode });
+        if let Some(own_bits) = self.set_switch(number, |switch| switch.traps_on_invalid)? {
+            self.wave_mut(number)?.nan_trap = Some(NanTrap { last_pc: None, own_bits });
         }
         Ok(())
     }
@@ -56,7 +53,7 @@ impl Gpu {
         for (number, trap) in
             ending.filter_map(|wave| Some((wave.number, wave.nan_trap?))).collect::<Vec<_>>()
         {
-            self.change_mode(number, trap.own_mode)?;
+            self.set_switch(number, |_| trap.own_bits)?;
             self.wave_mut(number)?.nan_trap = None;
         }
         Ok(())
@@ -78,21 +75,16 @@ impl Gpu {
         Ok(())
     }
 
-    fn mode(&self, number: TaskNumber) -> Result<u32> {
-        let (mut bytes, (_, register)) = ([0; 4], self.switch(number)?);
-        self.process.read_register(self.wave(number)?.id, register, 0, &mut bytes)?;
-        Ok(u32::from_le_bytes(bytes))
-    }
-
-    fn change_mode(&self, number: TaskNumber, bits: u32) -> Result<()> {
-        let (switch, register) = self.switch(number)?;
-        let mode = self.mode(number)? & !switch.changed_bits() | bits & switch.changed_bits();
-        Ok(self.process.write_register(self.wave(number)?.id, register, 0, &mode.to_le_bytes())?)
-    }
-
-    fn switch(&self, number: TaskNumber) -> Result<(&'static Switch, RegisterId)> {
-        let registers = self.register_set(self.wave(number)?)?;
-        Switch::among(|name| registers.named(name)).context("This GPU's waves have no $mode.")
+    /// Gives the bits of the wave's switch the values that `bits` chooses, and returns those that they had if
+    /// they differ.
+    fn set_switch(&self, number: TaskNumber, bits: impl Fn(&Switch) -> u32) -> Result<Option<u32>> {
+        let wave = self.wave(number)?;
+        let registers = self.register_set(wave)?;
+        let (switch, register) =
+            Switch::among(|name| registers.named(name)).context("This GPU's waves have no $mode.")?;
+        let (mask, bits) = (switch.changed_bits(), bits(switch));
+        let earlier = self.update_register(wave, register, |value| value & !mask | bits)? & mask;
+        Ok((earlier != bits).then_some(earlier))
     }
 }
 

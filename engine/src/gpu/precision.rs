@@ -5,7 +5,7 @@ use wavebreak_api::{PreciseMemory, Precision};
 use wavebreak_dbgapi::{self as dbgapi, Error, StopReasons};
 
 use super::Gpu;
-use super::waves::ARITHMETIC;
+use super::faults::ARITHMETIC;
 
 const OF_MEMORY: StopReasons =
     StopReasons::MEMORY_VIOLATION.union(StopReasons::ADDRESS_ERROR).union(StopReasons::WATCHPOINT);

@@ -6,7 +6,7 @@
 use anyhow::{Context, Result};
 use wavebreak_api::TaskNumber;
 
-use super::{Gpu, Wave};
+use super::Gpu;
 use crate::memory::Memory;
 
 /// In a kernel descriptor: how many words of its arguments the kernel wants in registers.
@@ -41,14 +41,9 @@ impl Gpu {
         if !std::mem::take(&mut self.wave_mut(number)?.may_be_halted) {
             return Ok(());
         }
-        let (wave, mut bytes): (&Wave, _) = (self.wave(number)?, [0; 4]);
+        let wave = self.wave(number)?;
         let register =
             self.register_set(wave)?.named("status").context("This GPU's waves have no $status.")?;
-        self.process.read_register(wave.id, register, 0, &mut bytes)?;
-        let status = u32::from_le_bytes(bytes);
-        if status & HALT != 0 {
-            self.process.write_register(wave.id, register, 0, &(status & !HALT).to_le_bytes())?;
-        }
-        Ok(())
+        self.update_register(wave, register, |status| status & !HALT).map(drop)
     }
 }

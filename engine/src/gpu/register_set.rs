@@ -1,10 +1,14 @@
 //! The registers that a wave has, described from what the debug library says of them.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use wavebreak_api::{FlagField, RegisterGroup, RegisterShape};
 use wavebreak_dbgapi as dbgapi;
 use wavebreak_inspect::{RegisterDescription, RegisterId};
+
+use super::{Gpu, Wave};
 
 const SPECIAL: [&str; 9] =
     ["pc", "exec", "vcc", "m0", "status", "mode", "trapsts", "flat_scratch", "xnack_mask"];
@@ -17,7 +21,7 @@ pub struct RegisterSet {
 }
 
 impl RegisterSet {
-    pub fn of_wave(process: &dbgapi::Process, wave: dbgapi::WaveId) -> Result<RegisterSet> {
+    fn of_wave(process: &dbgapi::Process, wave: dbgapi::WaveId) -> Result<RegisterSet> {
         let ids = process.wave_registers(wave)?;
         let descriptions: Vec<_> =
             ids.iter().map(|&id| Ok(describe(process.library().register(id)?))).collect::<Result<_>>()?;
@@ -30,6 +34,35 @@ impl RegisterSet {
 
     pub fn named(&self, name: &str) -> Option<dbgapi::RegisterId> {
         self.descriptions.iter().rposition(|register| register.name == name).map(|index| self.ids[index])
+    }
+}
+
+impl Gpu {
+    /// All waves of a dispatch have the same.
+    pub(super) fn register_set(&self, wave: &Wave) -> Result<Rc<RegisterSet>> {
+        let shared = wave.dispatch.as_ref().map(|dispatch| &dispatch.registers);
+        if let Some(registers) = shared.and_then(|cell| cell.get()) {
+            return Ok(Rc::clone(registers));
+        }
+        let registers = Rc::new(RegisterSet::of_wave(&self.process, wave.id)?);
+        Ok(Rc::clone(shared.map_or(&registers, |cell| cell.get_or_init(|| Rc::clone(&registers)))))
+    }
+
+    /// Changes a register of 32 bits, and returns what it held.
+    pub(super) fn update_register(
+        &self,
+        wave: &Wave,
+        register: dbgapi::RegisterId,
+        change: impl FnOnce(u32) -> u32,
+    ) -> Result<u32> {
+        let mut bytes = [0; 4];
+        self.process.read_register(wave.id, register, 0, &mut bytes)?;
+        let old = u32::from_le_bytes(bytes);
+        let new = change(old);
+        if new != old {
+            self.process.write_register(wave.id, register, 0, &new.to_le_bytes())?;
+        }
+        Ok(old)
     }
 }
 

@@ -4,32 +4,20 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use wavebreak_api::{
-    AgentId, CodeAddress, DispatchId, LaneMask, QueueId, Signal, TaskNumber, WaveId, WaveInfo, WavePosition,
-};
+use wavebreak_api::{AgentId, CodeAddress, LaneMask, QueueId, Signal, TaskNumber, WaveId, WaveInfo};
 use wavebreak_dbgapi::{
     self as dbgapi, DisplacedSteppingId, Error, Exceptions, ResumeMode, StopReasons, WaveCreation,
 };
 use wavebreak_inspect::Launcher;
 use wavebreak_symbols::ModuleMap;
 
+use super::dispatches::Dispatch;
+use super::faults::{fault, signal_for};
 use super::out_of_line::spare_code;
-use super::register_set::RegisterSet;
 use super::{Architecture, Gpu};
 use crate::detours::Detour;
 use crate::memory::Owner;
 use crate::task::TaskState;
-
-/// What the waves of one dispatch share.
-pub struct Launch {
-    pub dispatch: dbgapi::Dispatch,
-    pub wave_is_work_item: bool,
-    pub preloads_arguments: bool,
-    pub launcher: OnceCell<Option<Rc<Launcher>>>,
-    pub registers: OnceCell<Rc<RegisterSet>>,
-    pub description: OnceCell<wavebreak_api::DispatchInfo>,
-    pub name: OnceCell<String>,
-}
 
 pub struct Wave {
     pub number: TaskNumber,
@@ -41,7 +29,7 @@ pub struct Wave {
     pub state: TaskState,
     pub nan_trap: Option<super::nan_trap::NanTrap>,
     pub(super) id: dbgapi::WaveId,
-    pub(super) launch: Option<Rc<Launch>>,
+    pub(super) dispatch: Option<Rc<Dispatch>>,
     /// At its launch, without the debug library knowing.
     pub(super) may_be_halted: bool,
     motion: Motion,
@@ -79,7 +67,7 @@ impl Wave {
 
     /// What the host knows of its dispatch, once that has been looked for.
     pub fn launcher(&self) -> Option<&OnceCell<Option<Rc<Launcher>>>> {
-        Some(&self.launch.as_ref()?.launcher)
+        Some(&self.dispatch.as_ref()?.launcher)
     }
 
     fn set_pc(&self, process: &dbgapi::Process, pc: CodeAddress) -> Result<()> {
@@ -98,35 +86,6 @@ impl Wave {
         // Where groups are unknown, any wave of the queue may be in it.
         self.info.queue == other.info.queue && group(self) == group(other)
     }
-}
-
-pub(super) const ARITHMETIC: StopReasons = StopReasons::FP_INPUT_DENORMAL
-    .union(StopReasons::FP_DIVIDE_BY_0)
-    .union(StopReasons::FP_OVERFLOW)
-    .union(StopReasons::FP_UNDERFLOW)
-    .union(StopReasons::FP_INEXACT)
-    .union(StopReasons::FP_INVALID_OPERATION)
-    .union(StopReasons::INT_DIVIDE_BY_0);
-
-/// In ROCgdb's order of priority. ROCgdb gives the last two no signal; a wave cannot go on from either.
-const FAULTS: [(StopReasons, i32, Exceptions); 8] = [
-    (StopReasons::ADDRESS_ERROR, libc::SIGBUS, Exceptions::WAVE_ADDRESS_ERROR),
-    (StopReasons::MEMORY_VIOLATION, libc::SIGSEGV, Exceptions::WAVE_MEMORY_VIOLATION),
-    (StopReasons::ILLEGAL_INSTRUCTION, libc::SIGILL, Exceptions::WAVE_ILLEGAL_INSTRUCTION),
-    (ARITHMETIC, libc::SIGFPE, Exceptions::WAVE_MATH_ERROR),
-    (StopReasons::DEBUG_TRAP, libc::SIGTRAP, Exceptions::empty()),
-    (StopReasons::TRAP, libc::SIGTRAP, Exceptions::WAVE_TRAP),
-    (StopReasons::ASSERT_TRAP, libc::SIGABRT, Exceptions::WAVE_ABORT),
-    (StopReasons::ECC_ERROR.union(StopReasons::FATAL_HALT), libc::SIGBUS, Exceptions::WAVE_ABORT),
-];
-
-fn fault(reasons: StopReasons) -> Option<(Signal, Exceptions)> {
-    FAULTS.iter().find(|fault| fault.0.intersects(reasons)).map(|fault| (Signal(fault.1), fault.2))
-}
-
-/// The signal that a wave's stop is reported as, if it is a fault or trap.
-pub fn signal_for(reasons: StopReasons) -> Option<Signal> {
-    fault(reasons).map(|(signal, _)| signal)
 }
 
 impl Gpu {
@@ -171,7 +130,7 @@ impl Gpu {
         let present: rustc_hash::FxHashSet<_> = self.list(dbgapi::Process::waves)?.into_iter().collect();
         self.waves.retain(|_, wave| present.contains(&wave.id));
         self.wave_numbers.retain(|id, _| present.contains(id));
-        self.launches.retain(|_, launch| Rc::strong_count(launch) > 1);
+        self.dispatches.retain(|_, dispatch| Rc::strong_count(dispatch) > 1);
 
         let unknown = present.iter().filter(|id| !self.wave_numbers.contains_key(id));
         let mut new = unknown.map(|&id| self.process.wave(id)).collect::<Result<Vec<_>, _>>()?;
@@ -183,7 +142,7 @@ impl Gpu {
     }
 
     fn add_wave(&mut self, found: &dbgapi::Wave) -> Result<()> {
-        let launch = found.dispatch.map(|id| self.launch(id)).transpose()?;
+        let dispatch = found.dispatch.map(|id| self.shared_dispatch(id)).transpose()?;
         let wave = Wave {
             number: self.numbers.next(),
             architecture: self.library.architecture(found.architecture)?,
@@ -191,17 +150,17 @@ impl Gpu {
                 id: WaveId(found.id.0),
                 agent: AgentId(found.agent.0),
                 queue: QueueId(found.queue.0),
-                position: launch.as_ref().and_then(|launch| position(found, &launch.dispatch)),
+                position: dispatch.as_ref().and_then(|dispatch| dispatch.position_of(found)),
                 size: found.lane_count as u32,
                 active: LaneMask::default(),
-                is_one_work_item: launch.as_ref().is_some_and(|launch| launch.wave_is_work_item),
+                is_one_work_item: dispatch.as_ref().is_some_and(|dispatch| dispatch.wave_is_work_item),
             },
             halt: None,
             state: TaskState::default(),
             nan_trap: None,
             id: found.id,
-            may_be_halted: launch.as_ref().is_some_and(|launch| launch.preloads_arguments),
-            launch,
+            may_be_halted: dispatch.as_ref().is_some_and(|dispatch| dispatch.preloads_arguments),
+            dispatch,
             motion: Motion::Running,
             displaced: None,
             detour: None,
@@ -211,13 +170,6 @@ impl Gpu {
         self.wave_numbers.insert(wave.id, wave.number);
         self.waves.insert(wave.number, wave);
         Ok(())
-    }
-
-    fn launch(&mut self, id: dbgapi::DispatchId) -> Result<Rc<Launch>> {
-        if !self.launches.contains_key(&id) {
-            self.launches.insert(id, Rc::new(self.read_dispatch(id)?));
-        }
-        Ok(Rc::clone(&self.launches[&id]))
     }
 
     /// Either the wave has ended, or it was stopped in the middle of a single step.
@@ -412,18 +364,4 @@ impl Gpu {
         self.lift_launch_halt(number)?;
         Ok(self.process.resume_wave(self.wave(number)?.id, mode, exceptions)?)
     }
-}
-
-fn position(wave: &dbgapi::Wave, dispatch: &dbgapi::Dispatch) -> Option<WavePosition> {
-    let group = wave.work_group_coordinates?;
-    let group_size = std::array::from_fn(|axis| {
-        let full = u32::from(dispatch.work_group_size[axis]);
-        dispatch.grid_size[axis].saturating_sub(group[axis].saturating_mul(full)).min(full)
-    });
-    Some(WavePosition {
-        dispatch: DispatchId(dispatch.id.0),
-        group,
-        group_size,
-        index_in_group: wave.number_in_work_group?,
-    })
 }
