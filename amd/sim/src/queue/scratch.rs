@@ -69,6 +69,11 @@ impl Descriptor {
         } else {
             (slots, u64::from(ring_size >> 12 & 0x7fff) * 256)
         };
+        // From ROCm 7 on the runtime leaves this out, and the dies' shares have no room between them.
+        let bytes_per_die = match bytes_per_die {
+            0 => u64::from(slots_per_engine * hardware.engines_per_die()) * bytes_per_wave,
+            given => given,
+        };
         let is_enough =
             slots_per_engine > 0 && bytes_per_wave >= u64::from(bytes_per_lane) * size.lanes() as u64;
         (self.is_stable && is_enough).then_some(Scratch {
@@ -97,5 +102,22 @@ impl Descriptor {
 
     fn tell_runtime(&self, space: &AddressSpace, value: u64) -> Result<Option<Interrupt>, Unmapped> {
         Signal::at(space, self.fields.inactive_signal).ok_or(Unmapped(0))?.set(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+
+    #[test]
+    fn each_die_has_its_own_scratch_whether_or_not_the_runtime_gives_its_size() {
+        let hardware = Hardware::new(Options { compute_units: 128, ..Options::default() }).unwrap();
+        let second_die = |bytes_per_die| {
+            let fields = Fields { ring_size: 2 << 12 | 64, bytes_per_die, ..Fields::default() };
+            let descriptor = Descriptor { address: 0, is_stable: true, fields };
+            descriptor.scratch(&hardware, 4, WaveSize::Wave64).unwrap().offset_of(1, 0)
+        };
+        assert_eq!([0, 1 << 20].map(second_die), [64 * 2048, 1 << 20]);
     }
 }
