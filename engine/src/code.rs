@@ -62,7 +62,7 @@ pub fn position(modules: &ModuleMap, address: CodeAddress) -> Position {
 pub fn position_for_step(modules: &ModuleMap, address: CodeAddress, skips: &Skips) -> Position {
     let Some(loaded) = modules.at(address) else { return Position::default() };
     let (module, in_file) = (&loaded.module, loaded.to_file(address));
-    let on_host = module.gpu_architecture().is_none();
+    let on_host = !module.is_gpu_code();
     let row = module.line_at(in_file);
     let row = on_host.then(|| module.numbered_line_at(in_file)).flatten().or(row);
     let function = module.function_at(in_file);

@@ -28,7 +28,7 @@ pub fn launching_functions(modules: &ModuleMap) -> Vec<(&'static str, CodeAddres
     let mut found = Vec::new();
     for (library, names) in LAUNCHING_FUNCTIONS {
         for loaded in modules.iter().filter(|loaded| loaded.name.contains(library)) {
-            let entry = |&name| Some((name, loaded.to_run_time(loaded.module.symbol_named(name)?.address)));
+            let entry = |&name| Some((name, loaded.address_of(name)?));
             found.extend(names.iter().filter_map(entry));
         }
     }

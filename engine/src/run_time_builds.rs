@@ -66,7 +66,7 @@ pub fn builds_kernels(modules: &ModuleMap) -> bool {
     let is_builder = |name: &str| BUILDING_LIBRARIES.iter().any(|library| name.contains(library));
     let calls_builder = |program: &Module| BUILDING_FUNCTIONS.iter().any(|name| program.imports(name));
     modules.iter().any(|loaded| is_builder(&loaded.name))
-        || modules.iter().next().is_some_and(|program| calls_builder(&program.module))
+        || modules.program().is_some_and(|program| calls_builder(&program.module))
 }
 
 /// Whether a place that matches nothing now could be in a kernel that the program is yet to build.

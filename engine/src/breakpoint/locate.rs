@@ -88,13 +88,13 @@ struct Candidate {
 
 impl Candidate {
     fn on_gpu(&self) -> bool {
-        self.holder.module.gpu_architecture().is_some()
+        self.holder.module.is_gpu_code()
     }
 
     /// In a host library, with no debug information.
     fn is_foreign(&self, modules: &ModuleMap) -> bool {
         let is_program =
-            modules.iter().next().is_some_and(|program| Arc::ptr_eq(&program.module, &self.holder.module));
+            modules.program().is_some_and(|program| Arc::ptr_eq(&program.module, &self.holder.module));
         !is_program && !self.on_gpu() && self.found.source.is_none()
     }
 
@@ -223,7 +223,7 @@ fn is_compiler(loaded: &LoadedModule) -> bool {
 }
 
 fn find_kernels(module: &Module, name: &str) -> Vec<CodeMatch> {
-    if module.gpu_architecture().is_none() {
+    if !module.is_gpu_code() {
         return Vec::new();
     }
     let named = (!name.is_empty()).then(|| module.find_function(name, None));
@@ -261,9 +261,7 @@ pub fn unknown_place(place: &PlaceSpec, modules: &ModuleMap) -> Failure {
     let all = || modules.iter().map(|loaded| &loaded.module).chain(embedded(modules));
     let is_known = |file: &str| all().any(|module| module.find_source_file(file).is_some());
     Failure::UnknownPlace(match place {
-        _ if modules.iter().next().is_none() => {
-            "No symbol table is loaded.  Use the \"file\" command.".into()
-        }
+        _ if modules.program().is_none() => "No symbol table is loaded.  Use the \"file\" command.".into(),
         PlaceSpec::Function { file: Some(file), .. } | PlaceSpec::Line { file, .. } if !is_known(file) => {
             format!("No source file named {file}.")
         }

@@ -171,7 +171,7 @@ impl Entry {
     pub fn check_capture(&self, modules: &ModuleMap) -> Result<()> {
         let Some(expression) = &self.spec.capture else { return Ok(()) };
         let is_on_gpu = |location: &Location| {
-            modules.at(location.spot.address).is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
+            modules.at(location.spot.address).is_some_and(|loaded| loaded.module.is_gpu_code())
         };
         anyhow::ensure!(
             self.locations.is_empty() || self.awaited.is_some() || self.locations.iter().any(is_on_gpu),

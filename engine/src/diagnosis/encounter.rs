@@ -32,7 +32,7 @@ impl Shared {
 
     /// When a source line or file is not found.
     pub fn diagnose_missing_source(&mut self, modules: &ModuleMap) {
-        let Some(module) = modules.iter().next().map(|program| &*program.module) else { return };
+        let Some(module) = modules.program().map(|program| &*program.module) else { return };
         let program = Program::new(module);
         let mut findings = program.device_code(GLANCE);
         if findings.is_empty() && !module.has_debug_info() {
@@ -43,10 +43,10 @@ impl Shared {
 
     /// When the code at `pc` has let the user down, and is no better than `at_best`.
     fn diagnose_code(&mut self, modules: &ModuleMap, pc: CodeAddress, at_best: Quality) {
-        let Some((loaded, program)) = modules.at(pc).zip(modules.iter().next()) else { return };
+        let Some((loaded, program)) = modules.at(pc).zip(modules.program()) else { return };
         let (module, program) = (&*loaded.module, &*program.module);
         let compilation = module.compilation_at(loaded.to_file(pc));
-        let check = if module.gpu_architecture().is_some() { Check::DeviceCode } else { Check::HostCode };
+        let check = if module.is_gpu_code() { Check::DeviceCode } else { Check::HostCode };
         // The system's libraries and the runtime's device functions are not the user's to rebuild.
         let is_foreign = match check {
             Check::HostCode => !std::ptr::eq(module, program),

@@ -110,7 +110,7 @@ impl<'a> Program<'a> {
 
     fn host_code(&self) -> Vec<Finding> {
         let module = self.module;
-        if module.gpu_architecture().is_some() {
+        if module.is_gpu_code() {
             return Vec::new();
         }
         let mut parts: Vec<_> = module.compilations().iter().map(|unit| Quality::of(Some(unit))).collect();
@@ -145,7 +145,7 @@ impl<'a> Program<'a> {
     }
 
     fn code_objects(&self) -> impl Iterator<Item = &'a Module> + use<'a> {
-        let itself = Some(self.module).filter(|module| module.gpu_architecture().is_some());
+        let itself = Some(self.module).filter(|module| module.is_gpu_code());
         itself.into_iter().chain(self.module.embedded_code_objects().iter().map(|object| &**object))
     }
 
@@ -167,7 +167,7 @@ impl<'a> Program<'a> {
     fn model(&self) -> Model {
         let module = self.module;
         let calls = |function| module.section_mentions(".dynstr", function);
-        if module.has_section(".hip_fatbin") || module.gpu_architecture().is_some() {
+        if module.has_section(".hip_fatbin") || module.is_gpu_code() {
             Model::Hip
         } else if calls("GOACC_parallel") {
             Model::OpenAcc

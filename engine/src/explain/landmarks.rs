@@ -4,10 +4,10 @@ use wavebreak_api::{
     AccessKind, Address, AddressFlaw, Extent, Focus, KnownAllocation, Landmark, Mapping, PrintOptions, Space,
 };
 use wavebreak_inspect::{Launch, Machine, Session};
+use wavebreak_symbols::location::amdgpu::END_OF_USER_MEMORY;
 
 use crate::process::Process;
 
-const FIRST_IMPOSSIBLE_ADDRESS: u64 = 1 << 47;
 const POINTER_SIZE: usize = 8;
 /// Of one argument that is searched for pointers.
 const MOST_BYTES: u64 = 4096;
@@ -81,7 +81,7 @@ impl Landmarks {
             return (last >= limit).then_some(AddressFlaw::BeyondSegment);
         }
         match self.mapping_at(address.offset).and(self.mapping_at(last)) {
-            None if last >= FIRST_IMPOSSIBLE_ADDRESS => Some(AddressFlaw::OutOfRange),
+            None if last >= END_OF_USER_MEMORY => Some(AddressFlaw::OutOfRange),
             None => Some(AddressFlaw::Unmapped),
             Some(_) if kind == AccessKind::Atomic && !address.offset.is_multiple_of(size.into()) => {
                 Some(AddressFlaw::Misaligned)
@@ -158,7 +158,7 @@ fn in_allocation(name: String, start: u64, allocation: KnownAllocation, address:
 fn variable_at(process: &Process, address: Address) -> Option<Landmark> {
     let address = wavebreak_api::CodeAddress(address.offset);
     let loaded = process.modules.at(address)?;
-    let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
+    let symbol = loaded.symbol_at(address)?;
     let start = loaded.to_run_time(symbol.address);
     Some(Landmark {
         name: symbol.name,

@@ -160,10 +160,7 @@ fn find_clamping(process: &Process, wave: Task, own: &Rc<Listing>, loaded: &Load
     let mut address = loaded.to_run_time(text.start);
     let mut listings = vec![own.clone()];
     while own.has_calls() && address < loaded.to_run_time(text.end) {
-        let symbol = loaded
-            .module
-            .symbol_at(loaded.to_file(address))
-            .filter(|symbol| loaded.to_run_time(symbol.address) == address);
+        let symbol = loaded.symbol_at(address).filter(|symbol| loaded.to_run_time(symbol.address) == address);
         listings.extend(
             symbol
                 .as_ref()

@@ -20,17 +20,14 @@ use crate::skip::Skips;
 pub fn of_frame(frame: &StackFrame) -> NamedPlace {
     let (source, on_gpu) = (frame.source(), frame.lane.is_some());
     let without_lines = frame.module().filter(|_| source.is_none());
-    let start = without_lines.filter(|_| on_gpu).and_then(|loaded| {
-        Some(loaded.to_run_time(loaded.module.symbol_at(loaded.to_file(frame.lookup_pc()))?.address))
-    });
+    let start = without_lines
+        .filter(|_| on_gpu)
+        .and_then(|loaded| Some(loaded.to_run_time(loaded.symbol_at(frame.lookup_pc())?.address)));
     NamedPlace {
         function: frame.name().map(|name| if on_gpu { without_signature(&name).into() } else { name }),
         source,
         offset: start.map(|start| frame.pc.0.wrapping_sub(start.0)),
-        library: without_lines
-            .filter(|_| !on_gpu)
-            .and_then(|loaded| loaded.name.rsplit('/').next())
-            .map(Into::into),
+        library: without_lines.filter(|_| !on_gpu).map(|loaded| loaded.file_name().into()),
     }
 }
 

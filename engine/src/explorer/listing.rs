@@ -92,9 +92,8 @@ impl Process {
 
     /// Of a `cl_kernel`, whether or not that was tracked.
     pub fn opencl_kernel_name(&self, handle: u64) -> Option<String> {
-        let on_gpu = self.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_some());
-        let kernels = on_gpu.flat_map(|loaded| loaded.module.kernels());
-        kernel_name(&self.memory, handle, |name| kernels.clone().any(|kernel| kernel.linkage_name == name))
+        let kernels = || self.modules.on_gpu().flat_map(|loaded| loaded.module.kernels());
+        kernel_name(&self.memory, handle, |name| kernels().any(|kernel| kernel.linkage_name == name))
     }
 
     /// Programs may each have a kernel of this name, so it has to be in its own program's source.
@@ -105,7 +104,7 @@ impl Process {
         let is_built_from = |loaded: &&LoadedModule| {
             source.as_ref().is_some_and(|source| loaded.module.unit_of(source).is_some())
         };
-        let on_gpu = self.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_some());
+        let on_gpu = self.modules.on_gpu();
         on_gpu.filter(is_built_from).find_map(|loaded| declaration(loaded, name))
     }
 

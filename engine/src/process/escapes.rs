@@ -17,11 +17,8 @@ pub fn find_escapes(modules: &ModuleMap) -> Vec<(CodeAddress, Escape)> {
         ("siglongjmp", Escape::LongJump),
         ("__longjmp_chk", Escape::LongJump),
     ];
-    let hosts = modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_none());
-    let found = hosts.flat_map(|loaded| {
-        functions.map(|(name, escape)| {
-            Some((loaded.to_run_time(loaded.module.symbol_named(name)?.address), escape))
-        })
-    });
+    let found = modules
+        .on_host()
+        .flat_map(|loaded| functions.map(|(name, escape)| Some((loaded.address_of(name)?, escape))));
     found.flatten().collect()
 }

@@ -23,7 +23,7 @@ impl Process {
 
     fn fortran_directive_of(&self, kernel: CodeAddress) -> Option<SourceLine> {
         let loaded = self.modules.at(kernel)?;
-        let region = loaded.module.region_at(loaded.to_file(kernel))?;
+        let region = loaded.region_at(kernel)?;
         (loaded.module.function_at(region.entry)?.language == Language::Fortran)
             .then(|| region.directive.clone())
     }

@@ -109,11 +109,11 @@ impl Process {
 
     /// It has not been activated yet.
     pub fn is_new(&self) -> bool {
-        self.modules.iter().next().is_none()
+        self.modules.program().is_none()
     }
 
     pub fn program_name(&self) -> String {
-        self.modules.iter().next().map(|program| program.name.clone()).unwrap_or_default()
+        self.modules.program().map(|program| program.name.clone()).unwrap_or_default()
     }
 
     pub fn gpu(&mut self) -> Result<&mut Gpu> {

@@ -64,11 +64,7 @@ impl Process {
         }
         for library in &libraries {
             // The program, the loader and the vdso are on the list too.
-            if self
-                .modules
-                .iter()
-                .any(|loaded| loaded.bias == library.bias && loaded.module.gpu_architecture().is_none())
-            {
+            if self.modules.on_host().any(|loaded| loaded.bias == library.bias) {
                 continue;
             }
             match library.open(&self.memory, &mut shared.files) {
@@ -87,7 +83,7 @@ impl Process {
     }
 
     fn links_runtime(&self) -> bool {
-        let needed = self.modules.iter().take(1).flat_map(|program| program.module.needed_libraries());
+        let needed = self.modules.program().into_iter().flat_map(|program| program.module.needed_libraries());
         needed.into_iter().any(|name| name.starts_with(HIP_NAME) || name.starts_with(RUNTIME_NAME))
     }
 
@@ -132,7 +128,7 @@ impl Process {
         if let Some(gpu) = self.gpu.take() {
             gpu.abandon();
         }
-        self.modules.retain(|loaded| loaded.module.gpu_architecture().is_none());
+        self.modules.retain(|loaded| !loaded.module.is_gpu_code());
         self.modules_changed(shared);
     }
 
@@ -272,10 +268,8 @@ impl Process {
 pub(super) fn runtime_list(modules: &ModuleMap) -> Option<u64> {
     // Looking in every library would read all their symbols.
     let mut runtimes = modules.iter().filter(|loaded| loaded.name.contains(RUNTIME_NAME));
-    let list_in = |loaded: &LoadedModule| {
-        Some(loaded.to_run_time(loaded.module.symbol_named(RUNTIME_SYMBOL)?.address).0)
-    };
-    runtimes.find_map(list_in).or_else(|| list_in(modules.iter().next()?))
+    let list_in = |loaded: &LoadedModule| Some(loaded.address_of(RUNTIME_SYMBOL)?.0);
+    runtimes.find_map(list_in).or_else(|| list_in(modules.program()?))
 }
 
 /// Finds every breakpoint's locations anew, and reports those that have changed.

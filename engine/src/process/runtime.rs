@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use wavebreak_api::{Focus, FrameIndex, LaneMask, Task};
 use wavebreak_inspect::StackFrame;
+use wavebreak_symbols::LoadedModule;
 
 use super::Process;
 
@@ -83,6 +84,6 @@ fn is_own(frame: &StackFrame) -> bool {
 }
 
 fn is_in(frame: &StackFrame, libraries: &[&str]) -> bool {
-    let file = frame.module().and_then(|loaded| loaded.name.rsplit('/').next());
+    let file = frame.module().map(LoadedModule::file_name);
     file.is_some_and(|file| libraries.iter().any(|library| file.starts_with(library)))
 }

@@ -41,8 +41,7 @@ impl Process {
             (Task::Wave(number), Some(gpu)) => Rc::new(gpu.machine(number, &self.modules)?),
             _ => {
                 let thread = self.threads.numbered(task.number())?;
-                let entry =
-                    self.modules.iter().next().map(|program| program.to_run_time(program.module.entry()));
+                let entry = self.modules.program().map(|program| program.to_run_time(program.module.entry()));
                 Rc::new(ThreadMachine::new(
                     thread,
                     Rc::clone(&self.memory),

@@ -45,7 +45,7 @@ impl Serve<Attach> for Debugger {
 impl Debugger {
     /// The user's file serves if it is the same build, since it may have the debug information.
     fn choose_program(&mut self, process: &Process, own: Arc<Module>) -> Arc<Module> {
-        let Some(named) = self.program_modules.iter().next().map(|loaded| Arc::clone(&loaded.module)) else {
+        let Some(named) = self.program_modules.program().map(|loaded| Arc::clone(&loaded.module)) else {
             return own;
         };
         let is_same_build = named.build_id().is_some() && named.build_id() == own.build_id();

@@ -43,7 +43,7 @@ impl Serve<SetBreakpoint> for Debugger {
             // What the program calls is sure to come with its libraries.
             let is_imported = || {
                 matches!(place, PlaceSpec::Function { name, file: None }
-                    if modules.iter().next().is_some_and(|program| program.module.imports(name)))
+                    if modules.program().is_some_and(|program| program.module.imports(name)))
             };
             ensure!(
                 allow_pending

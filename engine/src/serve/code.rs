@@ -57,7 +57,7 @@ impl Serve<Disassemble> for Debugger {
 
 fn function_bounds(modules: &ModuleMap, address: CodeAddress) -> Option<(CodeAddress, CodeAddress)> {
     let loaded = modules.at(address)?;
-    let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
+    let symbol = loaded.symbol_at(address)?;
     let start = loaded.to_run_time(symbol.address);
     // A symbol from assembly may have no size.
     Some((start, start.plus(symbol.size).max(address.plus(1))))
@@ -111,7 +111,7 @@ impl Serve<ListModules> for Debugger {
             text_start: loaded.to_run_time(loaded.module.text_range().start),
             text_end: loaded.to_run_time(loaded.module.text_range().end),
             has_debug_info: loaded.module.has_debug_info(),
-            on_gpu: loaded.module.gpu_architecture().is_some(),
+            on_gpu: loaded.module.is_gpu_code(),
         };
         Ok(self.modules().iter().map(describe).collect())
     }

@@ -15,7 +15,7 @@ impl Serve<OpenCore> for Debugger {
         self.ensure_no_process()?;
         let core = Core::open(&paths, self.program.clone(), &self.shared.settings)?;
         let first = core.notes.threads.first().map(|thread| (thread.tid, thread.signal));
-        let named = self.program_modules.iter().next().cloned();
+        let named = self.program_modules.program().cloned();
         let mut process = Process::open_core(FIRST_PROCESS, core, named.as_ref(), &mut self.shared)?;
         let program = self.program_of_core(&process)?;
         process.modules_changed(&mut self.shared);

@@ -109,7 +109,7 @@ impl Serve<Launch> for Debugger {
             .context("No executable file specified.\nUse the \"file\" or \"exec-file\" command.")?;
         let module = self.open_program(&path)?;
         ensure!(
-            module.gpu_architecture().is_none(),
+            !module.is_gpu_code(),
             "{} is a GPU code object; run the program that loads it.",
             path.display()
         );
@@ -121,7 +121,10 @@ impl Serve<Launch> for Debugger {
         if let Some(problem) = self.shared.library.evident_problem() {
             self.shared.warn_once(problem.to_string());
         }
-        self.program_modules.iter().take(1).for_each(|program| self.shared.diagnose_launch(&program.module));
+        self.program_modules
+            .program()
+            .into_iter()
+            .for_each(|program| self.shared.diagnose_launch(&program.module));
         self.shared.breakpoints.iter_mut().for_each(|(_, entry)| entry.hits = 0);
         let has_breakpoints = self.shared.breakpoints.iter().any(|(_, entry)| entry.spec.enabled);
         self.shared.statistics = Default::default();

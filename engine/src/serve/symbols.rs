@@ -26,7 +26,7 @@ impl Debugger {
         });
         let mut all: Vec<_> = modules.iter().cloned().chain(waiting).collect();
         if let Some((_, rest)) = all.split_first_mut() {
-            rest.sort_by_key(|loaded| loaded.module.gpu_architecture().is_none());
+            rest.sort_by_key(|loaded| !loaded.module.is_gpu_code());
         }
         all
     }
@@ -50,13 +50,11 @@ fn literal_in(pattern: &str) -> &str {
 
 fn is_chosen(loaded: &LoadedModule, choice: &ModuleChoice) -> bool {
     let is_the_systems = ["/lib", "/usr/", "/opt/"].iter().any(|root| loaded.name.starts_with(root));
-    let file_name = loaded.name.rsplit('/').next().unwrap_or_default();
+
     match choice {
         ModuleChoice::All => true,
-        ModuleChoice::Own => {
-            loaded.module.gpu_architecture().is_some() || !is_the_systems && loaded.module.has_debug_info()
-        }
-        ModuleChoice::Libraries(starts) => starts.iter().any(|start| file_name.starts_with(start)),
+        ModuleChoice::Own => loaded.module.is_gpu_code() || !is_the_systems && loaded.module.has_debug_info(),
+        ModuleChoice::Libraries(starts) => starts.iter().any(|start| loaded.file_name().starts_with(start)),
     }
 }
 
@@ -99,7 +97,7 @@ impl Serve<FindSymbolAt> for Debugger {
         let Some((loaded, symbol)) = modules.at(address).zip(modules.symbol_offset(address.0)) else {
             return Ok(None);
         };
-        let is_program = modules.iter().next().is_some_and(|program| program.contains(address));
+        let is_program = modules.program().is_some_and(|program| program.contains(address));
         Ok(Some(SymbolPlace {
             symbol,
             section: loaded.module.section_name_at(loaded.to_file(address)).map(String::from),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wavebreak_api::{CodeAddress, Place, SymbolOffset};
 use wavebreak_calls::FunctionId;
 
-use crate::{FileAddress, Global, Module, Type, TypeTag};
+use crate::{FileAddress, Function, Global, Module, Region, Symbol, Type, TypeTag};
 
 #[derive(Clone, Debug)]
 pub struct LoadedModule {
@@ -27,6 +27,28 @@ impl LoadedModule {
 
     pub fn contains(&self, address: CodeAddress) -> bool {
         self.module.contains(self.to_file(address))
+    }
+
+    /// Its name without the directories.
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Of the symbol with this linkage name.
+    pub fn address_of(&self, name: &str) -> Option<CodeAddress> {
+        Some(self.to_run_time(self.module.symbol_named(name)?.address))
+    }
+
+    pub fn symbol_at(&self, address: CodeAddress) -> Option<Symbol> {
+        self.module.symbol_at(self.to_file(address))
+    }
+
+    pub fn function_at(&self, address: CodeAddress) -> Option<Arc<Function>> {
+        self.module.function_at(self.to_file(address))
+    }
+
+    pub fn region_at(&self, address: CodeAddress) -> Option<&Region> {
+        self.module.region_at(self.to_file(address))
     }
 }
 
@@ -54,6 +76,18 @@ impl ModuleMap {
         self.modules.iter()
     }
 
+    pub fn program(&self) -> Option<&LoadedModule> {
+        self.modules.first()
+    }
+
+    pub fn on_host(&self) -> impl Iterator<Item = &LoadedModule> {
+        self.iter().filter(|loaded| !loaded.module.is_gpu_code())
+    }
+
+    pub fn on_gpu(&self) -> impl Iterator<Item = &LoadedModule> {
+        self.iter().filter(|loaded| loaded.module.is_gpu_code())
+    }
+
     pub fn at(&self, address: CodeAddress) -> Option<&LoadedModule> {
         self.iter().find(|loaded| loaded.contains(address))
     }
@@ -64,7 +98,7 @@ impl ModuleMap {
             address,
             symbol: self.symbol_offset(address.0),
             source: loaded.and_then(|loaded| loaded.module.source_at(loaded.to_file(address))),
-            on_gpu: loaded.is_some_and(|loaded| loaded.module.gpu_architecture().is_some()),
+            on_gpu: loaded.is_some_and(|loaded| loaded.module.is_gpu_code()),
         }
     }
 
@@ -110,12 +144,11 @@ impl ModuleMap {
         &self,
         pc: Option<CodeAddress>,
     ) -> impl Iterator<Item = (&LoadedModule, Option<FileAddress>)> {
-        let is_gpu = |loaded: &LoadedModule| loaded.module.gpu_architecture().is_some();
-        let from_gpu = pc.and_then(|pc| self.at(pc)).is_some_and(is_gpu);
+        let from_gpu = pc.and_then(|pc| self.at(pc)).is_some_and(|loaded| loaded.module.is_gpu_code());
         let own_pc =
             |loaded: &LoadedModule| pc.filter(|pc| loaded.contains(*pc)).map(|pc| loaded.to_file(pc));
         let mut modules: Vec<_> = self.iter().map(|loaded| (loaded, own_pc(loaded))).collect();
-        modules.sort_by_key(|(loaded, pc)| (pc.is_none(), is_gpu(loaded) != from_gpu));
+        modules.sort_by_key(|(loaded, pc)| (pc.is_none(), loaded.module.is_gpu_code() != from_gpu));
         modules.into_iter()
     }
 }

@@ -158,10 +158,7 @@ impl Evaluator<'_> {
     fn code_of(&self, Bound { method, object }: &Bound) -> Result<Value> {
         let by_name = || {
             let name = method.linkage_name.as_ref()?;
-            let mut on_host =
-                self.target.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_none());
-            on_host
-                .find_map(|loaded| Some(loaded.to_run_time(loaded.module.symbol_named(name)?.address).into()))
+            self.target.modules.on_host().find_map(|loaded| loaded.address_of(name)).map(Address::from)
         };
         let address = match method.vtable_slot.filter(|_| method.is_virtual) {
             _ if self.target.types_only => Address::default(),
@@ -363,8 +360,7 @@ impl Evaluator<'_> {
 
     /// An indirect function, as `strlen` is, first has to be asked where it is.
     fn resolved(&self, entry: CodeAddress) -> Result<CodeAddress> {
-        let symbol =
-            self.target.modules.at(entry).and_then(|loaded| loaded.module.symbol_at(loaded.to_file(entry)));
+        let symbol = self.target.modules.at(entry).and_then(|loaded| loaded.symbol_at(entry));
         match symbol.map(|symbol| symbol.class) {
             Some(SymbolClass::IndirectFunction) => {
                 Ok(CodeAddress(Arguments::new(self.target, entry)?.call()?.integers[0]))
@@ -394,11 +390,7 @@ impl Evaluator<'_> {
             self.focus.is_some(),
             "evaluation of this expression requires the target program to be active"
         );
-        let malloc = self
-            .target
-            .modules
-            .iter()
-            .find_map(|loaded| Some(loaded.to_run_time(loaded.module.symbol_named("malloc")?.address)));
+        let malloc = self.target.modules.iter().find_map(|loaded| loaded.address_of("malloc"));
         let malloc = malloc.ok_or_else(|| {
             anyhow!("evaluation of this expression requires the program to have a function \"malloc\".")
         })?;

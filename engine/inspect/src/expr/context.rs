@@ -172,7 +172,7 @@ impl<'a> Context<'a> {
         function: &Function,
     ) -> Result<Option<api::Value>> {
         let (target, ty) = (self.target(), &function.return_type);
-        let value = match target.lane.filter(|_| module.module.gpu_architecture().is_some()) {
+        let value = match target.lane.filter(|_| module.module.is_gpu_code()) {
             _ if types::is_void(ty) => return Ok(None),
             Some(lane) => abi::amdgpu::returned(&target, lane, ty, function.producer.compiler)?,
             None => abi::x86_64::returned(&target, ty, &abi::x86_64::result_registers(self.machine)?)?,

@@ -51,10 +51,10 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn new(modules: &'a ModuleMap, pc: Option<CodeAddress>, inline_level: usize) -> Scope<'a> {
         let own = pc.and_then(|pc| modules.at(pc));
-        let function = own.zip(pc).and_then(|(loaded, pc)| loaded.module.function_at(loaded.to_file(pc)));
+        let function = own.zip(pc).and_then(|(loaded, pc)| loaded.function_at(pc));
         let surrounding =
             own.zip(function.as_deref()).and_then(|(loaded, part)| around_part(modules, loaded, part));
-        let (module, surrounding) = (own.or(modules.iter().next()), surrounding.unwrap_or_default());
+        let (module, surrounding) = (own.or(modules.program()), surrounding.unwrap_or_default());
         Scope { modules, pc, module, function, inline_level, surrounding, type_of: None }
     }
 
@@ -64,7 +64,7 @@ impl<'a> Scope<'a> {
 
     /// Without a function to go by, the language is that of `main`.
     pub fn is_cplusplus(&self) -> bool {
-        let of_main = || Some(self.modules.iter().next()?.module.main_function()?.language);
+        let of_main = || Some(self.modules.program()?.module.main_function()?.language);
         self.function.as_ref().map(|function| function.language).or_else(of_main) == Some(Language::Cpp)
     }
 
@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
     }
 
     fn is_on_gpu(&self) -> bool {
-        self.module.is_some_and(|loaded| loaded.module.gpu_architecture().is_some())
+        self.module.is_some_and(|loaded| loaded.module.is_gpu_code())
     }
 
     /// The frame's blocks, innermost first; `None` without debug information.
@@ -192,8 +192,7 @@ impl<'a> Scope<'a> {
     fn qualifications(&self, name: &str) -> Vec<String> {
         let blocks = self.blocks().unwrap_or_default();
         let inlined = blocks.last().and_then(|block| block.inlined.as_ref()).map(|call| &call.name);
-        let region =
-            self.module.zip(self.pc).and_then(|(loaded, pc)| loaded.module.region_at(loaded.to_file(pc)));
+        let region = self.module.zip(self.pc).and_then(|(loaded, pc)| loaded.region_at(pc));
         let function = inlined
             .or(region.map(|region| &region.within))
             .or(self.function.as_ref().map(|function| &function.name));
@@ -289,7 +288,7 @@ impl<'a> Scope<'a> {
 pub fn is_fortran(modules: &ModuleMap, function: Option<&Function>) -> bool {
     match function {
         Some(function) => function.language == Language::Fortran,
-        None => modules.iter().next().is_some_and(|program| program.module.fortran_main().is_some()),
+        None => modules.program().is_some_and(|program| program.module.fortran_main().is_some()),
     }
 }
 
@@ -298,7 +297,7 @@ fn around_part(modules: &ModuleMap, loaded: &LoadedModule, part: &Function) -> O
     let is_flang = part.language == Language::Fortran && part.producer.compiler != symbols::Compiler::Gcc;
     let region = is_flang.then(|| loaded.module.region_at(part.entry))??;
     let parts = region.parts().filter_map(|entry| loaded.module.function_at(entry));
-    let mut hosts = modules.iter().map(|host| &host.module).filter(|host| host.gpu_architecture().is_none());
+    let mut hosts = modules.on_host().map(|host| &host.module);
     let procedure =
         || hosts.find_map(|host| host.function_at(host.symbol_named(&region.host_symbol)?.address));
     Some(parts.chain((!region.is_fallback).then(procedure).flatten()).collect())

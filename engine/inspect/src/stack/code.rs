@@ -8,7 +8,8 @@ use wavebreak_symbols::cfi::Unwinder;
 use wavebreak_symbols::cfi::x86::Layout;
 use wavebreak_symbols::location::amdgpu::WaveShape;
 use wavebreak_symbols::{
-    CallSite, Compiler, FileAddress, Function, InlinedCall, LoadedModule, ModuleMap, Symbol,
+    CallSite, Compiler, FORTRAN_MAIN_SYMBOLS, FileAddress, Function, InlinedCall, LoadedModule, ModuleMap,
+    Symbol,
 };
 
 use super::view::wave_shape;
@@ -44,8 +45,8 @@ impl Code {
     /// `pc` is where a thread or wave stands or, if `is_calling`, the last byte of a call.
     pub fn at(machine: &dyn Machine, modules: &ModuleMap, pc: CodeAddress, is_calling: bool) -> Code {
         let loaded = modules.at(pc);
-        let function = loaded.and_then(|loaded| loaded.module.function_at(loaded.to_file(pc)));
-        let symbol = loaded.and_then(|loaded| loaded.module.symbol_at(loaded.to_file(pc)));
+        let function = loaded.and_then(|loaded| loaded.function_at(pc));
+        let symbol = loaded.and_then(|loaded| loaded.symbol_at(pc));
         let mut code = Code {
             module: loaded.cloned(),
             function,
@@ -82,13 +83,11 @@ impl Code {
         self.entry = entry.map_or(CodeAddress(0), |entry| loaded.to_run_time(entry));
         self.inlined = self.function.iter().flat_map(|function| function.inlined_at(pc)).cloned().collect();
         let Some(name) = symbol.map(|symbol| &symbol.linkage_name) else { return };
-        match module.gpu_architecture() {
-            Some(_) => self.is_kernel = module.symbol_named(&format!("{name}.kd")).is_some(),
-            None => {
-                self.is_main = name == "main"
-                    || name == "main.cold"
-                    || wavebreak_symbols::FORTRAN_MAIN_SYMBOLS.contains(&name.as_str())
-            }
+        if module.is_gpu_code() {
+            self.is_kernel = module.kernel_descriptor(name).is_some();
+        } else {
+            self.is_main =
+                name == "main" || name == "main.cold" || FORTRAN_MAIN_SYMBOLS.contains(&name.as_str());
         }
     }
 

@@ -81,7 +81,7 @@ impl StackFrame {
     pub fn region(&self) -> Option<&Region> {
         let loaded =
             self.module().filter(|_| self.inlined_call().is_none_or(|call| is_outlined(&call.name)))?;
-        loaded.module.region_at(loaded.to_file(self.lookup_pc()))
+        loaded.region_at(self.lookup_pc())
     }
 
     /// Innermost first; the last holds the parameters.
@@ -119,7 +119,7 @@ impl StackFrame {
 
     pub fn describe(&self, modules: &ModuleMap) -> Frame {
         let is_program = |loaded: &&LoadedModule| {
-            modules.iter().next().is_some_and(|program| Arc::ptr_eq(&program.module, &loaded.module))
+            modules.program().is_some_and(|program| Arc::ptr_eq(&program.module, &loaded.module))
         };
         let is_vdso = |loaded: &&LoadedModule| self.lane.is_none() && loaded.module.path().is_none();
         let library = self.module().filter(|loaded| !is_program(loaded) && !is_vdso(loaded));
@@ -151,7 +151,7 @@ impl StackFrame {
         }
         let described =
             self.inlined_call().map(|call| &call.name).or(self.function().map(|function| &function.name));
-        described.cloned().or_else(|| Some(loaded.module.symbol_at(loaded.to_file(self.lookup_pc()))?.name))
+        described.cloned().or_else(|| Some(loaded.symbol_at(self.lookup_pc())?.name))
     }
 
     pub fn source(&self) -> Option<SourceLine> {

@@ -128,7 +128,7 @@ impl<'a> Evaluation<'a> {
         const UNPLACED: &str =
             "gfortran gives this common block no layout; read it from a file with no offloaded region";
         let own = self.site.module;
-        let program = self.site.modules.iter().next().filter(|_| own.module.gpu_architecture().is_none());
+        let program = self.site.modules.program().filter(|_| !own.module.is_gpu_code());
         let mut holders = program.into_iter().chain([own]);
         let (loaded, block) =
             holders.find_map(|loaded| Some((loaded, loaded.module.symbol_named(&member.block)?)))?;

@@ -34,7 +34,7 @@ pub(super) fn block(machine: &dyn Machine, modules: &ModuleMap, module: &LoadedM
     if let Some(distance) = tables.field(module, "l_tls_offset").filter(|distance| *distance as i64 > 0) {
         return Ok(Address::global(thread.wrapping_sub(distance)));
     }
-    let is_program = modules.iter().next().is_some_and(|program| program.name == module.name);
+    let is_program = modules.program().is_some_and(|program| program.name == module.name);
     let number = if is_program { Some(1) } else { tables.field(module, "l_tls_modid") };
     let number = number.context("The C library does not say where a library's thread-local storage is.")?;
     let vector = tables.word(thread.wrapping_add(BLOCK_VECTOR))?;
@@ -68,9 +68,7 @@ impl Tables<'_> {
     }
 
     fn symbol(&self, name: &str) -> Option<u64> {
-        self.modules
-            .iter()
-            .find_map(|loaded| Some(loaded.to_run_time(loaded.module.symbol_named(name)?.address).0))
+        self.modules.iter().find_map(|loaded| Some(loaded.address_of(name)?.0))
     }
 
     fn word(&self, address: u64) -> Result<u64> {

@@ -77,7 +77,7 @@ impl Target<'_> {
             return field;
         }
         let own = self.frame.and_then(|frame| self.modules.at(frame.lookup_pc()));
-        match own.or(self.modules.iter().next()) {
+        match own.or(self.modules.program()) {
             Some(module) => self.settled(field, self.site(module)),
             None => field,
         }

@@ -32,7 +32,7 @@ impl Target<'_> {
             BaseOffset::Bytes(offset) => return object.part(base.ty.clone(), *offset),
             BaseOffset::Computed(expression) => expression,
         };
-        let located = object.address().zip(self.modules.iter().next()).and_then(|(address, module)| {
+        let located = object.address().zip(self.modules.program()).and_then(|(address, module)| {
             let found = self.site(module).evaluate(expression, Some(Location::memory(address))).address()?;
             Some(Address { offset: found.offset, ..address })
         });

@@ -59,7 +59,7 @@ impl Listings {
         architecture: &Rc<Architecture>,
         pc: CodeAddress,
     ) -> Option<Rc<Listing>> {
-        let loaded = modules.at(pc).filter(|loaded| loaded.module.gpu_architecture().is_some())?;
+        let loaded = modules.at(pc).filter(|loaded| loaded.module.is_gpu_code())?;
         let mut kept = self.0.borrow_mut();
         let holds = |listing: &&Rc<Listing>| {
             listing.range.contains(&pc)
@@ -78,7 +78,7 @@ impl Listings {
 
 impl Listing {
     fn read(loaded: &LoadedModule, architecture: &Rc<Architecture>, pc: CodeAddress) -> Option<Listing> {
-        let symbol = loaded.module.symbol_at(loaded.to_file(pc))?;
+        let symbol = loaded.symbol_at(pc)?;
         let start = loaded.to_run_time(symbol.address);
         let end = start.plus(symbol.size).max(pc.plus(1)).min(start.plus(LARGEST_FUNCTION));
         let mut listing = Listing {

@@ -88,6 +88,10 @@ impl Elf {
         Ok(Elf { path: None, bytes, header, segments, sections, warnings })
     }
 
+    pub(crate) fn is_gpu_code(&self) -> bool {
+        self.header.e_machine.get(LE) == elf::EM_AMDGPU
+    }
+
     pub(crate) fn loadable(&self) -> impl Iterator<Item = &Segment> {
         self.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD)
     }
@@ -179,7 +183,7 @@ impl Elf {
         let segments = segments.filter_map(|segment| Some((segment.alignment, self.segment_bytes(segment)?)));
         // A code object's notes describe its kernels. A host program does well without its own.
         let damaged = |cause: &object::Error| {
-            if self.header.e_machine.get(LE) == elf::EM_AMDGPU {
+            if self.is_gpu_code() {
                 self.warnings.damaged("GPU code", "a note", cause);
             }
         };

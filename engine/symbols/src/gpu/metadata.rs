@@ -59,7 +59,7 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn kernel(description: &Value) -> Option<Kernel> {
-    let linkage_name = description[".symbol"].as_str()?.trim_end_matches(".kd");
+    let linkage_name = description[".symbol"].as_str()?.trim_end_matches(super::DESCRIPTOR_SUFFIX);
     let arguments = list(&description[".args"]).filter_map(argument);
     let (hidden_arguments, arguments) = arguments.partition(|argument| argument.kind.starts_with(HIDDEN));
     Some(Kernel {

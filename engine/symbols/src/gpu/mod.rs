@@ -5,6 +5,9 @@ pub(crate) mod metadata;
 
 pub use self::metadata::{Kernel, KernelArgument};
 
+/// Added to a kernel's linkage name, it gives that of its descriptor.
+pub(crate) const DESCRIPTOR_SUFFIX: &str = ".kd";
+
 /// `EF_AMDGPU_MACH`, the low byte of `e_flags`.
 #[rustfmt::skip]
 const ARCHITECTURES: &[(u8, &str)] = &[

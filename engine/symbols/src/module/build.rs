@@ -89,7 +89,7 @@ impl Module {
 
     /// Without optimisation LLVM keeps the frame pointer, but for flang's leaf functions on the host.
     fn omits_frame_pointers(&self, functions: &[Die]) -> bool {
-        let is_gpu = self.gpu_architecture().is_some();
+        let is_gpu = self.is_gpu_code();
         let keeps_it = |function: &&Die| {
             Expression::of(function, gimli::DW_AT_frame_base).is_some_and(|base| match base.register() {
                 Some(register) => register == if is_gpu { FRAME_POINTER } else { X86_FRAME_POINTER },

@@ -128,10 +128,13 @@ impl Module {
         &self.elf.bytes
     }
 
+    pub fn is_gpu_code(&self) -> bool {
+        self.elf.is_gpu_code()
+    }
+
     /// Such as `gfx90a`; `None` for host code.
     pub fn gpu_architecture(&self) -> Option<&str> {
-        (self.elf.header.e_machine.get(LE) == elf::EM_AMDGPU)
-            .then(|| gpu::architecture(self.elf_machine_flags()))
+        self.is_gpu_code().then(|| gpu::architecture(self.elf_machine_flags()))
     }
 
     pub fn elf_machine_flags(&self) -> u32 {
@@ -226,7 +229,7 @@ impl Module {
                 self.elf.warnings.check("GPU code", Module::embedded(&self.name, bytes, self.modified))
             };
             let modules = gpu::bundle::code_objects(&self.elf).into_iter().filter_map(open);
-            modules.filter(|module| module.gpu_architecture().is_some()).collect()
+            modules.filter(|module| module.is_gpu_code()).collect()
         })
     }
 
@@ -248,6 +251,11 @@ impl Module {
         self.own_symbols()
             .and_then(|table| table.named(name))
             .or_else(|| self.separate_symbols()?.named(name))
+    }
+
+    /// Of the kernel with this linkage name; no other function has one.
+    pub fn kernel_descriptor(&self, kernel: &str) -> Option<Symbol> {
+        self.symbol_named(&format!("{kernel}{}", gpu::DESCRIPTOR_SUFFIX))
     }
 
     /// The linkage name and the address of each function in its own table.

@@ -28,9 +28,7 @@ impl Module {
         let symbol =
             self.gpu_architecture().and_then(|_| self.symbol_at(entry)).filter(|it| it.address == entry);
         let mut preload = [0];
-        if let Some(descriptor) =
-            symbol.and_then(|code| self.symbol_named(&format!("{}.kd", code.linkage_name)))
-        {
+        if let Some(descriptor) = symbol.and_then(|code| self.kernel_descriptor(&code.linkage_name)) {
             self.read(descriptor.address.plus(PRELOAD_COUNT_AT), &mut preload);
         }
         if preload[0] & PRELOAD_COUNT_MASK == 0 { entry } else { entry.plus(PRELOAD_PROLOGUE_BYTES) }
@@ -48,7 +46,7 @@ impl Module {
         let address = match marked() {
             _ if is_described_from_entry(unit.full()) => None,
             Some(address) => Some(address),
-            None if self.gpu_architecture().is_some() => second_row(lines, &body),
+            None if self.is_gpu_code() => second_row(lines, &body),
             // A function that aligns its stack first has no frame set-up at its start.
             None => self.after_frame_setup(entry).map_or_else(
                 || second_row(lines, &body).filter(|_| unit.full().producer().compiler == Compiler::Gcc),
@@ -89,7 +87,7 @@ impl Module {
         self.read(entry, &mut code);
         let rest = code.strip_prefix(END_BRANCH).unwrap_or(&code);
         let rest = FRAME_SETUPS.iter().find_map(|setup| rest.strip_prefix(*setup))?;
-        self.gpu_architecture().is_none().then(|| entry.plus((code.len() - rest.len()) as u64))
+        (!self.is_gpu_code()).then(|| entry.plus((code.len() - rest.len()) as u64))
     }
 }
 

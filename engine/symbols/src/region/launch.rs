@@ -20,7 +20,7 @@ const LONGEST_LAUNCH: u64 = 1 << 20;
 impl Module {
     /// `source` is the line of the code at `address`, which is in no region's parts.
     pub(super) fn launch_at(&self, address: FileAddress, source: &SourceLine) -> Option<&Region> {
-        let function = self.function_at(address).filter(|_| self.gpu_architecture().is_none())?;
+        let function = self.function_at(address).filter(|_| !self.is_gpu_code())?;
         let known = self.launches_by_flang(&function);
         if !known.is_empty() {
             return known.into_iter().find_map(|(region, code)| code.contains(&address).then_some(region));

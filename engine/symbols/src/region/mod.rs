@@ -80,7 +80,7 @@ impl Module {
 
     /// Whether this is the OpenMP or OpenACC runtime, or a library, as linked into a GPU's code object.
     pub fn is_device_runtime(&self, address: FileAddress) -> bool {
-        let has_regions = self.gpu_architecture().is_some() && !self.regions().is_empty();
+        let has_regions = self.is_gpu_code() && !self.regions().is_empty();
         has_regions
             && self.function_at(address).is_none_or(|function| match function.producer.compiler {
                 // The program's own code comes from the link-time compiler.
@@ -91,7 +91,7 @@ impl Module {
 
     /// Whether it is a code object from GCC, whose waves are each one thread.
     pub fn has_one_work_item_per_wave(&self) -> bool {
-        self.symbol_named("_init_array.kd").is_some()
+        self.kernel_descriptor("_init_array").is_some()
     }
 
     fn indexed_regions(&self) -> &Regions {
@@ -117,7 +117,7 @@ impl Module {
             host_symbol: host_symbol.to_owned(),
             directive: self.line_at(entry)?.source,
             entry,
-            is_fallback: self.gpu_architecture().is_none(),
+            is_fallback: !self.is_gpu_code(),
             parts,
             layout: OnceLock::new(),
             launch: OnceLock::new(),
@@ -145,7 +145,7 @@ impl Module {
 
     /// GCC names the host's own parallel regions alike, but nests the parts' debug information.
     fn gcc_regions(&self) -> Vec<Region> {
-        if self.gpu_architecture().is_none() && !self.has_section(GCC_TABLE) {
+        if !self.is_gpu_code() && !self.has_section(GCC_TABLE) {
             return Vec::new();
         }
         let outlined = self.functions_containing(names::GCC_INFIX).into_iter();
@@ -188,9 +188,8 @@ impl Module {
     }
 
     fn is_gcc_entry(&self, function: &Symbol) -> bool {
-        let descriptor = format!("{}.kd", function.linkage_name);
-        let is_kernel_in = |module: &Module| module.symbol_named(&descriptor).is_some();
-        if self.gpu_architecture().is_some() {
+        let is_kernel_in = |module: &Module| module.kernel_descriptor(&function.linkage_name).is_some();
+        if self.is_gpu_code() {
             return is_kernel_in(self);
         }
         let table = self.section(GCC_TABLE).map_or(&[][..], |(_, bytes)| bytes);

@@ -7,14 +7,13 @@ use std::array::from_fn;
 
 use wavebreak_api::grid::Element;
 use wavebreak_api::{Address, Lane, LaneMask, Space};
+use wavebreak_symbols::location::amdgpu::END_OF_USER_MEMORY;
 
 use super::MOST_LANES;
 use super::gather::Gather;
 use crate::Machine;
 use crate::expr::tree::{BinaryOperator, UnaryOperator};
 
-/// A generic address from here on may be of local or private memory.
-const END_OF_GLOBAL_MEMORY: u64 = 1 << 47;
 /// Addresses that are this close together are read at once.
 const LONGEST_SPAN: usize = 1024;
 
@@ -202,7 +201,7 @@ fn load(
         (machine.read_some(Address { space, offset }, None, bytes) == bytes.len()).then_some(())
     };
     let (mut span, mut values) = ([0; LONGEST_SPAN], [0; _]);
-    if last >= END_OF_GLOBAL_MEMORY {
+    if last >= END_OF_USER_MEMORY {
         return None;
     }
     let is_read = span.get_mut(..(last - first) as usize + size).and_then(|span| read(first, span)).is_some();

@@ -26,10 +26,7 @@ impl Target<'_> {
                 return Some(Value::unavailable(found.ty, Unavailable::because(COPY_NOT_DESCRIBED)));
             }
             Some((part, found)) => (found.ty.clone(), part.locate(self.machine, self.modules, &found)),
-            None if variable.is_external
-                && variable.has_storage()
-                && module.module.gpu_architecture().is_some() =>
-            {
+            None if variable.is_external && variable.has_storage() && module.module.is_gpu_code() => {
                 return None;
             }
             None => match self.mapped_address(variable) {
@@ -89,8 +86,7 @@ impl Target<'_> {
     fn mapped_address(&self, variable: &Variable) -> Option<Address> {
         let of_module = || {
             let name = variable.linkage_name.as_ref().filter(|_| variable.is_external)?;
-            let mut on_host = self.modules.iter().filter(|loaded| loaded.module.gpu_architecture().is_none());
-            on_host.find_map(|loaded| Some(loaded.to_run_time(loaded.module.symbol_named(name)?.address).0))
+            self.modules.on_host().find_map(|loaded| Some(loaded.address_of(name)?.0))
         };
         self.launcher()?.device_address(&variable.name, of_module())
     }
