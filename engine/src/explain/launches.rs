@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use wavebreak_api::*;
+use wavebreak_symbols::KERNEL_STUB_PREFIX;
 
 use super::places;
 use crate::launching_functions::launching_functions;
@@ -79,7 +80,7 @@ impl Process {
         let is_direct = function.is_some_and(|function| DIRECT_LAUNCHES.contains(&function.name.as_str()));
         Ok(symbol
             .filter(|_| is_direct)
-            .map(|symbol| wavebreak_api::without_signature(&symbol.name).replace("__device_stub__", "")))
+            .map(|symbol| without_signature(&symbol.name).replace(KERNEL_STUB_PREFIX, "")))
     }
 
     fn whole_stack(&mut self, shared: &mut Shared, thread: Task) -> Result<Stack> {

@@ -1,10 +1,13 @@
 //! Shared, immutable bytes: a mapped file or a buffer, and cheap views of their parts.
 #![allow(unsafe_code)]
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::io;
 use std::ops::Deref;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use gimli::{EndianReader, LittleEndian};
@@ -78,6 +81,10 @@ pub(crate) fn part(bytes: &Reader, offset: u64, size: u64) -> Option<Reader> {
 pub(crate) fn c_string(table: &[u8], offset: usize) -> Option<&[u8]> {
     let tail = table.get(offset..)?;
     Some(&tail[..memchr::memchr(0, tail)?])
+}
+
+pub(crate) fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

@@ -136,7 +136,7 @@ impl LocationList {
             [gimli::DW_OP_regx.0, gimli::DW_OP_bregx.0].contains(&operation)
                 || (gimli::DW_OP_reg0.0..=gimli::DW_OP_breg31.0).contains(&operation)
         };
-        place.producer().text.starts_with("GNU GIMPLE") && place.bytes().first().is_some_and(names_register)
+        place.producer().is_gcc_at_link_time() && place.bytes().first().is_some_and(names_register)
     }
 
     /// `None` where it is optimised out.

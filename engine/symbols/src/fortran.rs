@@ -32,7 +32,7 @@ impl ScopingUnit {
     /// One of a procedure's own. A module's variables are globals: see [`ScopingUnit::full_names`].
     pub fn variable(&self, name: &str) -> Option<Variable> {
         let die = self.0.get().filter(|die| die.tag() != gimli::DW_TAG_module)?;
-        let is_named = |die: &Die| die.lineage().string(gimli::DW_AT_name).as_deref() == Some(name);
+        let is_named = |die: &Die| die.lineage().name().as_deref() == Some(name);
         variable_dies(&die).into_iter().find(is_named).map(|die| Variable::read(&die))
     }
 
@@ -41,9 +41,7 @@ impl ScopingUnit {
         let blocks =
             self.0.get().into_iter().flat_map(|die| die.children_tagged(&[gimli::DW_TAG_common_block]));
         let variables = |block: &Die| variable_dies(block).iter().map(Variable::read).collect();
-        blocks
-            .map(|block| (block.lineage().string(gimli::DW_AT_name).unwrap_or_default(), variables(&block)))
-            .collect()
+        blocks.map(|block| (block.lineage().name().unwrap_or_default(), variables(&block))).collect()
     }
 
     /// The full names, such as `physics::gravity`, that `name` may stand for here, the nearest first.

@@ -10,12 +10,12 @@ use wavebreak_api::SourceLine;
 use crate::dwarf::{Die, DieHandle};
 use crate::names::demangle;
 use crate::region::clang;
-use crate::{Expression, FileAddress, Language, LocationList, Producer, Type, Variable};
+use crate::{Compiler, Expression, FileAddress, Language, LocationList, Producer, Type, Variable};
 
 /// Scopes below this depth are left out, so that dropping the tree cannot overflow the stack.
 const DEEPEST_SCOPE: usize = 200;
 /// How the host's stand-in for a kernel is named. It only launches the kernel.
-const KERNEL_STUB_PREFIX: &str = "__device_stub__";
+pub const KERNEL_STUB_PREFIX: &str = "__device_stub__";
 /// Since clang 21 an OpenCL kernel only calls a function of this name and its own, which has its code.
 pub(crate) const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
@@ -102,7 +102,7 @@ impl Function {
             ranges: body.ranges.clone(),
             declaration: lineage.declaration(),
             ty: Type::of(die),
-            return_type: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
+            return_type: Type::declared_by(&lineage),
             frame_base: LocationList::of(die, gimli::DW_AT_frame_base),
             language: die.source_language(),
             producer: die.unit.producer().clone(),
@@ -114,6 +114,10 @@ impl Function {
 
     pub fn contains(&self, pc: FileAddress) -> bool {
         self.body.contains(pc)
+    }
+
+    pub fn is_by_flang(&self) -> bool {
+        self.language == Language::Fortran && self.producer.compiler != Compiler::Gcc
     }
 
     /// Whether this is the host function that launches the kernel of the same name.
@@ -316,7 +320,7 @@ impl CallSite {
                 .or_else(|| call.address(gimli::DW_AT_low_pc)),
             callee: origin.and_then(|origin| {
                 let lineage = origin.lineage();
-                lineage.linkage_name().or_else(|| lineage.string(gimli::DW_AT_name))
+                lineage.linkage_name().or_else(|| lineage.name())
             }),
             target: either(call, gimli::DW_AT_call_target, gimli::DW_AT_GNU_call_site_target),
             is_tail_call: call.flag(gimli::DW_AT_call_tail_call) || call.flag(gimli::DW_AT_GNU_tail_call),

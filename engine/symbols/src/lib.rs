@@ -31,7 +31,7 @@ pub use elf::separate::DebugSearch;
 pub use elf::symbols::{Symbol, SymbolClass};
 pub use expression::{DieOffset, Expression, LocationList};
 pub use fortran::ScopingUnit;
-pub use function::{CallArgument, CallSite, Function, InlinedCall, Scope};
+pub use function::{CallArgument, CallSite, Function, InlinedCall, KERNEL_STUB_PREFIX, Scope};
 pub use gpu::{Kernel, KernelArgument, gpu_machine};
 pub use module::{
     CodeMatch, Compilation, FORTRAN_MAIN_SYMBOLS, Global, LineRow, Module, TransientSource, TypeTag, UnitInfo,

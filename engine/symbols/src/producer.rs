@@ -75,6 +75,11 @@ impl Producer {
         let major_version = text.split(' ').find_map(|word| word.split_once('.')?.0.parse().ok());
         Producer { compiler, major_version: major_version.unwrap_or(0), text: text.to_owned() }
     }
+
+    /// GCC's link-time compiler, which is also what builds a program's offloaded code.
+    pub(crate) fn is_gcc_at_link_time(&self) -> bool {
+        self.text.starts_with("GNU GIMPLE")
+    }
 }
 
 #[cfg(test)]

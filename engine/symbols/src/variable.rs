@@ -1,6 +1,6 @@
 //! Variables, parameters and named constants.
 
-use gimli::{AttributeValue, DwAt};
+use gimli::{AttributeValue, DwAt, DwOp};
 use wavebreak_api::SourceLine;
 
 use crate::dwarf::Die;
@@ -46,9 +46,9 @@ impl Variable {
             location => location,
         };
         Variable {
-            name: source_name(die, lineage.string(gimli::DW_AT_name).unwrap_or_default()),
+            name: source_name(die, lineage.name().unwrap_or_default()),
             linkage_name: lineage.linkage_name(),
-            ty: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
+            ty: Type::declared_by(&lineage),
             common: matches!(location, LocationList::Absent).then(|| CommonMember::of(die)).flatten(),
             location,
             constant: lineage.holder(gimli::DW_AT_const_value).and_then(constant_bytes),
@@ -60,6 +60,15 @@ impl Variable {
             is_external: lineage.flag(gimli::DW_AT_external),
             is_shared: die.unsigned(MEMORY_SPACE) == Some(GROUP_MEMORY),
         }
+    }
+
+    /// Whether it lies at a fixed address, and so needs no frame.
+    pub fn is_static(&self) -> bool {
+        let LocationList::Everywhere(place) = &self.location else { return false };
+        place
+            .bytes()
+            .first()
+            .is_some_and(|&first| matches!(DwOp(first), gimli::DW_OP_addr | gimli::DW_OP_addrx))
     }
 
     /// Whether it has a value or a place anywhere.

@@ -241,7 +241,7 @@ impl<'a> Scope<'a> {
         match self.find(outer)? {
             Expression::Symbol(Symbol::Function(loaded, function)) => {
                 let variable = declared_in(&function.body, last)?;
-                Some(Expression::Symbol(match is_static(variable) {
+                Some(Expression::Symbol(match variable.is_static() {
                     true => Symbol::Variable(loaded, Arc::new(variable.clone())),
                     false => Symbol::InFrameOf(loaded, function, last.to_owned()),
                 }))
@@ -260,11 +260,8 @@ impl<'a> Scope<'a> {
                 .members
                 .iter()
                 .find(|member| member.name.as_deref() == Some(name))?;
-            let ty = Type::new(
-                None,
-                None,
-                TypeKind::MemberPointer { class: class.clone(), target: member.ty.clone() },
-            );
+            let ty =
+                Type::unnamed(TypeKind::MemberPointer { class: class.clone(), target: member.ty.clone() });
             let pointer = Expression::Constant(Value::of_bits(ty, (member.bit_offset / 8).into()));
             Some(Expression::Unary(UnaryOperator::Dereference, pointer.into()))
         };
@@ -294,8 +291,7 @@ pub fn is_fortran(modules: &ModuleMap, function: Option<&Function>) -> bool {
 
 /// Flang leaves a region's variables to its other parts, and to the host's procedure that has the directive.
 fn around_part(modules: &ModuleMap, loaded: &LoadedModule, part: &Function) -> Option<Vec<Arc<Function>>> {
-    let is_flang = part.language == Language::Fortran && part.producer.compiler != symbols::Compiler::Gcc;
-    let region = is_flang.then(|| loaded.module.region_at(part.entry))??;
+    let region = part.is_by_flang().then(|| loaded.module.region_at(part.entry))??;
     let parts = region.parts().filter_map(|entry| loaded.module.function_at(entry));
     let mut hosts = modules.on_host().map(|host| &host.module);
     let procedure =
@@ -315,14 +311,6 @@ fn declared_in<'s>(block: &'s symbols::Scope, name: &str) -> Option<&'s Variable
         .iter()
         .find(|variable| variable.name == name)
         .or_else(|| inner.find_map(|child| declared_in(child, name)))
-}
-
-/// Whether it lies at a fixed address, and so needs no frame.
-pub fn is_static(variable: &Variable) -> bool {
-    const DW_OP_ADDR: u8 = 0x03;
-    const DW_OP_ADDRX: u8 = 0xa1;
-    let symbols::LocationList::Everywhere(place) = &variable.location else { return false };
-    matches!(place.bytes().first(), Some(&(DW_OP_ADDR | DW_OP_ADDRX)))
 }
 
 fn bind(loaded: &LoadedModule, global: Global) -> Expression {

@@ -70,10 +70,7 @@ impl Site<'_> {
 }
 
 fn or_reason(location: Result<Location>) -> Location {
-    location.unwrap_or_else(|error| match error.downcast::<Unavailable>() {
-        Ok(reason) => reason.into(),
-        Err(error) => Unavailable::because(format!("error: {error}")).into(),
-    })
+    location.unwrap_or_else(|error| Unavailable::from_error(error).into())
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 //!
 //! Every value that names a variable or a member has passed through here, so its type holds only constants.
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use wavebreak_api::Address;
 use wavebreak_symbols::location::{Inputs, Location, Unavailable};
 use wavebreak_symbols::{
@@ -64,7 +64,7 @@ impl Target<'_> {
         match lookup.data(&value.ty).and_then(|data| Ok((lookup.fixed(&value.ty, 0)?, data))) {
             Ok((ty, Some(data))) => Value::at(ty, data),
             Ok((ty, None)) => value.retyped(ty),
-            Err(error) => Value { contents: Contents::At(reason(error).into()), ..value },
+            Err(error) => Value { contents: Contents::At(Unavailable::from_error(error).into()), ..value },
         }
     }
 
@@ -90,10 +90,6 @@ impl Target<'_> {
         let length = types::as_struct(&object.ty)?.members.iter().find(|other| other.name == name)?;
         u64::try_from(self.integer(&object.field(length)).ok()?).ok()
     }
-}
-
-fn reason(error: Error) -> Unavailable {
-    error.downcast().unwrap_or_else(|error| Unavailable::because(format!("error: {error}")))
 }
 
 struct Lookup<'a> {
@@ -138,12 +134,12 @@ impl Lookup<'_> {
                     data_location: None,
                     ..array.clone()
                 });
-                if is_scalar { element } else { Type::new(None, None, kind) }
+                if is_scalar { element } else { Type::unnamed(kind) }
             }
             TypeKind::Pointer(pointer) => {
                 let target =
                     self.fixed(&pointer.target, depth + 1).unwrap_or_else(|_| pointer.target.clone());
-                Type::new(None, None, TypeKind::Pointer(Pointer { target, ..pointer.clone() }))
+                Type::unnamed(TypeKind::Pointer(Pointer { target, ..pointer.clone() }))
             }
             TypeKind::String { length: Some(length) } => {
                 fortran::string(self.bound(length, None)?.max(0) as u64)

@@ -59,7 +59,7 @@ impl Target<'_> {
         match (ty.stripped().kind(), types::as_array(&value.ty)) {
             (TypeKind::Pointer(pointer @ Pointer { space: None, .. }), _) => {
                 let space = Some(self.default_space());
-                let stored = Type::new(None, None, TypeKind::Pointer(Pointer { space, ..pointer.clone() }));
+                let stored = Type::unnamed(TypeKind::Pointer(Pointer { space, ..pointer.clone() }));
                 Ok(self.cast(value, &stored)?.retyped(ty.clone()))
             }
             (TypeKind::String { .. }, _) => self.assigned_string(value, ty),
@@ -166,7 +166,7 @@ impl Target<'_> {
                 Ok(Value::of_bits(ty.clone(), self.bits(source)?))
             }
             (None, space) => {
-                let kept = Type::new(None, None, TypeKind::Pointer(Pointer { space, ..pointer.clone() }));
+                let kept = Type::unnamed(TypeKind::Pointer(Pointer { space, ..pointer.clone() }));
                 Ok(Value::of_bits(kept, self.bits(source)?))
             }
         }

@@ -64,7 +64,7 @@ fn rebuilt(ty: &Type, through_typedefs: bool, steps: usize, replace: &mut dyn Fn
         }
         _ => return replace(ty),
     };
-    Type::new(None, None, kind)
+    Type::unnamed(kind)
 }
 
 fn access_word(access: Access) -> &'static str {
@@ -212,11 +212,7 @@ fn gap(from: Option<u64>, to: u64, what: &str) -> String {
 }
 
 fn heading(ty: &Type, description: &Struct) -> String {
-    let mut text = String::from(match description.keyword {
-        StructKeyword::Struct => "struct ",
-        StructKeyword::Class => "class ",
-        StructKeyword::Union => "union ",
-    });
+    let mut text = format!("{} ", description.keyword.spelling());
     text.extend(ty.name().map(|name| format!("{name} ")));
     let types = description.template_arguments.iter().filter(|argument| argument.value.is_none());
     let arguments: Vec<_> =

@@ -108,7 +108,7 @@ impl Shape {
             allocated: None,
             associated: None,
         };
-        Type::new(None, None, TypeKind::Array(array))
+        Type::unnamed(TypeKind::Array(array))
     }
 
     fn element_size(&self) -> u64 {

@@ -101,16 +101,14 @@ pub fn well_known(name: &str) -> Option<Type> {
 
 pub fn vector_of(element: &Type, count: u64) -> Type {
     match element.array_of(count).kind() {
-        TypeKind::Array(array) => {
-            Type::new(None, None, TypeKind::Array(Array { is_vector: true, ..array.clone() }))
-        }
+        TypeKind::Array(array) => Type::unnamed(TypeKind::Array(Array { is_vector: true, ..array.clone() })),
         _ => unreachable!("array_of makes an array"),
     }
 }
 
 pub fn function_returning(returns: Type, parameters: Vec<Type>, is_variadic: bool) -> Type {
     let signature = Signature { returns, parameters, has_this: false, is_variadic, is_prototyped: true };
-    Type::new(None, None, TypeKind::Function(signature))
+    Type::unnamed(TypeKind::Function(signature))
 }
 
 /// A function of whose parameters nothing is known.

@@ -84,7 +84,7 @@ impl Module {
         self.frames.from_code.get(pc, || {
             let symbol =
                 self.symbol_at(pc).context("the code has neither a symbol nor call frame information")?;
-            let code = symbol.address.0..symbol.address.0.saturating_add(symbol.size);
+            let code = symbol.address.0..symbol.extent().end.0;
             let analyse = || Analysis::of(code, wave, disassemble).map(Arc::new);
             let snapshot = self.frames.analyses.get(symbol.address, analyse)?.snapshot(pc.0)?;
             Ok(Arc::new(Unwinder(Method::Code(Box::new(snapshot)))))

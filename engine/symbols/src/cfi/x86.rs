@@ -16,6 +16,7 @@ const WORD: i64 = 8;
 
 const PUSH_RBP: &[u8] = &[0x55];
 const MOV_RSP_TO_RBP: &[u8] = &[0x48, 0x89, 0xe5];
+const MOV_RSP_TO_RBP_OTHER_ENCODING: &[u8] = &[0x48, 0x8b, 0xec];
 const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 const RETURN: &[u8] = &[0xc3];
 
@@ -109,6 +110,13 @@ impl Layout {
         }
         row
     }
+}
+
+/// The length of the `push %rbp; mov %rsp,%rbp` that `code` begins with.
+pub(crate) fn frame_setup_length(code: &[u8]) -> Option<usize> {
+    let rest = code.strip_prefix(END_BRANCH).unwrap_or(code).strip_prefix(PUSH_RBP)?;
+    let rest = rest.strip_prefix(MOV_RSP_TO_RBP).or(rest.strip_prefix(MOV_RSP_TO_RBP_OTHER_ENCODING))?;
+    Some(code.len() - rest.len())
 }
 
 /// Whether these bytes, which end at a supposed return address, end in a call.

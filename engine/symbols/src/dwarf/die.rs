@@ -9,6 +9,7 @@ use wavebreak_api::SourceLine;
 use super::unit::UnitId;
 use super::{DebugInfo, Unit, UnitHandle};
 use crate::bytes::{self, Reader};
+use crate::names::ANONYMOUS_NAMESPACE;
 use crate::{FileAddress, Language};
 
 /// An instance, its abstract origin and that one's declaration make three; link-time optimisation adds more.
@@ -255,8 +256,12 @@ impl<'a> Lineage<'a> {
         self.0.iter().any(|die| die.flag(attribute))
     }
 
-    pub(crate) fn string(&self, attribute: DwAt) -> Option<String> {
+    fn string(&self, attribute: DwAt) -> Option<String> {
         self.holder(attribute)?.string(attribute)
+    }
+
+    pub(crate) fn name(&self) -> Option<String> {
+        self.string(gimli::DW_AT_name)
     }
 
     pub(crate) fn linkage_name(&self) -> Option<String> {
@@ -275,7 +280,7 @@ impl<'a> Lineage<'a> {
 
     fn own_name(&self) -> Option<String> {
         let is_namespace = self.0[0].tag() == gimli::DW_TAG_namespace;
-        self.string(gimli::DW_AT_name).or_else(|| is_namespace.then(|| "(anonymous namespace)".to_owned()))
+        self.name().or_else(|| is_namespace.then(|| ANONYMOUS_NAMESPACE.to_owned()))
     }
 
     fn naming_container(&self) -> Option<Die<'a>> {

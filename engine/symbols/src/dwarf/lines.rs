@@ -49,6 +49,11 @@ impl LineTable {
         &self.rows
     }
 
+    /// The rows that begin a statement in one of these files.
+    pub(crate) fn statements_in(&self, files: &[u32]) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.is_statement && !row.is_end && files.contains(&row.file))
+    }
+
     /// The rows that begin in `range`.
     pub(crate) fn rows_in(&self, range: &Range<FileAddress>) -> impl Iterator<Item = &Row> {
         let rows = &self.rows[self.rows.partition_point(|row| row.address < range.start)..];

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::SourceFile;
 
-pub(crate) use self::die::{Die, DieHandle, DieId};
+pub(crate) use self::die::{Die, DieHandle, DieId, Lineage};
 use self::file::DwarfFile;
 pub(crate) use self::lines::{LineTable, Row};
 pub(crate) use self::outline::EntryKind;

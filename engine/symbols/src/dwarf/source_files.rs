@@ -1,15 +1,14 @@
 //! The source files that a line table's header names.
 
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use gimli::{FileEntry, LineProgramHeader};
 use wavebreak_api::SourceFile;
 
-use super::Unit;
+use super::{Die, Unit};
 use crate::TransientSource;
-use crate::bytes::{self, Reader};
+use crate::bytes::{self, Reader, path};
 
 /// A file as a user names it: by any tail of its path.
 pub(crate) struct FilePattern(PathBuf);
@@ -30,6 +29,10 @@ impl FilePattern {
             && (normalised(Path::new(&file.name)).ends_with(&self.0)
                 || normalised(&file.path).ends_with(&self.0)
                 || is_same_file() && self.0.is_absolute())
+    }
+
+    pub(crate) fn declares(&self, die: &Die) -> bool {
+        die.declaration().is_some_and(|line| self.matches(&line.file))
     }
 }
 
@@ -99,10 +102,6 @@ fn source_file(
     let full_path = unit.directory().join(&name);
     let name = main_name.filter(|main| unit.directory().join(main) == full_path).unwrap_or(&name);
     Some(SourceFile { name: name.to_string_lossy().into_owned(), path: full_path.components().collect() })
-}
-
-fn path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
 }
 
 /// Without `.` and `..`, as far as the text alone allows.

@@ -1,7 +1,5 @@
 //! Split DWARF: finds the unit that a skeleton stands for, in a `.dwp` package or its own `.dwo` file.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use gimli::{Dwarf, DwarfPackage, DwoId, SectionId};
@@ -31,7 +29,7 @@ fn open_package(info: &DebugInfo) -> Option<DwarfPackage<Reader>> {
 fn open_object(skeleton: Unit) -> Option<Dwarf<Reader>> {
     let (info, root) = (skeleton.info, skeleton.root()?);
     let name = root.value(gimli::DW_AT_dwo_name).or_else(|| root.value(gimli::DW_AT_GNU_dwo_name))?;
-    let name = Path::new(OsStr::from_bytes(skeleton.bytes(&name)?));
+    let name = bytes::path(skeleton.bytes(&name)?);
     let where_built = skeleton.directory().join(name);
     // The build directory may have moved along with the program.
     let beside = info.module_path.as_deref().and_then(Path::parent).into_iter().flat_map(|directory| {

@@ -1,7 +1,5 @@
 //! One unit, and what has been learnt about it so far.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -117,7 +115,7 @@ impl<'a> Unit<'a> {
 
     /// Where the compiler ran.
     pub(crate) fn directory(self) -> &'a Path {
-        Path::new(OsStr::from_bytes(self.skeleton().data.gimli.comp_dir.as_deref().unwrap_or_default()))
+        bytes::path(self.skeleton().data.gimli.comp_dir.as_deref().unwrap_or_default())
     }
 
     /// The unit that holds this one's lines: itself, unless it is split.

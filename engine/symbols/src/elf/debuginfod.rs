@@ -1,12 +1,10 @@
 //! Fetches debug information with `debuginfod-find`, from servers that the user has named.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use super::Elf;
 use super::separate::{hexadecimal, open_for};
+use crate::bytes;
 use crate::warnings::Trouble;
 
 const CLIENT: &str = "debuginfod-find";
@@ -20,6 +18,6 @@ pub(crate) fn fetch(module: &Elf, build_id: &[u8], servers: &str) -> Option<Elf>
         module.warnings.report(Trouble::MissingFile, message);
         return None;
     };
-    let path = PathBuf::from(OsStr::from_bytes(output.stdout.trim_ascii_end()));
-    open_for(module, &path).filter(|file| file.build_id() == Some(build_id))
+    open_for(module, bytes::path(output.stdout.trim_ascii_end()))
+        .filter(|file| file.build_id() == Some(build_id))
 }

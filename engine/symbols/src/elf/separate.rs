@@ -1,7 +1,5 @@
 //! Finds the files that hold a module's debug information when the module itself does not.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Elf;
@@ -49,7 +47,7 @@ impl DebugSearch {
 
     fn by_debug_link(&self, module: &Elf) -> Option<Elf> {
         let link = module.section_bytes(".gnu_debuglink")?;
-        let name = OsStr::from_bytes(bytes::c_string(link, 0)?);
+        let name = bytes::path(bytes::c_string(link, 0)?);
         let checksum = u32::from_le_bytes(*link.last_chunk()?);
         let directory = real_directory(module)?;
         let mirrored =
@@ -78,7 +76,7 @@ pub(crate) fn supplement_link(file: &Elf) -> Option<(&Path, &[u8])> {
         None => (file.section_bytes(".debug_sup")?.get(SUP_HEADER_SIZE..)?, 1),
     };
     let name = bytes::c_string(link, 0).filter(|name| !name.is_empty())?;
-    Some((Path::new(OsStr::from_bytes(name)), link.get(name.len() + 1 + length_size..)?))
+    Some((bytes::path(name), link.get(name.len() + 1 + length_size..)?))
 }
 
 /// Opens a file that serves `module`, and shares its warnings.

@@ -26,6 +26,12 @@ pub struct Symbol {
     pub class: SymbolClass,
 }
 
+impl Symbol {
+    pub fn extent(&self) -> Range<FileAddress> {
+        self.address.span(self.size)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolClass {
     Function,

@@ -55,6 +55,11 @@ impl Unavailable {
     pub fn because(reason: impl Into<Cow<'static, str>>) -> Unavailable {
         Unavailable::Because(reason.into())
     }
+
+    /// Any other error becomes the reason.
+    pub fn from_error(error: anyhow::Error) -> Unavailable {
+        error.downcast().unwrap_or_else(|error| Unavailable::because(format!("error: {error}")))
+    }
 }
 
 impl From<Storage> for Location {

@@ -4,11 +4,11 @@ use object::{LittleEndian as LE, elf};
 
 use super::Module;
 use crate::bytes;
+use crate::cfi::x86;
 use crate::dwarf::{Die, EntryKind, Unit};
-use crate::location::amdgpu::FRAME_POINTER;
+use crate::location::amdgpu;
 use crate::{Compiler, Expression, FileAddress, Language, Producer};
 
-const X86_FRAME_POINTER: u64 = 6;
 /// How many of a unit's functions are looked at for signs of optimisation.
 const SAMPLED_FUNCTIONS: usize = 64;
 
@@ -92,7 +92,7 @@ impl Module {
         let is_gpu = self.is_gpu_code();
         let keeps_it = |function: &&Die| {
             Expression::of(function, gimli::DW_AT_frame_base).is_some_and(|base| match base.register() {
-                Some(register) => register == if is_gpu { FRAME_POINTER } else { X86_FRAME_POINTER },
+                Some(register) => register == if is_gpu { amdgpu::FRAME_POINTER } else { x86::FRAME_POINTER },
                 None => is_gpu,
             })
         };

@@ -30,11 +30,7 @@ impl Module {
     pub fn line_at(&self, address: FileAddress) -> Option<LineRow> {
         self.units_at(address).find_map(|unit| {
             let (row, end) = unit.lines().at(address)?;
-            Some(LineRow {
-                source: source_line(unit, row)?,
-                range: row.address..end,
-                is_statement: row.is_statement,
-            })
+            line_row(unit, row, end)
         })
     }
 
@@ -44,11 +40,7 @@ impl Module {
             let (own, end) = unit.lines().at(address)?;
             let earlier = |row: &&Row| Some(unit.lines().at(FileAddress(row.address.0.checked_sub(1)?))?.0);
             let row = std::iter::successors(Some(own), earlier).find(|row| row.line != 0)?;
-            Some(LineRow {
-                source: source_line(unit, row)?,
-                range: row.address..end,
-                is_statement: row.is_statement,
-            })
+            line_row(unit, row, end)
         })
     }
 
@@ -103,6 +95,10 @@ fn unit_info(unit: Unit) -> UnitInfo {
         producer: unit.producer().clone(),
         dwarf_version: unit.encoding().version,
     }
+}
+
+fn line_row(unit: Unit, row: &Row, end: FileAddress) -> Option<LineRow> {
+    Some(LineRow { source: source_line(unit, row)?, range: row.address..end, is_statement: row.is_statement })
 }
 
 pub(super) fn source_line(unit: Unit, row: &Row) -> Option<SourceLine> {

@@ -72,8 +72,8 @@ impl Module {
     /// What gdb calls `'file.c'::name`.
     pub fn find_global_in_file(&self, name: &str, file: &str) -> Option<Global> {
         let (wanted, pattern) = (Name::parse(name), FilePattern::new(file));
-        let is_in_file = |die: &Die| die.declaration().is_some_and(|line| pattern.matches(&line.file));
-        self.best_global(&wanted, self.candidates(&wanted).filter(|(_, die)| is_in_file(die)))
+
+        self.best_global(&wanted, self.candidates(&wanted).filter(|(_, die)| pattern.declares(die)))
     }
 
     /// Every overload and instantiation with this full name that has code of its own.
@@ -200,8 +200,7 @@ impl Module {
 
     fn symbol_for(&self, name: &str, wanted: &Name) -> Option<Symbol> {
         self.symbol_named(name).or_else(|| {
-            let identifier = Some(wanted.identifier()).filter(|identifier| !identifier.is_empty())?;
-            let mangled_part = format!("{}{identifier}", identifier.len());
+            let mangled_part = Some(wanted.mangled_identifier()).filter(|part| !part.is_empty())?;
             let symbols = self.symbols()?.containing(&mangled_part, |name| name.starts_with(b"_Z"));
             symbols.into_iter().find(|symbol| {
                 let found = Name::parse(&symbol.name);

@@ -10,10 +10,8 @@ mod prologue;
 mod run_time_sources;
 mod search;
 
-use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::time::SystemTime;
@@ -153,7 +151,7 @@ impl Module {
     /// The dynamic loader that it asks for.
     pub fn interpreter(&self) -> Option<&Path> {
         let text = self.elf.segment_bytes(self.elf.segment(elf::PT_INTERP)?)?;
-        Some(Path::new(OsStr::from_bytes(bytes::c_string(text, 0)?)))
+        Some(bytes::path(bytes::c_string(text, 0)?))
     }
 
     pub fn dynamic_section(&self) -> Option<Range<FileAddress>> {

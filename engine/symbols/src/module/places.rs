@@ -49,11 +49,7 @@ impl Module {
     fn find_function_as_spelt(&self, name: &str, file: Option<&str>) -> Vec<CodeMatch> {
         let wanted = Name::parse(name);
         let pattern = file.map(FilePattern::new);
-        let is_in_file = |die: &Die| {
-            pattern
-                .as_ref()
-                .is_none_or(|pattern| die.declaration().is_some_and(|line| pattern.matches(&line.file)))
-        };
+        let is_in_file = |die: &Die| pattern.as_ref().is_none_or(|pattern| pattern.declares(die));
         let mut matches = Vec::new();
         let mut entries = FxHashSet::default();
         for (kind, die) in self.function_dies(&wanted).filter(|(_, die)| is_in_file(die)) {
@@ -85,14 +81,8 @@ impl Module {
         let units = self.units_using(file);
         let rows = || {
             units.iter().flat_map(|(unit, files)| {
-                let is_candidate =
-                    move |row: &&Row| row.is_statement && !row.is_end && files.contains(&row.file);
-                unit.lines()
-                    .rows()
-                    .iter()
-                    .filter(|row| row.line >= line.max(1))
-                    .filter(is_candidate)
-                    .map(|row| (*unit, Row { address: self.start_past_launch(row.address), ..*row }))
+                let later = unit.lines().statements_in(files).filter(|row| row.line >= line.max(1));
+                later.map(|row| (*unit, Row { address: self.start_past_launch(row.address), ..*row }))
             })
         };
         let mut best = None;
@@ -118,9 +108,7 @@ impl Module {
     pub fn statements_in(&self, file: &str) -> Vec<(FileAddress, u32)> {
         let mut statements = Vec::new();
         for (unit, files) in self.units_using(file) {
-            let is_wanted = |row: &&Row| row.is_statement && !row.is_end && files.contains(&row.file);
-            statements
-                .extend(unit.lines().rows().iter().filter(is_wanted).map(|row| (row.address, row.line)));
+            statements.extend(unit.lines().statements_in(&files).map(|row| (row.address, row.line)));
         }
         statements
     }
@@ -177,9 +165,7 @@ impl Module {
 
     fn function_symbols(&self, name: &str, wanted: &Name) -> Vec<Symbol> {
         let Some(table) = self.symbols() else { return Vec::new() };
-        let identifier = wanted.identifier();
-        let mangled_part =
-            if identifier.is_empty() { String::new() } else { format!("{}{identifier}", identifier.len()) };
+        let mangled_part = wanted.mangled_identifier();
         // A dot marks a piece or a clone that the compiler made, such as `f.cold`.
         let could_match = |found: &[u8]| {
             found == name.as_bytes()
@@ -187,7 +173,7 @@ impl Module {
                     && !found.contains(&b'.')
                     && memchr::memmem::find(found, mangled_part.as_bytes()).is_some()
         };
-        let mut symbols = table.containing(identifier, could_match);
+        let mut symbols = table.containing(wanted.identifier(), could_match);
         symbols.retain(|symbol| {
             symbol.class.is_code()
                 && (symbol.linkage_name == name || wanted.selects(&Name::parse(&symbol.name)))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Module;
+use crate::cfi::x86;
 use crate::dwarf::{LineTable, Unit};
 use crate::function::KERNEL_BODY_PREFIX;
 use crate::{Compiler, FileAddress, Function, Language, LocationList};
@@ -12,9 +13,6 @@ const PRELOAD_COUNT_AT: u64 = 58;
 const PRELOAD_COUNT_MASK: u8 = 0x7f;
 /// Such a kernel begins with this much code for firmware that cannot do that. Other firmware skips it.
 const PRELOAD_PROLOGUE_BYTES: u64 = 256;
-const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
-/// `push %rbp; mov %rsp,%rbp`, in its two encodings.
-const FRAME_SETUPS: [&[u8]; 2] = [&[0x55, 0x48, 0x89, 0xe5], &[0x55, 0x48, 0x8b, 0xec]];
 
 impl Module {
     /// Where `break function` goes for the function that is entered at `entry`.
@@ -76,7 +74,7 @@ impl Module {
     fn code_from(&self, entry: FileAddress) -> Option<Range<FileAddress>> {
         let end = match self.function_at(entry) {
             Some(function) => function.ranges.iter().find(|range| range.contains(&entry))?.end,
-            None => self.symbol_at(entry).map(|symbol| symbol.address.plus(symbol.size))?,
+            None => self.symbol_at(entry)?.extent().end,
         };
         Some(entry..end)
     }
@@ -85,9 +83,7 @@ impl Module {
     pub fn after_frame_setup(&self, entry: FileAddress) -> Option<FileAddress> {
         let mut code = [0; 8];
         self.read(entry, &mut code);
-        let rest = code.strip_prefix(END_BRANCH).unwrap_or(&code);
-        let rest = FRAME_SETUPS.iter().find_map(|setup| rest.strip_prefix(*setup))?;
-        (!self.is_gpu_code()).then(|| entry.plus((code.len() - rest.len()) as u64))
+        x86::frame_setup_length(&code).filter(|_| !self.is_gpu_code()).map(|length| entry.plus(length as u64))
     }
 }
 

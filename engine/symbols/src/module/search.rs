@@ -149,9 +149,7 @@ fn declaration(kind: EntryKind, die: &Die, name: &str) -> String {
     let storage = if lineage.flag(gimli::DW_AT_external) { "" } else { "static " };
     let ty = match kind {
         EntryKind::Namespace => return name.to_owned(),
-        EntryKind::Variable => {
-            lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by)
-        }
+        EntryKind::Variable => Type::declared_by(&lineage),
         _ => Type::of(die),
     };
     match ty.kind() {

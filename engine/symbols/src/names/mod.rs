@@ -5,6 +5,7 @@ pub(crate) mod pattern;
 
 use std::hash::Hasher;
 
+pub(crate) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 const OPERATOR: &str = "operator";
 
 /// The hash of a name without its scope. Template arguments and tags do not count, so that `max` finds `max<int>`.

@@ -1,8 +1,7 @@
 //! Matches a name that a user typed against the program's, by gdb's rules.
 
-use super::{NameHash, OPERATOR, is_word_byte, starts_with_operator};
+use super::{ANONYMOUS_NAMESPACE, NameHash, OPERATOR, is_word_byte, starts_with_operator};
 
-const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 /// Namespaces whose members are also members of the one around them.
 const TRANSPARENT_NAMESPACES: [&str; 5] = [ANONYMOUS_NAMESPACE, "__cxx11", "__1", "_V2", "__fs"];
 const OPERATOR_SYMBOLS: [&str; 17] = [
@@ -77,6 +76,14 @@ impl<'a> Name<'a> {
     pub(crate) fn identifier(&self) -> &'a str {
         let part = self.parts.iter().rev().find(|part| !starts_with_operator(part.as_bytes()));
         part.map_or("", |part| stem(part).trim_start_matches('~'))
+    }
+
+    /// The same as mangling writes it, after its length.
+    pub(crate) fn mangled_identifier(&self) -> String {
+        match self.identifier() {
+            "" => String::new(),
+            identifier => format!("{}{identifier}", identifier.len()),
+        }
     }
 
     /// As `break` matches: leading scopes, template arguments and parameters may be left out.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use memchr::memmem;
 use wavebreak_api::SourceLine;
 
-use super::{Region, extent};
-use crate::{Compiler, FileAddress, Function, Language, Module};
+use super::Region;
+use crate::{FileAddress, Function, Module};
 
 /// `call`, which an offset of four bytes follows.
 const CALL: u8 = 0xe8;
@@ -46,12 +46,11 @@ impl Module {
 
     /// Flang gives their code the lines of declarations and of unrelated statements.
     fn launches_by_flang(&self, function: &Function) -> Vec<(&Region, &Range<FileAddress>)> {
-        let is_flang = function.language == Language::Fortran && function.producer.compiler != Compiler::Gcc;
-        let Some(symbol) = is_flang.then(|| self.symbol_at(function.entry)).flatten() else {
+        let Some(symbol) = function.is_by_flang().then(|| self.symbol_at(function.entry)).flatten() else {
             return Vec::new();
         };
         let own = self.regions().iter().filter(|region| region.host_symbol == symbol.linkage_name);
-        let launch = |region| self.directive_to_fallback(region, extent(&symbol));
+        let launch = |region| self.directive_to_fallback(region, symbol.extent());
         own.filter_map(|region| Some((region, region.launch.get_or_init(|| launch(region)).as_ref()?)))
             .collect()
     }

@@ -55,10 +55,6 @@ impl Region {
     }
 }
 
-fn extent(symbol: &Symbol) -> Range<FileAddress> {
-    symbol.address..symbol.address.plus(symbol.size)
-}
-
 #[derive(Default)]
 pub(crate) struct Regions {
     all: Vec<Region>,
@@ -83,8 +79,7 @@ impl Module {
         let has_regions = self.is_gpu_code() && !self.regions().is_empty();
         has_regions
             && self.function_at(address).is_none_or(|function| match function.producer.compiler {
-                // The program's own code comes from the link-time compiler.
-                Compiler::Gcc => !function.producer.text.starts_with("GNU GIMPLE"),
+                Compiler::Gcc => !function.producer.is_gcc_at_link_time(),
                 _ => function.declaration.as_ref().is_some_and(|line| line.file.path.ends_with("omp.h")),
             })
     }
@@ -99,7 +94,9 @@ impl Module {
             let all: Vec<_> = self.llvm_regions().into_iter().chain(self.gcc_regions()).collect();
             let mut parts = BTreeMap::new();
             for (index, region) in all.iter().enumerate() {
-                parts.extend(region.parts.iter().map(extent).map(|code| (code.start, (code.end, index))));
+                parts.extend(
+                    region.parts.iter().map(Symbol::extent).map(|code| (code.start, (code.end, index))),
+                );
             }
             Regions { all, parts }
         })

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::SourceLine;
 
-use super::{Region, extent, is_outlined, names};
+use super::{Region, is_outlined, names};
 use crate::{FileAddress, Language, LineRow, Module, Symbol};
 
 /// Where a stretch of one line's code begins.
@@ -56,7 +56,7 @@ impl Module {
         self.regions().first()?;
         let source = self.numbered_line_at(address)?.source;
         let Some(region) = self.region_at(address) else { return self.launch_at(address, &source) };
-        let part = region.parts.iter().find(|part| extent(part).contains(&address))?;
+        let part = region.parts.iter().find(|part| part.extent().contains(&address))?;
         let depth = self.depth_at(part, address).filter(|_| source.file == region.directive.file)?;
         (!self.layout(region).counts(address, source.line, depth)).then_some(region)
     }
@@ -91,7 +91,7 @@ impl Module {
             let depth = self.depth_at(part, row.range.start).filter(|_| is_within)?;
             Some(OwnRow { depth, is_in_prologue: row.range.start < body, row })
         };
-        self.line_rows(extent(part)).into_iter().filter_map(own).collect()
+        self.line_rows(part.extent()).into_iter().filter_map(own).collect()
     }
 
     pub(super) fn layout<'a>(&self, region: &'a Region) -> &'a Layout {

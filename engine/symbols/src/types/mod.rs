@@ -265,6 +265,11 @@ impl Type {
         }))
     }
 
+    /// One whose size follows from its kind.
+    pub fn unnamed(kind: TypeKind) -> Type {
+        Type::new(None, None, kind)
+    }
+
     pub fn void() -> Type {
         Type::new(Some("void"), None, TypeKind::Void)
     }
@@ -275,13 +280,13 @@ impl Type {
 
     pub fn pointer_to(&self, space: Option<Space>) -> Type {
         let pointer = Pointer { target: self.clone(), kind: PointerKind::Pointer, space };
-        Type::new(None, None, TypeKind::Pointer(pointer))
+        Type::unnamed(TypeKind::Pointer(pointer))
     }
 
     pub fn array_of(&self, count: u64) -> Type {
         let extent = Extent::Count(Bound::Constant(count as i64));
         let dimension = Dimension { lower: Bound::Constant(0), extent, byte_stride: None };
-        Type::new(None, None, TypeKind::Array(Array::row_major(self.clone(), dimension)))
+        Type::unnamed(TypeKind::Array(Array::row_major(self.clone(), dimension)))
     }
 
     pub fn kind(&self) -> &TypeKind {
@@ -375,7 +380,7 @@ impl Type {
     }
 
     fn unknown(reason: &str) -> Type {
-        Type::new(None, None, TypeKind::Unknown(reason.to_owned()))
+        Type::unnamed(TypeKind::Unknown(reason.to_owned()))
     }
 
     fn die(&self) -> Option<crate::dwarf::Die<'_>> {

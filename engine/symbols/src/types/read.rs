@@ -10,7 +10,7 @@ use super::{
     Member, Method, Node, Pointer, PointerKind, Qualifier, Signature, StaticMember, Struct, StructKeyword,
     TemplateArgument, Type, TypeKind,
 };
-use crate::dwarf::Die;
+use crate::dwarf::{Die, Lineage};
 use crate::{Compiler, Expression, Language, Variable};
 
 /// `DW_AT_LLVM_address_space`.
@@ -40,6 +40,11 @@ impl Type {
             None if die.has(gimli::DW_AT_type) => Type::unknown(DAMAGED),
             None => Type::void(),
         }
+    }
+
+    /// The same, for an entry that may leave it to its origin or its declaration.
+    pub(crate) fn declared_by(lineage: &Lineage) -> Type {
+        lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by)
     }
 }
 
@@ -255,9 +260,7 @@ pub(super) fn methods(owner: &Die) -> Vec<Method> {
 }
 
 pub(super) fn nested_type(owner: &Die, name: &str) -> Option<Type> {
-    let is_wanted = |child: &Die| {
-        child.is_named_type() && child.lineage().string(gimli::DW_AT_name).as_deref() == Some(name)
-    };
+    let is_wanted = |child: &Die| child.is_named_type() && child.lineage().name().as_deref() == Some(name);
     owner.children().find(is_wanted).map(|child| Type::of(&child))
 }
 
@@ -295,7 +298,7 @@ fn array(die: &Die) -> Array {
     let mut element = Type::referred_to_by(die);
     if !is_column_major {
         for inner in dimensions.drain(1..).rev() {
-            element = Type::new(None, None, TypeKind::Array(Array::row_major(element, inner)));
+            element = Type::unnamed(TypeKind::Array(Array::row_major(element, inner)));
         }
     }
     Array {
@@ -356,7 +359,7 @@ fn signature(die: &Die) -> Signature {
     let parameters: Vec<_> =
         children.iter().filter(|child| child.tag() == gimli::DW_TAG_formal_parameter).collect();
     Signature {
-        returns: lineage.holder(gimli::DW_AT_type).map_or_else(Type::void, Type::referred_to_by),
+        returns: Type::declared_by(&lineage),
         has_this: parameters.first().is_some_and(|first| first.flag(gimli::DW_AT_artificial)),
         parameters: parameters.into_iter().map(Type::referred_to_by).collect(),
         is_variadic: children.iter().any(|child| child.tag() == gimli::DW_TAG_unspecified_parameters),

@@ -29,6 +29,16 @@ impl fmt::Display for Type {
     }
 }
 
+impl StructKeyword {
+    pub fn spelling(self) -> &'static str {
+        match self {
+            StructKeyword::Struct => "struct",
+            StructKeyword::Class => "class",
+            StructKeyword::Union => "union",
+        }
+    }
+}
+
 struct Speller {
     budget: usize,
 }
@@ -113,11 +123,7 @@ fn is_bare_pointer(ty: &Type) -> bool {
 /// C needs the keyword before the name.
 fn tagged_name(ty: &Type) -> String {
     let keyword = match ty.kind() {
-        TypeKind::Struct(structure) => match structure.keyword {
-            StructKeyword::Struct => "struct",
-            StructKeyword::Class => "class",
-            StructKeyword::Union => "union",
-        },
+        TypeKind::Struct(structure) => structure.keyword.spelling(),
         _ => "enum",
     };
     match ty.name() {

@@ -43,7 +43,7 @@ impl Derivation {
                 return types::function_returning(target, parameters, is_variadic);
             }
         };
-        Type::new(None, None, kind)
+        Type::unnamed(kind)
     }
 }
 

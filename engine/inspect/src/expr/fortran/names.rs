@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use wavebreak_symbols::{Compiler, LoadedModule, ScopingUnit};
 
-use crate::expr::scope::{Scope, Symbol, is_static};
+use crate::expr::scope::{Scope, Symbol};
 use crate::expr::tree::Expression;
 
 /// Flang records which modules a procedure uses, but not which of their names.
@@ -60,7 +60,7 @@ fn host_variable(loaded: &LoadedModule, host: &ScopingUnit, name: &str) -> Optio
     let mut variable = host.variable(name)?;
     let function = host.entry().and_then(|entry| loaded.module.function_at(entry));
     Some(Expression::Symbol(match function {
-        _ if is_static(&variable) || variable.constant.is_some() => {
+        _ if variable.is_static() || variable.constant.is_some() => {
             Symbol::Variable(loaded.clone(), Arc::new(variable))
         }
         Some(function) => Symbol::InFrameOf(loaded.clone(), function, name.to_owned()),

@@ -66,5 +66,5 @@ fn is_same_number(argument: &Type, parameter: &Type) -> bool {
 
 fn reference_to(target: &Type) -> Type {
     let reference = Pointer { target: target.clone(), kind: PointerKind::Reference, space: None };
-    Type::new(None, None, TypeKind::Pointer(reference))
+    Type::unnamed(TypeKind::Pointer(reference))
 }

@@ -142,10 +142,7 @@ impl<'a> Printer<'a> {
         };
         let whole = self.target.most_derived(&self.target.dereference(value).ok()?)?;
         let derived = wavebreak_symbols::Pointer { target: whole.ty.clone(), ..pointer.clone() };
-        Some(Value::of_bits(
-            Type::new(None, None, TypeKind::Pointer(derived)),
-            whole.address()?.offset.into(),
-        ))
+        Some(Value::of_bits(Type::unnamed(TypeKind::Pointer(derived)), whole.address()?.offset.into()))
     }
 
     fn value(&mut self, value: &Value) {

@@ -79,7 +79,7 @@ impl Target<'_> {
             Some(Dimension { lower: passed(&dimension.lower)?, extent, ..dimension.clone() })
         };
         let dimensions = array.dimensions.iter().map(dimension).collect::<Option<_>>()?;
-        Some(Type::new(None, None, TypeKind::Array(Array { dimensions, ..array.clone() })))
+        Some(Type::unnamed(TypeKind::Array(Array { dimensions, ..array.clone() })))
     }
 
     /// Where the GPU's copy of a host's variable is or, for an array with a descriptor, that of the descriptor.
