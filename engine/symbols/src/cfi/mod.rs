@@ -1,8 +1,8 @@
 //! How to get from a frame to its caller: call frame information, or else the function's own code.
 
 mod entry;
+mod gpu_code;
 mod interpret;
-mod prologue;
 mod row;
 #[cfg(test)]
 mod tests;
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use wavebreak_api::{Address, Space};
 
 use self::entry::{Description, Flavour, Section};
-use self::prologue::{Analysis, Snapshot};
+use self::gpu_code::{Analysis, Snapshot};
 use self::row::{Row, Rule};
 use crate::location::amdgpu::{self, WaveShape};
 use crate::location::{Frame, Location, Unavailable};

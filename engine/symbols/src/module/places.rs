@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use wavebreak_api::{SourceFile, SourceLine};
+use wavebreak_api::SourceLine;
 
 use super::Module;
 use super::code::source_line;
@@ -11,10 +11,7 @@ use crate::dwarf::{Die, EntryKind, FilePattern, Row, Unit};
 use crate::function::{function_name, is_kernel_stub};
 use crate::names::demangle;
 use crate::names::pattern::Name;
-use crate::{Compiler, FileAddress, Function, Language, Symbol, SymbolClass, Type, is_outlined};
-
-/// What gfortran and flang call a main program.
-pub const FORTRAN_MAIN_SYMBOLS: [&str; 2] = ["MAIN__", "_QQmain"];
+use crate::{FileAddress, Function, Language, Symbol, SymbolClass, Type, is_outlined};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CodeMatch {
@@ -104,59 +101,6 @@ impl Module {
         sorted(matches)
     }
 
-    /// Where each statement of a file begins, with its line.
-    pub fn statements_in(&self, file: &str) -> Vec<(FileAddress, u32)> {
-        let mut statements = Vec::new();
-        for (unit, files) in self.units_using(file) {
-            statements.extend(unit.lines().statements_in(&files).map(|row| (row.address, row.line)));
-        }
-        statements
-    }
-
-    /// Where the program's own code begins, found through the symbol table alone.
-    pub fn main_line(&self) -> Option<SourceLine> {
-        self.function_match(self.fortran_main().or_else(|| self.symbol_named("main"))?.address, None).source
-    }
-
-    /// Found through the symbol table too, since a search for so short a name would read most units.
-    pub fn main_function(&self) -> Option<Arc<Function>> {
-        self.function_at(self.symbol_named("main")?.address)
-    }
-
-    /// A Fortran main program, which a `main` that the compiler made calls.
-    pub fn fortran_main(&self) -> Option<Symbol> {
-        self.fortran_main
-            .get_or_init(|| FORTRAN_MAIN_SYMBOLS.iter().find_map(|name| self.symbol_named(name)))
-            .clone()
-    }
-
-    /// A file that the debug information names, by any tail of its path.
-    pub fn find_source_file(&self, tail: &str) -> Option<SourceFile> {
-        let (unit, files) = self.units_using(tail).into_iter().next()?;
-        unit.source_file(files[0].into()).cloned()
-    }
-
-    /// The text of a file, when the compiler put it into the debug information.
-    pub fn embedded_source(&self, file: &SourceFile) -> Option<String> {
-        // A library whose debug information is still unread has named no file.
-        let info = self.unloaded_separate_file().is_none().then(|| self.debug_info())??;
-        let pattern = FilePattern::new(&file.path.to_string_lossy());
-        let texts = info.map_compile_units(|unit| {
-            let files = (unit.producer().compiler != Compiler::Gcc).then(|| unit.files_matching(&pattern))?;
-            files.into_iter().find_map(|index| unit.embedded_source(index))
-        });
-        texts.into_iter().next()
-    }
-
-    /// The units whose line tables name a file, with their numbers for it.
-    pub(super) fn units_using(&self, file: &str) -> Vec<(Unit<'_>, Vec<u32>)> {
-        let pattern = FilePattern::new(file);
-        let Some(info) = self.debug_info_using(&pattern) else { return Vec::new() };
-        info.map_compile_units(|unit| {
-            Some((unit, unit.files_matching(&pattern))).filter(|(_, files)| !files.is_empty())
-        })
-    }
-
     fn function_dies<'a>(&'a self, wanted: &Name) -> impl Iterator<Item = (EntryKind, Die<'a>)> {
         self.candidates(wanted).filter(|(kind, die)| {
             matches!(kind, EntryKind::Function | EntryKind::InlinedCall) && selects(wanted, die)
@@ -182,7 +126,7 @@ impl Module {
         symbols
     }
 
-    fn function_match(&self, entry: FileAddress, symbol: Option<&Symbol>) -> CodeMatch {
+    pub(super) fn function_match(&self, entry: FileAddress, symbol: Option<&Symbol>) -> CodeMatch {
         let address = self.after_prologue(entry);
         let function = self.function_at(address);
         CodeMatch {
