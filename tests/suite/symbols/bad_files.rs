@@ -57,6 +57,25 @@ fn damage_is_reported_once_and_what_precedes_it_is_used() {
 }
 
 #[test]
+fn a_damaged_table_of_addresses_is_reported_and_costs_no_line() {
+    const VERSION: usize = 4;
+    const UNIT_OFFSET: usize = 6;
+    const FIRST_LENGTH: usize = 24;
+    let intact = open(&Program::build("gcc", "symbols.c", &["-g", "-O0"]));
+    let (table, main) = (span(&intact, ".debug_aranges").unwrap(), intact.main_line().unwrap());
+    assert_eq!(intact.take_warnings(), [""; 0]);
+    for (field, size) in [(VERSION, 2), (UNIT_OFFSET, 1), (FIRST_LENGTH, 8)] {
+        let mut bytes = intact.bytes().to_vec();
+        bytes[table.start + field..][..size].fill(0xff);
+        let module = Module::from_bytes("damaged", bytes).unwrap();
+
+        assert_eq!(module.main_line().as_ref(), Some(&main));
+        let warnings = module.take_warnings();
+        assert!(matches!(&warnings[..], [only] if only.contains("(.debug_aranges: ")), "{warnings:?}");
+    }
+}
+
+#[test]
 fn seeded_corruption_never_panics_or_hangs() {
     let rounds = std::env::var("WAVEBREAK_CORRUPTION_ROUNDS").map_or(250, |count| count.parse().unwrap());
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;

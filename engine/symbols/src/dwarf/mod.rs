@@ -10,10 +10,13 @@ mod source_files;
 mod split;
 mod unit;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use anyhow::{Context as _, Result};
+use gimli::ArangeHeader;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::SourceFile;
@@ -32,6 +35,8 @@ use crate::elf::Elf;
 use crate::warnings::Warnings;
 use crate::{FileAddress, Type};
 
+const ARANGES: &str = ".debug_aranges";
+
 pub(crate) struct DebugInfo {
     main: DwarfFile,
     /// What dwz moved out.
@@ -40,7 +45,7 @@ pub(crate) struct DebugInfo {
     module_path: Option<PathBuf>,
     package: OnceLock<Option<gimli::DwarfPackage<Reader>>>,
     /// Linkers point what they discard outside this.
-    code: std::ops::Range<FileAddress>,
+    code: Range<FileAddress>,
     listed_units: OnceLock<ListedUnits>,
     unlisted_units: OnceLock<RangeTable<u32>>,
     next_to_index: AtomicUsize,
@@ -133,16 +138,28 @@ impl DebugInfo {
 
     fn read_aranges(&self) -> ListedUnits {
         let mut ranges = Vec::new();
-        for header in self.main.dwarf.debug_aranges.headers().map_while(Result::ok) {
-            let Some(index) = self.main.index_at(header.debug_info_offset().0) else { continue };
-            let entries = header.entries().map_while(Result::ok);
-            let spans = entries.map(|entry| FileAddress(entry.address()).span(entry.length()));
-            ranges.extend(spans.filter(|span| self.code.contains(&span.start)).map(|span| (span, index)));
+        let mut headers = self.main.dwarf.debug_aranges.headers();
+        while let Some(header) = self.warnings.check(ARANGES, headers.next()).flatten() {
+            // A unit whose list is damaged counts as unlisted, and so is asked for its own ranges.
+            ranges.extend(self.warnings.check(ARANGES, self.listed_ranges(&header)).into_iter().flatten());
         }
         ListedUnits {
             indices: ranges.iter().map(|(_, index)| *index).collect(),
             by_address: ranges.into_iter().collect(),
         }
+    }
+
+    /// The code of one unit, each range with that unit's index.
+    fn listed_ranges(&self, header: &ArangeHeader<Reader>) -> Result<Vec<(Range<FileAddress>, u32)>> {
+        let offset = header.debug_info_offset().0;
+        let begins_there = |index: &u32| self.main.slots[*index as usize].header.offset().0 == offset;
+        let index = self.main.index_at(offset).filter(begins_there).context("it names a missing unit")?;
+        let mut ranges = Vec::new();
+        for entry in header.entries() {
+            let range = entry.map(|entry| FileAddress(entry.address()).span(entry.length()))?;
+            ranges.extend(self.code.contains(&range.start).then_some((range, index)));
+        }
+        Ok(ranges)
     }
 
     fn read_unit_ranges(self: &Arc<Self>, listed: &ListedUnits) -> RangeTable<u32> {
