@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use wavebreak_api::{Claim, CodeAddress, Lane, NanLane, NanOrigin, Task};
 use wavebreak_inspect::Machine;
 use wavebreak_symbols::LoadedModule;
+use wavebreak_symbols::assembly::{Cell, Operand, Operation};
 
-use super::assembly::{Cell, Format, Listing, Operand, Operation, Past, Step, Trail};
+use super::assembly::{Format, Listing, Past, Step, Trail};
 use super::places;
 use crate::process::Process;
 use crate::shared::Shared;

@@ -5,6 +5,7 @@
 
 mod address;
 mod api_entries;
+pub mod assembly;
 mod bytes;
 pub mod cfi;
 mod common_block;

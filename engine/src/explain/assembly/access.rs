@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use wavebreak_api::{AccessKind, Address, Lane, Space};
+use wavebreak_symbols::assembly::{Operand, OperandKind, Operation};
 
-use super::operation::{Operand, OperandKind, Operation};
 use super::registers::{Lanes, Registers};
 
 /// In the last two words of a buffer resource: the lanes' words are interleaved, as on a stack.

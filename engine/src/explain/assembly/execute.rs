@@ -1,11 +1,12 @@
 //! What one instruction does to registers, as far as that can be told.
 
 use wavebreak_api::{AccessKind, Lane, LaneMask};
+use wavebreak_symbols::assembly::{Cell, EXEC, FIRST_VGPR, Operand, Operation, SCC, VCC};
 
 use super::access::Access;
 use super::arithmetic;
 use super::float::Format;
-use super::operation::{Cell, EXEC, FIRST_VECTOR, Operand, Operation, SCC, VCC};
+
 use super::registers::{Lanes, Registers, UNKNOWN};
 
 /// Every cell that it writes, each with its new values as far as they can be known.
@@ -22,7 +23,7 @@ pub fn execute(operation: &Operation, registers: &Registers) -> Vec<(Cell, Lanes
     let (known, exec) = (outcome.unwrap_or_default(), registers.exec());
     let write = |cell| {
         let new = known.iter().find(|(own, _)| *own == cell).map_or(UNKNOWN, |(_, values)| *values);
-        if cell < FIRST_VECTOR {
+        if cell < FIRST_VGPR {
             return (cell, new);
         }
         let old = registers.cell(cell);
@@ -72,8 +73,7 @@ fn load(operation: &Operation, access: &Access, registers: &Registers) -> Option
             continue;
         }
         for ((cell, values), word) in loaded.iter_mut().zip(bytes.as_chunks().0) {
-            let lanes =
-                if *cell < FIRST_VECTOR { 0..64 } else { usize::from(lane.0)..usize::from(lane.0) + 1 };
+            let lanes = if *cell < FIRST_VGPR { 0..64 } else { usize::from(lane.0)..usize::from(lane.0) + 1 };
             values[lanes].fill(Some(u32::from_le_bytes(*word).into()));
         }
     }

@@ -1,6 +1,8 @@
 //! The floating-point numbers in an instruction's operands.
 
-use super::operation::{Operand, OperandKind, Operation};
+use half::f16;
+use wavebreak_symbols::assembly::{Operand, OperandKind, Operation};
+
 use super::registers::{Lanes, Registers};
 
 /// How an instruction's operands hold numbers.
@@ -25,6 +27,7 @@ impl Format {
             OperandKind::Float(number) => return vec![Some(vec![number]); 64],
             // A literal is the upper half of a double.
             OperandKind::Integer(bits) if self.bits == 64 => [Some((bits as u64) << 32); 64],
+            _ if operand.text.contains(".h") => registers.values(operand).map(|bits| Some(bits? >> 16)),
             _ => registers.values(operand),
         };
         let modified = |number: f64| {
@@ -60,7 +63,7 @@ impl Format {
 
     fn number(self, bits: u64) -> f64 {
         match self.bits {
-            16 => half(bits as u16),
+            16 => f16::from_bits(bits as u16).into(),
             32 => f32::from_bits(bits as u32).into(),
             _ => f64::from_bits(bits),
         }
@@ -72,15 +75,4 @@ impl Format {
         };
         numbers.iter().map(text).collect::<Vec<_>>().join(" and ")
     }
-}
-
-fn half(bits: u16) -> f64 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1f), f64::from(bits & 0x3ff) / 1024.0);
-    let magnitude = match exponent {
-        0 => fraction * 2f64.powi(-14),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1.0 + fraction) * 2f64.powi(exponent - 15),
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
 }

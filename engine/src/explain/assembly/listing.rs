@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wavebreak_api::CodeAddress;
+use wavebreak_symbols::assembly::Operation;
 use wavebreak_symbols::{LoadedModule, ModuleMap};
 
-use super::operation::Operation;
 use crate::gpu::Architecture;
 use crate::instruction::{Flow, LONGEST_INSTRUCTION};
 

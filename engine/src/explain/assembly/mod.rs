@@ -5,13 +5,11 @@ mod arithmetic;
 mod execute;
 mod float;
 mod listing;
-mod operation;
 mod registers;
 mod replay;
 
 pub use access::Access;
 pub use float::Format;
 pub use listing::{Listing, Listings, Step, Trail};
-pub use operation::{Cell, Operand, Operation};
 pub use registers::Registers;
 pub use replay::Past;

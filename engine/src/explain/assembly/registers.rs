@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 use wavebreak_api::{Lane, LaneMask};
 use wavebreak_inspect::Machine;
-
-use super::operation::{Cell, EXEC, FIRST_ACCUMULATOR, FIRST_VECTOR, Operand, OperandKind, SCC, VCC};
+use wavebreak_symbols::assembly::{Cell, EXEC, FIRST_AGPR, FIRST_VGPR, Operand, OperandKind, SCC, VCC};
 
 /// A value for each lane, where it is known. A scalar is the same in all.
 pub type Lanes = [Option<u64>; 64];
@@ -82,14 +81,14 @@ impl<'a> Registers<'a> {
 
     fn read(&self, cell: Cell) -> Option<Lanes> {
         let (name, offset) = match cell {
-            FIRST_ACCUMULATOR.. => (format!("a{}", cell - FIRST_ACCUMULATOR), 0),
-            FIRST_VECTOR.. => (format!("v{}", cell - FIRST_VECTOR), 0),
+            FIRST_AGPR.. => (format!("a{}", cell - FIRST_AGPR), 0),
+            FIRST_VGPR.. => (format!("v{}", cell - FIRST_VGPR), 0),
             SCC => return None,
             EXEC.. => ("exec".into(), cell - EXEC),
             VCC.. => ("vcc".into(), cell - VCC),
             _ => (format!("s{cell}"), 0),
         };
-        let count = if cell >= FIRST_VECTOR { self.wave_size() as usize } else { 1 };
+        let count = if cell >= FIRST_VGPR { self.wave_size() as usize } else { 1 };
         let mut bytes = vec![0; 4 * count];
         self.machine
             .read_register(self.machine.register_named(&name)?, 4 * usize::from(offset), &mut bytes)

@@ -9,12 +9,13 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 use wavebreak_api::Lane;
 use wavebreak_inspect::Machine;
+use wavebreak_symbols::assembly::{Cell, EXEC, FIRST_VGPR, Operand, Operation, SCC};
 
 use super::access::Access;
 use super::execute::{execute, split, undo};
 use super::float::Format;
 use super::listing::Trail;
-use super::operation::{Cell, EXEC, FIRST_VECTOR, Operand, Operation, SCC};
+
 use super::registers::{Lanes, Registers, UNKNOWN};
 
 /// How far behind its pc the cause of a wave's stop is looked for.
@@ -178,6 +179,6 @@ fn at_launch(machine: &dyn Machine, trail: &Trail) -> Option<Vec<(Cell, Lanes)>>
             wave.info.work_item(Lane(lane as u8)).filter(|_| wave.info.used().contains(Lane(lane as u8)))?;
         Some(item.iter().take(axes).rev().fold(0, |packed, &id| packed << 10 | u64::from(id)))
     };
-    cells.push((FIRST_VECTOR, std::array::from_fn(packed)));
+    cells.push((FIRST_VGPR, std::array::from_fn(packed)));
     Some(cells)
 }

@@ -14,8 +14,9 @@ use wavebreak_api::{
 };
 use wavebreak_dbgapi::{ResumeMode, StopReasons};
 use wavebreak_inspect::Machine;
+use wavebreak_symbols::assembly::{Cell, Operation};
 
-use crate::explain::assembly::{Access, Cell, Operation, Registers, Step};
+use crate::explain::assembly::{Access, Registers, Step};
 use crate::explain::census::{Resident, Residents};
 use crate::explain::wave_stacks::{Standing, Standings};
 use crate::process::Process;

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::instruction::{Action, CELLS, Cell, Instruction};
+use super::instruction::{Action, Instruction};
+use crate::assembly::{CELLS, Cell};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct CellSet([u64; CELLS as usize / 64]);

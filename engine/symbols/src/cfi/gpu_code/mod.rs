@@ -134,7 +134,7 @@ fn resolve_long_jumps(instructions: &mut [Instruction]) {
         let addition = before.iter().rfind(|earlier| {
             earlier.action == Action::Add && earlier.operand(0).cells().start == pair.cells().start
         });
-        if let (Some(start), Some(distance)) = (start, addition.and_then(|add| add.operand(2).constant())) {
+        if let (Some(start), Some(distance)) = (start, addition.and_then(|add| add.operand(2).integer())) {
             let origin = start.address.wrapping_add(SMALLEST_INSTRUCTION);
             instructions[index].action = Action::Jump(origin.wrapping_add_signed((distance as i32).into()));
         }

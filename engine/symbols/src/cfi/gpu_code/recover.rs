@@ -3,10 +3,9 @@
 use anyhow::{Context as _, Result};
 use wavebreak_api::Address;
 
-use super::instruction::{
-    Cell, EXEC, FIRST_AGPR, FIRST_VGPR, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, VCC,
-};
+use super::instruction::{FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
 use super::state::{Fact, StackOffset, State, Vector};
+use crate::assembly::{Cell, EXEC, FIRST_AGPR, FIRST_VGPR, VCC};
 use crate::location::amdgpu::{WORD_BITS, WORD_BYTES, WaveRegister, WaveShape};
 use crate::location::{Frame, Location, Part, Unavailable};
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::instruction::{
-    Action, CELLS, Cell, EXEC, FIRST_VGPR, FRAME_POINTER, Instruction, Logic, Operand, RETURN_ADDRESS,
-    STACK_POINTER, StackAccess,
+    Action, FRAME_POINTER, Instruction, Logic, RETURN_ADDRESS, STACK_POINTER, StackAccess,
 };
 use super::liveness::CellSet;
+use crate::assembly::{CELLS, Cell, EXEC, FIRST_VGPR, OperandKind};
 use crate::location::amdgpu::{WORD_BYTES, WaveShape};
 
 /// The VGPRs below this one carry arguments, so a copy of one is not a save.
@@ -222,15 +222,15 @@ impl State {
         self.scalar(EXEC + Cell::from(half))
     }
 
-    fn operand(&self, operand: &Operand, half: u8) -> Fact {
+    fn operand(&self, operand: &OperandKind, half: u8) -> Fact {
         match operand {
-            Operand::Constant(constant) => Fact::Constant((constant >> (32 * half)) as u32),
+            OperandKind::Integer(constant) => Fact::Constant((constant >> (32 * half)) as u32),
             _ => operand.cells().nth(half.into()).map_or(Fact::Unknown, |cell| self.scalar(cell)),
         }
     }
 
-    fn lane(&self, vector: &Operand, lane: &Operand) -> Fact {
-        let fact = || self.vectors.get(&vector.cells().next()?)?.lanes.get(&(lane.constant()? as u8));
+    fn lane(&self, vector: &OperandKind, lane: &OperandKind) -> Fact {
+        let fact = || self.vectors.get(&vector.cells().next()?)?.lanes.get(&(lane.integer()? as u8));
         fact().copied().unwrap_or(Fact::Unknown)
     }
 
@@ -259,9 +259,9 @@ impl State {
         self.scalars[usize::from(EXEC) + usize::from(half)] = if is_mask { Fact::Mask(half) } else { fact };
     }
 
-    fn write_lane(&mut self, cell: Cell, fact: Fact, lane: &Operand) {
+    fn write_lane(&mut self, cell: Cell, fact: Fact, lane: &OperandKind) {
         let mut lanes = self.vectors.remove(&cell).unwrap_or_default().lanes;
-        match (lane.constant(), fact) {
+        match (lane.integer(), fact) {
             (Some(lane), Fact::Entry(_) | Fact::Mask(_) | Fact::NO_LANES) => {
                 lanes.extend([(lane as u8, fact)])
             }

@@ -1,18 +1,25 @@
-//! An instruction's text, taken apart.
+//! LLVM's text of an AMDGPU instruction, taken apart.
 
 use std::ops::Range;
 
-/// A 32-bit register: the scalar ones by their hardware numbers, then the vector ones, then the accumulators.
+/// A 32-bit register: the SGPRs by their hardware numbers, then the VGPRs, then the AGPRs.
 pub type Cell = u16;
 
 pub const VCC: Cell = 106;
+/// It has no number of its own among them, so it takes one that no operand is given.
+pub const SCC: Cell = 125;
 pub const EXEC: Cell = 126;
-pub const SCC: Cell = 128;
-pub const FIRST_VECTOR: Cell = 256;
-pub const FIRST_ACCUMULATOR: Cell = 512;
+pub const FIRST_VGPR: Cell = 128;
+pub const FIRST_AGPR: Cell = FIRST_VGPR + 256;
+pub(crate) const CELLS: Cell = FIRST_AGPR + 256;
 
-/// Their second operand is written too: a carry, or the other half of a swap.
-const TWO_RESULTS: [&str; 5] = ["_co_", "v_mad_u64", "v_mad_i64", "v_div_scale", "v_swap"];
+/// The vector instructions whose second operand is written too: a carry, or the other half of a swap.
+const TWO_RESULTS: [&str; 5] = ["_co_", "v_mad_u64", "v_mad_i64", "v_div_scale", "_swap"];
+/// The LDS instructions that have a result.
+const LDS_RESULTS: [&str; 9] =
+    ["read", "load", "rtn", "permute", "swizzle", "append", "consume", "ordered", "bvh"];
+/// The modifiers by which an atomic returns what it found, on each generation.
+const RETURNING: [&str; 3] = ["glc", "sc0", "th:TH_ATOMIC_RETURN"];
 /// Their first operand is only read.
 const NO_RESULT: [&str; 9] =
     ["_store", "ds_write", "ds_gws", "s_cmp", "s_bitcmp", "s_cbranch", "s_wait", "s_setpc", "s_set_gpr_idx"];
@@ -55,7 +62,7 @@ impl Operation {
     }
 
     fn parse(text: &str) -> Operation {
-        let (mnemonic, rest) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+        let (mnemonic, rest) = text.trim().split_once([' ', '\t']).unwrap_or((text.trim(), ""));
         let name = mnemonic.trim_end_matches("_e32").trim_end_matches("_e64").replace("v_dual_", "v_");
         let mut operands: Vec<_> = rest.split(", ").map(str::trim).filter(|text| !text.is_empty()).collect();
         let mut last_words = operands.pop().unwrap_or_default().split_whitespace();
@@ -66,7 +73,7 @@ impl Operation {
             sources: operands.into_iter().map(Operand::parse).collect(),
             modifiers: last_words.map(Into::into).collect(),
         };
-        let count = operation.result_count(mnemonic).min(operation.sources.len());
+        let count = operation.result_count().min(operation.sources.len());
         operation.results = operation.sources.drain(..count).collect();
         if ACCUMULATING.iter().any(|start| operation.name.starts_with(start)) {
             operation.sources.extend(operation.results.first().cloned());
@@ -74,19 +81,19 @@ impl Operation {
         operation
     }
 
-    fn result_count(&self, mnemonic: &str) -> usize {
-        let has = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
+    /// While all operands are still among the sources.
+    fn result_count(&self) -> usize {
+        let has = |parts: &[&str]| parts.iter().any(|part| self.name.contains(part));
+        let is_register =
+            |operand: &Operand| matches!(operand.kind, OperandKind::Cells(_) | OperandKind::Absent);
         match () {
             () if has(&NO_RESULT) => 0,
-            () if has(&TWO_RESULTS) => 2,
-            () if has(&["_atomic"]) => (self.has("glc") || self.has("sc0")).into(),
-            () if has(&["ds_"]) => has(&["read", "load", "rtn", "permute", "swizzle"]).into(),
+            () if self.name.starts_with("v_") && has(&TWO_RESULTS) => 2,
+            () if has(&["_atomic"]) => RETURNING.iter().any(|modifier| self.has(modifier)).into(),
+            () if has(&["ds_"]) => has(&LDS_RESULTS).into(),
+            // From gfx10 on, it has no result but exec.
             () if has(&["v_cmpx"]) => (self.sources.len() > 2).into(),
-            () => self
-                .sources
-                .first()
-                .is_some_and(|first| first.kind != OperandKind::Other && !first.is_constant())
-                .into(),
+            () => self.sources.first().is_some_and(is_register).into(),
         }
     }
 
@@ -147,15 +154,21 @@ impl Operand {
     }
 
     pub fn cells(&self) -> Range<Cell> {
-        if let OperandKind::Cells(cells) = &self.kind { cells.clone() } else { 0..0 }
+        self.kind.cells()
     }
 
     pub fn is_vector(&self) -> bool {
-        self.cells().start >= FIRST_VECTOR
+        self.cells().start >= FIRST_VGPR
+    }
+}
+
+impl OperandKind {
+    pub fn cells(&self) -> Range<Cell> {
+        if let OperandKind::Cells(cells) = self { cells.clone() } else { 0..0 }
     }
 
-    fn is_constant(&self) -> bool {
-        matches!(self.kind, OperandKind::Integer(_) | OperandKind::Float(_))
+    pub fn integer(&self) -> Option<i64> {
+        if let OperandKind::Integer(number) = self { Some(*number) } else { None }
     }
 }
 
@@ -167,19 +180,25 @@ fn cells(name: &str) -> Option<Range<Cell>> {
         "exec" => (EXEC, 2),
         "exec_lo" => (EXEC, 1),
         "exec_hi" => (EXEC + 1, 1),
-        _ => {
-            let (bank, numbers) = name.split_at_checked(1)?;
-            let base = [("s", 0), ("v", FIRST_VECTOR), ("a", FIRST_ACCUMULATOR)]
-                .iter()
-                .find(|known| known.0 == bank)?
-                .1;
-            let numbers = numbers.trim_matches(['[', ']']);
-            let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
-            let (first, last): (u8, u8) = (first.parse().ok()?, last.parse().ok()?);
-            (base + Cell::from(first), Cell::from(last.checked_sub(first)?) + 1)
-        }
+        _ => return numbered_cells(name),
     };
     Some(first..first + count)
+}
+
+/// `s4`, `v[0:3]`, `a7` or `v1.l`.
+fn numbered_cells(name: &str) -> Option<Range<Cell>> {
+    let (file, numbers) = name.split_at_checked(1)?;
+    let (start, end) = match file {
+        "s" => (0, VCC),
+        "v" => (FIRST_VGPR, FIRST_AGPR),
+        "a" => (FIRST_AGPR, CELLS),
+        _ => return None,
+    };
+    let numbers = numbers.trim_matches(['[', ']']).trim_end_matches(['.', 'l', 'h']);
+    let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
+    let cell = |number: &str| Some(start + Cell::from(number.parse::<u8>().ok()?));
+    let (first, last) = (cell(first)?, cell(last)?);
+    (first <= last && last < end).then_some(first..last + 1)
 }
 
 fn integer(text: &str) -> Option<i64> {
@@ -201,14 +220,16 @@ mod tests {
 
     #[test]
     fn an_instruction_writes_its_results_and_what_goes_unnamed() {
-        assert_eq!(written("v_add_co_u32_e32 v4, vcc, s0, v2"), [FIRST_VECTOR + 4, VCC, VCC + 1]);
+        assert_eq!(written("v_add_co_u32_e32 v4, vcc, s0, v2"), [FIRST_VGPR + 4, VCC, VCC + 1]);
         assert_eq!(
             written("v_dual_mov_b32 v1, 1 :: v_dual_lshlrev_b32 v0, 2, v0"),
-            [FIRST_VECTOR + 1, FIRST_VECTOR]
+            [FIRST_VGPR + 1, FIRST_VGPR]
         );
         assert_eq!(written("s_and_saveexec_b32 s2, s0"), [2, EXEC, EXEC + 1, SCC]);
+        assert_eq!(written("s_add_co_u32 s4, s5, s6"), [4, SCC]);
+        assert_eq!(written("v_mov_b16_e32 v1.h, v2.l"), [FIRST_VGPR + 1]);
         assert_eq!(written("v_cmpx_eq_u32_e32 0, v3"), [EXEC, EXEC + 1]);
-        assert_eq!(written("global_atomic_add v2, v[0:1], v3, off offset:-8 glc"), [FIRST_VECTOR + 2]);
+        assert_eq!(written("global_atomic_add v2, v[0:1], v3, off offset:-8 glc"), [FIRST_VGPR + 2]);
         for text in [
             "global_atomic_add v0, v1, s[0:1]",
             "ds_add_u32 v0, v1",
