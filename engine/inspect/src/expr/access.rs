@@ -122,7 +122,7 @@ impl Evaluator<'_> {
     }
 
     pub fn member(&mut self, value: Value, name: &str) -> Result<Value> {
-        if let Some(vector) = types::as_array(&value.ty).filter(|array| array.is_vector) {
+        if let Some(vector) = types::as_vector(&value.ty) {
             return self.swizzle(&value, vector, name);
         }
         let mut object = self.object(value)?;

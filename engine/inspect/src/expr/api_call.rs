@@ -8,9 +8,9 @@ use wavebreak_symbols::{BaseKind, Enum, Enumerator, StructKeyword, TypeKind};
 
 use super::Context;
 use super::children::Named;
-use crate::Machine;
 use crate::value::types::{self, BUILTIN};
 use crate::value::{Style, Target, Type, Value};
+use crate::{Machine, named_register};
 
 /// In the order of [`Place::Integer`].
 const ARGUMENT_REGISTERS: [&str; 6] = ["rdi", "rsi", "rdx", "rcx", "r8", "r9"];
@@ -27,11 +27,9 @@ pub fn locate_argument(machine: &dyn Machine, parameter: &Parameter) -> Result<L
         }
         Place::Integer(number) => Location::register(register(ARGUMENT_REGISTERS[number])?),
         Place::Vector(number) => Location::register(register(&format!("xmm{number}"))?),
-        Place::Stack(offset) => {
-            let mut pointer = [0; WORD as usize];
-            machine.read_register(register("rsp")?, 0, &mut pointer)?;
-            Location::memory(Address::global(u64::from_le_bytes(pointer)).plus(offset))
-        }
+        Place::Stack(offset) => Location::memory(
+            Address::global(u64::from_le_bytes(named_register(machine, "rsp")?)).plus(offset),
+        ),
     })
 }
 

@@ -3,11 +3,10 @@
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::tree::{BinaryOperator, Comparison, UnaryOperator};
-use crate::value::float::{Real, low_bits};
+use crate::value::float::Real;
 use crate::value::types::{self, BUILTIN, Scalar};
-use crate::value::{Container, Number, Target, Type, Value};
+use crate::value::{Container, NOT_A_NUMBER, Number, Target, Type, Value, low_bits};
 
-const NOT_A_NUMBER: &str = "Argument to arithmetic operation not a number or boolean.";
 /// More than any SIMD vector has.
 const MOST_VECTOR_ELEMENTS: u64 = 1024;
 
@@ -244,9 +243,7 @@ fn compare_contents(target: &Target, left: &Value, right: &Value) -> Result<Opti
 }
 
 fn vector_elements(target: &Target, value: &Value) -> Result<Option<Vec<Value>>> {
-    let Some(array) =
-        types::as_array(&value.ty).filter(|array| array.is_vector && Scalar::of(&array.element).is_some())
-    else {
+    let Some(array) = types::as_vector(&value.ty).filter(|array| Scalar::of(&array.element).is_some()) else {
         return Ok(None);
     };
     let count = array.count().unwrap_or(0).min(MOST_VECTOR_ELEMENTS);

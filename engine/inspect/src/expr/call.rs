@@ -108,11 +108,7 @@ impl Evaluator<'_> {
     /// The methods of this name in the nearest class that has any.
     fn methods(&self, object: &Value, name: &str) -> Vec<Bound> {
         let (class, name) = name.rsplit_once("::").map_or((None, name), |(class, name)| (Some(class), name));
-        let is_meant = |part: &Value| {
-            class.is_none_or(|class| {
-                part.ty.name().is_some_and(|full| full == class || types::short_name(full) == class)
-            })
-        };
+        let is_meant = |part: &Value| class.is_none_or(|class| types::is_called(&part.ty, class));
         let declared = |part: Value| {
             let is_named = |method: &&Method| {
                 method
@@ -230,7 +226,7 @@ impl Evaluator<'_> {
     }
 
     fn conversion(&self, argument: &Value, parameter: &Type) -> Option<u32> {
-        let wanted = types::as_reference(parameter).map_or(parameter, |reference| &reference.target);
+        let wanted = types::without_reference(parameter);
         let pointee = types::as_pointer(&argument.ty)
             .map(|pointer| &pointer.target)
             .or(types::as_array(&argument.ty).map(|array| &array.element));

@@ -29,9 +29,7 @@ enum Children {
 fn classify(target: &Target, value: &Value) -> Result<Children> {
     let value = target.referent(value.clone())?;
     if let Some(pointer) = types::as_pointer(&value.ty) {
-        let leads_somewhere =
-            !types::is_void(&pointer.target) && types::as_function(&pointer.target).is_none();
-        return Ok(if leads_somewhere && !target.is_null(&value)? {
+        return Ok(if types::points_to_data(pointer) && !target.is_null(&value)? {
             Children::Held(target.dereference(&value)?)
         } else {
             Children::None

@@ -305,7 +305,7 @@ impl Evaluator<'_> {
 
     fn measured(&mut self, operand: &Expression) -> Result<Type> {
         let ty = self.type_of(operand)?;
-        Ok(types::as_reference(&ty).map_or(&ty, |reference| &reference.target).clone())
+        Ok(types::without_reference(&ty).clone())
     }
 
     /// The count is a part of the type, so it is read even when only types matter.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use wavebreak_api::Dim3;
+use wavebreak_api::{Dim3, DispatchInfo};
 use wavebreak_symbols::StructKeyword;
 use wavebreak_symbols::location::Unavailable;
 
@@ -73,9 +73,7 @@ impl WorkItemVariable {
             WorkItemVariable::ThreadIndex => wave.info.work_item(lane),
             WorkItemVariable::BlockIndex => position.map(|position| position.group),
             WorkItemVariable::BlockSize => dispatch.map(|dispatch| dispatch.group_size),
-            WorkItemVariable::GridSize => dispatch.map(|dispatch| {
-                std::array::from_fn(|axis| dispatch.grid[axis].div_ceil(dispatch.group_size[axis].max(1)))
-            }),
+            WorkItemVariable::GridSize => dispatch.map(DispatchInfo::groups),
         };
         Ok(match coordinates {
             Some([x, y, z]) => {

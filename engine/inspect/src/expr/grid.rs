@@ -7,7 +7,7 @@ use wavebreak_api::grid::{Axes, Element, Grid, Number, State};
 use super::context::{Context, explain};
 use crate::value::float::FloatFormat;
 use crate::value::types::{self, DEEPEST_TYPE, Scalar};
-use crate::value::{self, Axis, Container, Shape, Target, Type, Value};
+use crate::value::{self, Axis, Container, Shape, Target, Type, Value, little_endian};
 
 /// How much of the program's memory is read at once.
 const CHUNK: usize = 1 << 20;
@@ -22,7 +22,7 @@ pub(super) struct CellType {
 
 impl CellType {
     pub fn of(ty: &Type) -> Result<CellType> {
-        let ty = types::as_reference(ty).map_or(ty, |reference| &reference.target);
+        let ty = types::without_reference(ty);
         let unfit =
             || format!("A value of type `{ty}' is not one number of up to 64 bits; name a part, or cast it.");
         let (scalar, size) = Scalar::of(ty).zip(ty.size()).with_context(unfit)?;
@@ -234,8 +234,10 @@ impl CellType {
             return grid.set_values(first, bytes);
         }
         for (index, own) in bytes.chunks_exact(self.size).enumerate() {
-            let bits = own.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
-            grid.set_values(first + index, &self.convert(bits, self.size as u64 * 8)[..self.element.size()]);
+            grid.set_values(
+                first + index,
+                &self.convert(little_endian(own), self.size as u64 * 8)[..self.element.size()],
+            );
         }
     }
 }

@@ -209,14 +209,14 @@ impl Evaluator<'_> {
     /// `(float4)(a, b.xy, c)`, and `(float4)a` for copies of `a`. `None` leaves it to be an ordinary cast.
     pub fn vector_literal(&mut self, ty: &Type, operand: &Expression) -> Result<Option<Value>> {
         let is_opencls = |_: &&Array| ty.name().is_some_and(|name| named_type(name).is_some());
-        let Some(vector) = types::as_array(ty).filter(|array| array.is_vector).filter(is_opencls) else {
+        let Some(vector) = types::as_vector(ty).filter(is_opencls) else {
             return Ok(None);
         };
         let count = vector.count().unwrap_or(0).min(16) as usize;
         let mut components = Vec::new();
-        for part in comma_separated(operand) {
+        for part in operand.comma_separated() {
             let part = self.operand(part)?;
-            match types::as_array(&part.ty).filter(|array| array.is_vector) {
+            match types::as_vector(&part.ty) {
                 Some(inner) => {
                     for index in 0..inner.count().unwrap_or(0).min(16) {
                         components.push(self.target.element(&part, inner, index.into())?);
@@ -236,15 +236,4 @@ impl Evaluator<'_> {
         bytes.resize(bytes.len() / count.max(1) * count.next_power_of_two(), 0);
         Ok(Some(Value::of_bytes(ty.clone(), &bytes)))
     }
-}
-
-fn comma_separated(mut expression: &Expression) -> Vec<&Expression> {
-    let mut parts = Vec::new();
-    while let Expression::Sequence(rest, last) = expression {
-        parts.push(&**last);
-        expression = rest;
-    }
-    parts.push(expression);
-    parts.reverse();
-    parts
 }

@@ -5,9 +5,8 @@ use wavebreak_api::{PrintOptions, Purpose};
 
 use super::Context;
 use super::c::lexer::{closing_quote, unescape};
-use super::tree::Expression;
-use crate::value::float::{Real, low_bits};
-use crate::value::{Style, Target, Value, types};
+use crate::value::float::Real;
+use crate::value::{Style, Target, Value, low_bits, types};
 
 const WIDEST_FIELD: usize = 10_000;
 
@@ -32,21 +31,15 @@ impl Context<'_> {
         let rest = inside[end + 1..].trim();
         ensure!(rest.is_empty() || rest.starts_with(','), "Invalid argument syntax");
         self.with_parsed(&format!("0{rest}"), Purpose::Execute, |evaluator, list| {
-            let arguments: Result<Vec<_>> =
-                after_commas(list).into_iter().map(|argument| evaluator.operand(argument)).collect();
+            let arguments: Result<Vec<_>> = list
+                .comma_separated()
+                .into_iter()
+                .skip(1)
+                .map(|argument| evaluator.operand(argument))
+                .collect();
             format(&evaluator.target, &String::from_utf8_lossy(&bytes), &arguments?)
         })
     }
-}
-
-fn after_commas(mut list: &Expression) -> Vec<&Expression> {
-    let mut items = Vec::new();
-    while let Expression::Sequence(before, last) = list {
-        items.push(&**last);
-        list = before;
-    }
-    items.reverse();
-    items
 }
 
 fn format(target: &Target, mut template: &str, arguments: &[Value]) -> Result<String> {

@@ -24,7 +24,6 @@ pub enum Symbol {
     InFrameOf(LoadedModule, Arc<Function>, String),
     /// A variable without debug information.
     Untyped(LoadedModule, Arc<symbols::Symbol>),
-    /// A function, with the name under which its overloads are found.
     Function(LoadedModule, Arc<Function>),
     WorkItem(WorkItemVariable),
     /// Of the API function that begins at the pc.

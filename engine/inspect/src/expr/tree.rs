@@ -63,6 +63,20 @@ pub enum Expression {
     Intrinsic(Intrinsic, Vec<Expression>),
 }
 
+impl Expression {
+    /// The operands of `a, b, c`; any other expression is its own only one.
+    pub fn comma_separated(&self) -> Vec<&Expression> {
+        let (mut rest, mut parts) = (self, Vec::new());
+        while let Expression::Sequence(before, last) = rest {
+            parts.push(&**last);
+            rest = before;
+        }
+        parts.push(rest);
+        parts.reverse();
+        parts
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnaryOperator {
     Plus,

@@ -6,7 +6,7 @@ use wavebreak_symbols::{Pointer, Type, TypeKind};
 
 use super::float::Real;
 use super::types::{self, Scalar};
-use super::{Number, Shape, Target, Value};
+use super::{NOT_A_NUMBER, Number, Shape, Target, Value};
 
 impl Target<'_> {
     /// A C cast. A pointer keeps its address space, unless `ty` names another.
@@ -117,7 +117,7 @@ impl Target<'_> {
 
     fn cast_to_value(&self, value: &Value, ty: &Type) -> Result<Value> {
         if let Some(scalar) = Scalar::of(ty) {
-            let is_vector = types::as_array(&value.ty).is_some_and(|array| array.is_vector);
+            let is_vector = types::as_vector(&value.ty).is_some();
             let source = match types::complex_part(&value.ty) {
                 Some(part) => value.part(part, 0),
                 None if is_vector => value.clone(),
@@ -201,7 +201,7 @@ impl Target<'_> {
     pub fn complex(&self, value: &Value) -> Result<[Real; 2]> {
         let real = |part: &Value| match self.number(part)? {
             Some(number) => Ok(number.to_real()),
-            None => bail!("Argument to arithmetic operation not a number or boolean."),
+            None => bail!(NOT_A_NUMBER),
         };
         match types::complex_part(&value.ty) {
             Some(part) => Ok([

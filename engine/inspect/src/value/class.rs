@@ -76,10 +76,8 @@ impl Target<'_> {
         let Some((class, name)) = name.rsplit_once("::") else {
             return self.member_within(object, name, &mut { MOST_SUBOBJECTS });
         };
-        let is_named = |part: &Value| {
-            part.ty.name().is_some_and(|full| full == class || types::short_name(full) == class)
-        };
-        match self.subobjects(object).into_iter().find(is_named) {
+
+        match self.subobjects(object).into_iter().find(|part| types::is_called(&part.ty, class)) {
             Some(part) => self.member(&part, name),
             None => Ok(None),
         }

@@ -6,6 +6,8 @@ use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Quad, X87DoubleExtended};
 use rustc_apfloat::{Float as _, FloatConvert};
 
+use super::low_bits;
+
 /// More than any format needs to tell its numbers apart.
 const MOST_DIGITS: usize = 40;
 
@@ -325,11 +327,6 @@ impl FloatFormat {
         let sign = if bits >> (width - 1) & 1 == 1 { "-" } else { "" };
         format!("{sign}nan({:#x})", bits & low_bits(mantissa_bits))
     }
-}
-
-/// A mask of the lowest `count` bits.
-pub fn low_bits(count: u32) -> u128 {
-    1u128.checked_shl(count).map_or(u128::MAX, |bit| bit - 1)
 }
 
 #[cfg(test)]

@@ -40,8 +40,7 @@ pub fn is_string(ty: &Type) -> bool {
 pub fn is_indirect(ty: &Type) -> bool {
     let is_fortran = |ty: &Type| ty.language() == Some(Language::Fortran);
     types::as_pointer(ty).is_some_and(|pointer| {
-        let leads_to_data = !types::is_void(&pointer.target) && types::as_function(&pointer.target).is_none();
-        leads_to_data && (is_fortran(ty) || is_string(&pointer.target))
+        types::points_to_data(pointer) && (is_fortran(ty) || is_string(&pointer.target))
     })
 }
 

@@ -11,6 +11,7 @@ mod container;
 pub mod definition;
 pub mod float;
 pub mod fortran;
+mod number;
 mod pointer;
 mod print;
 mod region;
@@ -29,11 +30,12 @@ use wavebreak_symbols::location::{Location, Storage, Unavailable};
 pub use bounds::{NOT_ALLOCATED, NOT_ASSOCIATED, NOT_PRESENT};
 pub use class::declares_member;
 pub use container::{Collection, Container, Labels};
-use float::{Real, low_bits};
+use float::Real;
+pub use number::{NOT_A_NUMBER, Number, little_endian, low_bits};
 pub use print::{Style, check_format};
 pub use region::{Launcher, NOT_IN_REGION};
 pub use shape::{Axis, Shape};
-pub use target::{Number, Target};
+pub use target::Target;
 use types::{BUILTIN, Scalar};
 
 #[derive(Clone)]

@@ -51,6 +51,11 @@ impl Shape {
         Some(Shape { element: array.element.clone(), axes })
     }
 
+    /// Whether `ty` is an array with all its bounds.
+    pub fn is_known(ty: &Type) -> bool {
+        Shape::of(ty).is_some_and(|shape| shape.count().is_some())
+    }
+
     /// The shape of an array whose elements do not lie end to end.
     pub fn scattered(ty: &Type) -> Option<Shape> {
         types::as_fortran_array(ty)?;

@@ -5,9 +5,8 @@ use wavebreak_api::{Address, Lane};
 use wavebreak_symbols::location::{Location, Part, Unavailable};
 use wavebreak_symbols::{Language, LoadedModule, ModuleMap, Type, TypeKind, Variable};
 
-use super::float::{Real, low_bits};
 use super::types::{self, DEEPEST_TYPE, Scalar};
-use super::{Contents, Home, NOT_PRESENT, Shape, Value, fortran};
+use super::{Contents, Home, NOT_PRESENT, Number, Shape, Value, fortran, low_bits};
 use crate::{LaneView, Machine, Site, StackFrame};
 
 /// The most that is copied at once, as by assigning a struct.
@@ -25,43 +24,6 @@ pub struct Target<'a> {
     pub types_only: bool,
     /// Values and types are written as in Fortran.
     pub is_fortran: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Number {
-    /// An `unsigned __int128` beyond the signed range wraps around.
-    Integer {
-        value: i128,
-        signed: bool,
-    },
-    Real(Real),
-}
-
-impl Number {
-    pub fn decode(scalar: Scalar, bits: u128, width: u64) -> Number {
-        let unused = 128 - width.clamp(1, 128) as u32;
-        match scalar {
-            Scalar::Float(format) => Number::Real(format.decode(bits)),
-            Scalar::Integer { signed: true } => {
-                Number::Integer { value: (bits << unused) as i128 >> unused, signed: true }
-            }
-            _ => Number::Integer { value: bits as i128, signed: false },
-        }
-    }
-
-    pub fn to_integer(self) -> i128 {
-        match self {
-            Number::Integer { value, .. } => value,
-            Number::Real(real) => real.to_integer(),
-        }
-    }
-
-    pub fn to_real(self) -> Real {
-        match self {
-            Number::Integer { value, signed } => Real::from_integer(value, signed),
-            Number::Real(real) => real,
-        }
-    }
 }
 
 impl<'a> Target<'a> {

@@ -285,6 +285,10 @@ pub fn as_array(ty: &Type) -> Option<&Array> {
     }
 }
 
+pub fn as_vector(ty: &Type) -> Option<&Array> {
+    as_array(ty).filter(|array| array.is_vector)
+}
+
 /// An array with bounds of its own, in column order.
 pub fn as_fortran_array(ty: &Type) -> Option<&Array> {
     as_array(ty).filter(|array| array.is_column_major)
@@ -302,6 +306,20 @@ pub fn as_function(ty: &Type) -> Option<&Signature> {
         TypeKind::Function(signature) => Some(signature),
         _ => None,
     }
+}
+
+/// What a reference refers to; any other type as it is.
+pub fn without_reference(ty: &Type) -> &Type {
+    as_reference(ty).map_or(ty, |reference| &reference.target)
+}
+
+/// An array's element; any other type as it is.
+pub fn without_array(ty: &Type) -> &Type {
+    as_array(ty).map_or(ty, |array| &array.element)
+}
+
+pub fn points_to_data(pointer: &Pointer) -> bool {
+    !is_void(&pointer.target) && as_function(&pointer.target).is_none()
 }
 
 pub fn is_void(ty: &Type) -> bool {
@@ -333,6 +351,11 @@ pub fn template_name(ty: &Type) -> Option<&str> {
 pub fn short_name(name: &str) -> &str {
     let last = &name[enclosing_scopes(name).first().map_or(0, |scope| scope.len() + 2)..];
     last.split('<').next().unwrap_or(last)
+}
+
+/// By its full name, or by its short one.
+pub fn is_called(class: &Type, name: &str) -> bool {
+    class.name().is_some_and(|full| full == name || short_name(full) == name)
 }
 
 pub fn is_constructor(class: &Type, method: &Method) -> bool {

@@ -1,14 +1,14 @@
 //! Arguments and results on the host: the System V ABI, section 3.2.3.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use wavebreak_api::{Address, CodeAddress};
 
 use super::{Unions, is_passed_by_reference, leaves};
-use crate::named_register;
+
 use crate::value::float::FloatFormat;
 use crate::value::types::{self, Scalar};
 use crate::value::{Target, Type, Value};
-use crate::{CallResult, FunctionCall, Machine};
+use crate::{CallResult, FunctionCall, Machine, RegisterId, named_register};
 
 const INTEGER_REGISTERS: usize = 6;
 const VECTOR_REGISTERS: usize = 8;
@@ -96,12 +96,12 @@ pub fn returned(target: &Target, ty: &Type, result: &CallResult) -> Result<Value
 }
 
 /// The registers that return `value`, and what they hold.
-pub fn returning(target: &Target, value: &Value) -> Result<Vec<(crate::RegisterId, Vec<u8>)>> {
+pub fn returning(target: &Target, value: &Value) -> Result<Vec<(RegisterId, Vec<u8>)>> {
     let Passing::Registers(classes) = classify(target, &value.ty)? else {
-        anyhow::bail!("A value of type `{}' is not returned in a register; use \"return\" alone.", value.ty);
+        bail!("A value of type `{}' is not returned in a register; use \"return\" alone.", value.ty);
     };
     let (mut integers, mut vectors) = (["rax", "rdx"].into_iter(), ["xmm0", "xmm1"].into_iter());
-    let mut writes: Vec<(crate::RegisterId, Vec<u8>)> = Vec::new();
+    let mut writes: Vec<(RegisterId, Vec<u8>)> = Vec::new();
     for (class, word) in classes.into_iter().zip(target.bytes(value)?.chunks(8)) {
         let name = match (class, writes.last_mut()) {
             (Class::Integer, _) => integers.next(),

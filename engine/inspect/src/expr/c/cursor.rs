@@ -56,6 +56,18 @@ impl<'a> Parser<'a> {
         if self.take(expected) { Ok(()) } else { Err(self.syntax_error()) }
     }
 
+    /// Takes items with commas between them, and then `closing`.
+    pub fn list_closed_by<T>(&mut self, closing: &str, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.take(closing) {
+            if !items.is_empty() {
+                self.expect(",")?;
+            }
+            items.push(self.nested(item)?);
+        }
+        Ok(items)
+    }
+
     pub fn syntax_error(&self) -> Error {
         let rest = self.tokens.get(self.position).map_or("", |spanned| &self.text[spanned.start..]);
         anyhow!("A syntax error in expression, near `{rest}'.")

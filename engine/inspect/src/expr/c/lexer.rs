@@ -66,13 +66,22 @@ pub fn operator_word(word: &str) -> Option<&'static str> {
     OPERATOR_WORDS.iter().find(|(spelling, _)| *spelling == word).map(|(_, operator)| *operator)
 }
 
-/// The last token is always [`Token::End`].
 pub fn tokenize(text: &str) -> Result<Vec<Spanned<'_>>> {
-    let mut tokens = Vec::new();
+    tokenize_with(text, |rest, _| next_token(rest))
+}
+
+/// `next` gives the token that a text begins with and its length, given any token that it touches.
+/// The last token is always [`Token::End`].
+pub fn tokenize_with<'a>(
+    text: &'a str,
+    next: impl Fn(&'a str, Option<&Token>) -> Result<(Token<'a>, usize)>,
+) -> Result<Vec<Spanned<'a>>> {
+    let mut tokens: Vec<Spanned> = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
         let start = text.len() - rest.len();
-        let (token, length) = next_token(rest)?;
+        let (token, length) =
+            next(rest, tokens.last().filter(|last| last.end == start).map(|last| &last.token))?;
         tokens.push(Spanned { token, start, end: start + length });
         rest = rest[length..].trim_start();
     }
@@ -84,7 +93,7 @@ pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_' || character == '$'
 }
 
-fn leading_word(text: &str) -> &str {
+pub fn leading_word(text: &str) -> &str {
     &text[..text.find(|character| !is_word_character(character)).unwrap_or(text.len())]
 }
 

@@ -206,7 +206,7 @@ impl Parser<'_> {
             expression = if self.take("[") {
                 Expression::Index(expression.into(), self.closed_by("]")?)
             } else if self.take("(") {
-                Expression::Call(expression.into(), self.list_closed_by(")")?)
+                Expression::Call(expression.into(), self.list_closed_by(")", Self::assignment)?)
             } else if self.take(".") || self.take("->") {
                 Expression::Member(expression.into(), self.member_name()?)
             } else if let Some(operator) = step(self.operator()) {
@@ -224,17 +224,6 @@ impl Parser<'_> {
         Ok(expression.into())
     }
 
-    fn list_closed_by(&mut self, closing: &str) -> Result<Vec<Expression>> {
-        let mut items = Vec::new();
-        while !self.take(closing) {
-            if !items.is_empty() {
-                self.expect(",")?;
-            }
-            items.push(self.nested(Self::assignment)?);
-        }
-        Ok(items)
-    }
-
     fn primary(&mut self) -> Result<Expression> {
         if let Some(value) = self.literal()? {
             return Ok(Expression::Constant(value));
@@ -247,7 +236,7 @@ impl Parser<'_> {
             return self.closed_by(")").map(|inner| *inner);
         }
         if self.take("{") {
-            return self.list_closed_by("}").map(Expression::Array);
+            return self.list_closed_by("}", Self::assignment).map(Expression::Array);
         }
         match self.cast_by_name()? {
             Some(cast) => Ok(cast),

@@ -89,8 +89,7 @@ impl Evaluator<'_> {
 
     fn of_values(&mut self, operation: Intrinsic, values: &[Value]) -> Result<Value> {
         use Intrinsic::*;
-        let element =
-            |value: &Value| types::as_array(&value.ty).map_or(&value.ty, |array| &array.element).clone();
+        let element = |value: &Value| types::without_array(&value.ty).clone();
         let number = match (operation, values) {
             (Data, [value]) => return Ok(value.clone()),
             (Constructor, _) => return self.constructed(values),

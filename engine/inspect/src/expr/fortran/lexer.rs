@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::expr::c::lexer::{IntegerLiteral, Spanned, Token, is_word_character};
+use crate::expr::c::lexer::{IntegerLiteral, Spanned, Token, leading_word, tokenize_with};
 
 /// Longer ones come before their prefixes. `_` goes before a literal's kind.
 const PUNCTUATION: [&str; 26] = [
@@ -28,21 +28,11 @@ const DOTTED: [(&str, &str); 14] = [
     (".false.", ".false."),
 ];
 
-/// The last token is always [`Token::End`].
 pub fn tokenize(text: &str) -> Result<Vec<Spanned<'_>>> {
-    let mut tokens: Vec<Spanned> = Vec::new();
-    let mut rest = text.trim_start();
-    while !rest.is_empty() {
-        let start = text.len() - rest.len();
-        let follows_number = tokens.last().is_some_and(|last| {
-            last.end == start && matches!(last.token, Token::Integer(_) | Token::Float { .. })
-        });
-        let (token, length) = if follows_number { punctuation(rest)? } else { next_token(rest)? };
-        tokens.push(Spanned { token, start, end: start + length });
-        rest = rest[length..].trim_start();
-    }
-    tokens.push(Spanned { token: Token::End, start: text.len(), end: text.len() });
-    Ok(tokens)
+    tokenize_with(text, |rest, touching| match touching {
+        Some(Token::Integer(_) | Token::Float { .. }) => punctuation(rest),
+        _ => next_token(rest),
+    })
 }
 
 fn next_token(text: &str) -> Result<(Token<'_>, usize)> {
@@ -52,7 +42,7 @@ fn next_token(text: &str) -> Result<(Token<'_>, usize)> {
     if let Some(quote) = text.chars().next().filter(|first| matches!(first, '\'' | '"')) {
         return string(text, quote as u8);
     }
-    match &text[..text.find(|character| !is_word_character(character)).unwrap_or(text.len())] {
+    match leading_word(text) {
         "" => punctuation(text),
         word => Ok((word.strip_prefix('$').map_or(Token::Word(word), Token::Dollar), word.len())),
     }

@@ -146,9 +146,9 @@ fn postfix(parser: &mut Parser) -> Result<Expression> {
         } else if !parser.take("(") {
             return Ok(expression);
         } else if is_callable(&expression) {
-            Expression::Call(expression.into(), list(parser, ")", assignment)?)
+            Expression::Call(expression.into(), parser.list_closed_by(")", assignment)?)
         } else {
-            Expression::Section(expression.into(), list(parser, ")", subscript)?)
+            Expression::Section(expression.into(), parser.list_closed_by(")", subscript)?)
         };
     }
 }
@@ -158,17 +158,6 @@ fn is_callable(expression: &Expression) -> bool {
         Expression::Dollar(name) => CONVENIENCE_FUNCTIONS.contains(&name.as_str()),
         _ => matches!(expression, Expression::Symbol(Symbol::Function(..) | Symbol::Untyped(..))),
     }
-}
-
-fn list<T>(parser: &mut Parser, closing: &str, item: fn(&mut Parser) -> Result<T>) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    while !parser.take(closing) {
-        if !items.is_empty() {
-            parser.expect(",")?;
-        }
-        items.push(parser.nested(item)?);
-    }
-    Ok(items)
 }
 
 fn subscript(parser: &mut Parser) -> Result<Subscript> {
@@ -213,7 +202,7 @@ fn primary(parser: &mut Parser) -> Result<Expression> {
         Token::Punctuation(word @ (".true." | ".false.")) => Value::logical(word == ".true."),
         Token::Punctuation("(") => return parenthesised(parser),
         Token::Punctuation(opening @ ("[" | "(/")) => {
-            let elements = list(parser, if opening == "[" { "]" } else { "/)" }, argument)?;
+            let elements = parser.list_closed_by(if opening == "[" { "]" } else { "/)" }, argument)?;
             return Ok(Expression::Intrinsic(Intrinsic::Constructor, elements));
         }
         Token::Dollar(name) => return Ok(dollar(name)),
@@ -245,7 +234,7 @@ fn kind(parser: &mut Parser) -> Result<Option<u64>> {
 
 /// An expression in parentheses, or a complex number.
 fn parenthesised(parser: &mut Parser) -> Result<Expression> {
-    let mut parts = list(parser, ")", assignment)?;
+    let mut parts = parser.list_closed_by(")", assignment)?;
     match parts.len() {
         1 => Ok(parts.remove(0)),
         2 => Ok(Expression::Intrinsic(Intrinsic::Cmplx, parts)),
@@ -271,7 +260,7 @@ fn named(parser: &mut Parser, written: &str) -> Result<Expression> {
         _ if is_qualified => parser.scope.require(&name),
         (Some(declared), _) => Ok(declared),
         (None, Some(intrinsic)) if parser.take("(") => {
-            Ok(Expression::Intrinsic(intrinsic, list(parser, ")", argument)?))
+            Ok(Expression::Intrinsic(intrinsic, parser.list_closed_by(")", argument)?))
         }
         _ => parser.scope.find(&name).map_or_else(|| parser.scope.require(written), Ok),
     }

@@ -51,7 +51,7 @@ pub fn calling_type(function: &Function, arguments: &[Value]) -> Result<Type> {
 }
 
 fn needs_more_than_an_address(parameter: &Variable) -> bool {
-    let element = types::as_array(&parameter.ty).map_or(&parameter.ty, |array| &array.element);
+    let element = types::without_array(&parameter.ty);
     parameter.is_artificial
         || parameter.ty.data_location().is_some()
         || fortran::is_string(element)

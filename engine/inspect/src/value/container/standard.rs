@@ -375,7 +375,7 @@ impl Object<'_> {
     /// What a smart pointer holds, `offset` bytes in.
     fn raw_pointer(&self, offset: u64) -> Result<Value> {
         let owned = self.argument(0)?;
-        let pointee = types::as_array(&owned).map_or(&owned, |array| &array.element);
+        let pointee = types::without_array(&owned);
         Ok(self.value.part(pointee.pointer_to(None), offset))
     }
 

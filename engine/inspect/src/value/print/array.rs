@@ -6,7 +6,7 @@ use wavebreak_symbols::{Array, Type, TypeKind};
 use super::Printer;
 use crate::value::text::Encoding;
 use crate::value::types::{self, Scalar};
-use crate::value::{Number, Target, Value};
+use crate::value::{Number, Target, Value, little_endian};
 
 const FIRST_PAGE: u64 = 4 << 10;
 const LARGEST_PAGE: u64 = 256 << 10;
@@ -185,8 +185,4 @@ impl Printer<'_> {
 pub enum Terminator {
     Hidden,
     Shown,
-}
-
-fn little_endian(bytes: &[u8]) -> u128 {
-    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }

@@ -260,7 +260,7 @@ impl<'a> Printer<'a> {
 
 /// For a reference, what it refers to decides.
 fn is_scalar(ty: &Type) -> bool {
-    let ty = types::as_reference(ty).map_or(ty, |reference| &reference.target);
+    let ty = types::without_reference(ty);
     let is_aggregate =
         matches!(ty.stripped().kind(), TypeKind::Struct(_) | TypeKind::Array(_) | TypeKind::String { .. });
     Scalar::of(ty).is_some() || !is_aggregate

@@ -5,12 +5,12 @@ use wavebreak_api::{Address, Space};
 use wavebreak_symbols::{Enum, Pointer, Type, TypeKind};
 
 use super::Printer;
-use crate::value::float::{FloatFormat, low_bits};
+use crate::value::float::FloatFormat;
 use crate::value::register::FLAGS_TYPE;
 use crate::value::target::StringEnd;
 use crate::value::text::Encoding;
 use crate::value::types::{self, Scalar};
-use crate::value::{Number, Value};
+use crate::value::{Number, Value, low_bits};
 
 /// How much of a string is read when `print elements` is unlimited.
 const LONGEST_STRING: usize = 16 << 20;

@@ -68,7 +68,7 @@ impl Launcher {
         };
         let variables = frame.scopes().into_iter().flat_map(|scope| scope.variables()).map(|variable| {
             let value = host.variable(module, variable);
-            let is_complete = Shape::of(&value.ty).is_some_and(|shape| shape.count().is_some());
+            let is_complete = Shape::is_known(&value.ty);
             HostVariable {
                 name: variable.name.clone(),
                 address: value.address().map(|address| address.offset),

@@ -68,7 +68,7 @@ impl Target<'_> {
     /// An array whose place is known, with the bounds that the host has for it unless its own are complete.
     fn with_bounds(&self, array: Value, name: &str, module: &LoadedModule) -> Value {
         let own = self.settled(array.clone(), self.site(module));
-        let is_complete = Shape::of(&own.ty).is_some_and(|shape| shape.count().is_some());
+        let is_complete = Shape::is_known(&own.ty);
         let has_descriptor = array.ty.data_location().is_some();
         if is_complete || has_descriptor || types::as_array(&array.ty).is_none() || array.missing().is_some()
         {
