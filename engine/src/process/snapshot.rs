@@ -108,9 +108,7 @@ impl Process {
     }
 
     pub fn describe_frame(&mut self, focus: Focus, session: &mut Session) -> Result<Frame> {
-        let arguments = self.inspect(focus, session, |context| Ok(context.frame_arguments()))?;
-        let frame = self.frame(focus)?.describe(&self.modules);
-        Ok(Frame { arguments, at_line_start: frame.at_line_start || session.hides_addresses, ..frame })
+        self.inspect(focus, session, |context| context.describe_frame())
     }
 
     /// A task's innermost frame. For a wave, in `preferred` if that is among `lanes`, and else in the first.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use wavebreak_api::{CodeAddress, DispatchId, Focus, Frame, FrameIndex, Lane, Stack, StackEnd};
+use wavebreak_api::{CodeAddress, DispatchId, Focus, FrameIndex, Lane, Stack, StackEnd};
 use wavebreak_inspect::{CallStack, Context, Machine, Premises, Recorder, Session};
 
 use super::Process;
@@ -33,22 +33,17 @@ impl Process {
     ) -> Result<Arc<Stack>> {
         let (machine, hidden_calls) = (self.machine_in_lane(focus)?, self.hidden_calls(focus.task)?);
         let mut describe = |machine: &dyn Machine| {
-            Arc::new(self.describe_stack(
-                machine,
-                focus,
-                CallStack::new(focus.lane, hidden_calls),
-                limit,
-                session,
-            ))
+            self.describe_stack(machine, focus, CallStack::new(focus.lane, hidden_calls), limit, session)
+                .map(Arc::new)
         };
-        let Some(wave) = machine.wave() else { return Ok(describe(&*machine)) };
+        let Some(wave) = machine.wave() else { return describe(&*machine) };
         let dispatch = wave.info.position.map(|position| position.dispatch);
         let outset = Outset { pc: machine.pc()?, dispatch, lane: focus.lane, hidden_calls };
         if let Some((_, stack)) = known.0.get(&outset).filter(|(premises, _)| premises.hold(&*machine)) {
             return Ok(Arc::clone(stack));
         }
         let recorder = Recorder::new(&*machine);
-        let stack = describe(&recorder);
+        let stack = describe(&recorder)?;
         known.0.insert(outset, (recorder.take(), Arc::clone(&stack)));
         Ok(stack)
     }
@@ -60,25 +55,18 @@ impl Process {
         mut calls: CallStack,
         limit: usize,
         session: &mut Session,
-    ) -> Stack {
+    ) -> Result<Stack> {
         let (modules, mut frames) = (&self.modules, Vec::new());
         loop {
             let index = FrameIndex(frames.len() as u32);
             let Some(frame) = calls.frame(machine, modules, index) else {
-                return Stack { frames, end: calls.end().unwrap_or(StackEnd::Outermost) };
+                return Ok(Stack { frames, end: calls.end().unwrap_or(StackEnd::Outermost) });
             };
             if frames.len() == limit {
-                return Stack { frames, end: StackEnd::More };
+                return Ok(Stack { frames, end: StackEnd::More });
             }
             let focus = Some(Focus { frame: index, ..focus });
-            let arguments =
-                Context { machine, modules, frame: Some(&frame), focus, session }.frame_arguments();
-            let frame = frame.describe(modules);
-            frames.push(Frame {
-                arguments,
-                at_line_start: frame.at_line_start || session.hides_addresses,
-                ..frame
-            });
+            frames.push(Context { machine, modules, frame: Some(&frame), focus, session }.describe_frame()?);
         }
     }
 }

@@ -1,12 +1,9 @@
 //! What the engine asks of expressions, and the answers as plain data.
 
 use anyhow::{Error, Result, anyhow};
-use wavebreak_api::{
-    self as api, Address, CodeAddress, CommonBlock, Focus, Language, MemoryDump, PrintOptions, Purpose,
-    VariableKind, Window,
-};
+use wavebreak_api::{self as api, Address, Focus, Language, MemoryDump, PrintOptions, Purpose, Window};
 use wavebreak_symbols::location::Unavailable;
-use wavebreak_symbols::{Function, LoadedModule, ModuleMap, Variable};
+use wavebreak_symbols::{Function, LoadedModule, ModuleMap};
 
 use super::children::{self, Named};
 use super::evaluate::Evaluator;
@@ -26,48 +23,13 @@ pub struct Context<'a> {
     pub session: &'a mut Session,
 }
 
-/// A breakpoint's condition, parsed and bound once.
-pub struct Condition {
-    expression: Expression,
-    plans: std::cell::RefCell<super::wave::Plans>,
-}
-
-impl Condition {
-    /// Names are those of the innermost inlined call at the address, or else of the calls around it.
-    pub fn compile(text: &str, modules: &ModuleMap, at: CodeAddress) -> Result<Condition> {
-        let inlined_calls =
-            modules.at(at).map_or(0, |loaded| loaded.module.inlined_at(loaded.to_file(at)).len());
-        let parse = |inline_level| {
-            let scope = Scope::new(modules, Some(at), inline_level);
-            parse(text, &scope, scope.is_fortran())
-        };
-        let expression =
-            parse(0).or_else(|error| (1..=inlined_calls).find_map(|level| parse(level).ok()).ok_or(error))?;
-        Ok(Condition { expression, plans: Default::default() })
-    }
-
-    /// Those of a wave's `lanes` in which it holds.
-    pub fn lanes_where(&self, context: &mut Context, lanes: api::LaneMask) -> Result<api::LaneMask> {
-        self.plans.borrow_mut().lanes_where(&self.expression, context, lanes).map_err(explain)
-    }
-
-    pub fn holds(&self, context: &mut Context) -> Result<bool> {
-        context.evaluator(Purpose::Execute, false).holds(&self.expression).map_err(explain)
-    }
-}
-
 /// What is not Fortran may still be C, as a cast or `threadIdx.x` is.
-fn parse(text: &str, scope: &Scope, is_fortran: bool) -> Result<Expression> {
+pub(super) fn parse(text: &str, scope: &Scope, is_fortran: bool) -> Result<Expression> {
     match is_fortran.then(|| fortran::parse(text, scope)) {
         Some(Err(error)) if !error.is::<fortran::Ambiguous>() => c::parse(text, scope).map_err(|_| error),
         Some(parsed) => parsed,
         None => c::parse(text, scope),
     }
-}
-
-/// Fortran compilers keep lengths and bounds in variables that no expression can name.
-fn is_hidden_length(variable: &Variable) -> bool {
-    variable.name.starts_with('.') && variable.ty.language() == Some(wavebreak_symbols::Language::Fortran)
 }
 
 /// gdb's words for an operation on a value that is not known.
@@ -98,43 +60,6 @@ impl<'a> Context<'a> {
         let value = self.value(text, Purpose::Execute)?;
         let target = self.target();
         target.bytes(&target.referent(value)?)
-    }
-
-    /// The frame's variables, those of its innermost block first.
-    pub fn variables(&mut self, kind: VariableKind, options: &PrintOptions) -> Result<Vec<api::Value>> {
-        let frame = self.frame.ok_or_else(|| anyhow!("No frame selected."))?;
-        if kind == VariableKind::Arguments && frame.id.in_kernel && frame.function().is_none() {
-            return Ok(self.kernel_arguments(options)?.into_iter().map(|argument| argument.value).collect());
-        }
-        let variables =
-            self.frame_variables(kind).ok_or_else(|| anyhow!("No symbol table info available."))?;
-        Ok(variables.iter().map(|named| self.describe(named, options, Style::Listed)).collect())
-    }
-
-    pub fn common_blocks(&mut self, options: &PrintOptions) -> Vec<CommonBlock> {
-        let (scope, target) = (self.scope(), self.target());
-        let (Some(module), Some(blocks)) = (scope.module(), scope.blocks()) else { return Vec::new() };
-        let describe = |variable: &Variable| {
-            let (name, value) = (variable.name.clone(), target.variable(module, variable));
-            self.describe(&Named { expression: name.clone(), name, value }, options, Style::Listed)
-        };
-        let common = blocks.iter().flat_map(|block| block.scoping_unit().common_blocks());
-        common
-            .map(|(name, variables)| CommonBlock {
-                name,
-                variables: variables.iter().map(describe).collect(),
-            })
-            .collect()
-    }
-
-    /// As in a backtrace, where only scalars are shown.
-    pub fn frame_arguments(&mut self) -> Vec<api::Value> {
-        let arguments = self.frame_variables(VariableKind::Arguments).unwrap_or_default();
-        let options = PrintOptions { addresses: !self.session.hides_addresses, ..PrintOptions::default() };
-        // An API's structures are small, and a launch's sizes are among them.
-        let is_api_call = self.frame.is_some_and(|frame| frame.api_function().is_some());
-        let style = if is_api_call { Style::Listed } else { Style::Brief };
-        arguments.iter().map(|named| self.describe(named, &options, style)).collect()
     }
 
     pub fn children(
@@ -260,48 +185,6 @@ impl<'a> Context<'a> {
 
     pub(super) fn value(&mut self, text: &str, purpose: Purpose) -> Result<Value> {
         self.with_parsed(text, purpose, |evaluator, expression| evaluator.evaluate(expression))
-    }
-
-    fn frame_variables(&self, kind: VariableKind) -> Option<Vec<Named>> {
-        let (scope, target) = (self.scope(), self.target());
-        if let Some(function) = scope.api_function() {
-            return Some(if kind == VariableKind::Arguments {
-                self.api_arguments(function)
-            } else {
-                Vec::new()
-            });
-        }
-        let module = scope.blocks().and(scope.module())?;
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut listed = Vec::new();
-        for variable in
-            scope.locals().filter(|variable| !variable.name.is_empty() && !is_hidden_length(variable))
-        {
-            let is_hidden = !seen.insert(&variable.name);
-            // A region has no parameters in Fortran, and its parts repeat each other's variables.
-            let in_region = self.frame.is_some_and(|frame| frame.region().is_some());
-            let is_repeated = is_hidden && in_region && (scope.is_fortran() || !variable.has_storage());
-            let is_argument = variable.is_parameter && !(in_region && scope.is_fortran());
-            if is_argument == (kind == VariableKind::Arguments) && !is_repeated {
-                let (name, value) = (variable.name.clone(), target.variable(module, variable));
-                if value.missing() == Some(Unavailable::because(crate::value::NOT_IN_REGION)) {
-                    continue;
-                }
-                let by_address = || {
-                    value.address().map(|address| format!("{{{}}} {address}", value.ty)).unwrap_or_default()
-                };
-                listed.push(Named {
-                    expression: if is_hidden { by_address() } else { name.clone() },
-                    name: if target.site(module).gives_launch_value(variable) {
-                        name + "@entry"
-                    } else {
-                        name
-                    },
-                    value,
-                });
-            }
-        }
-        Some(listed)
     }
 
     fn recorded(&mut self, named: Named, options: &PrintOptions) -> Result<api::Value> {

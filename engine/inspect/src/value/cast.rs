@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use wavebreak_api::{Address, Space};
-use wavebreak_symbols::{Pointer, Type, TypeKind};
+use wavebreak_symbols::{Array, Member, Pointer, Type, TypeKind};
 
 use super::float::Real;
 use super::types::{self, Scalar};
@@ -65,39 +65,13 @@ impl Target<'_> {
             (TypeKind::String { .. }, _) => self.assigned_string(value, ty),
             (TypeKind::Array(array), None) if array.is_column_major => self.broadcast(value, ty),
             (_, Some(source)) if let Some((element, count)) = self.elements_of(ty) => {
-                let given = source.count().unwrap_or(0);
-                let is_string = types::encoding(&element).is_some();
-                ensure!(given <= count, "Too many array elements");
-                ensure!(
-                    given == count || is_string,
-                    "Too few array elements: `{}' has {count}.",
-                    self.type_name(ty)
-                );
-                let mut bytes = Vec::new();
-                for index in 0..given {
-                    bytes.extend(
-                        self.bytes(&self.assigned(&self.element(value, source, index.into())?, &element)?)?,
-                    );
-                }
-                bytes.resize(self.copied_size(ty)?, 0);
-                let packed = Shape::scattered(ty).map(|shape| shape.packed().to_type());
-                Ok(Value::of_bytes(packed.unwrap_or_else(|| ty.clone()), &bytes))
+                self.assigned_elements(value, source, ty, &element, count)
             }
             (TypeKind::Struct(description), Some(source))
                 if description.bases.is_empty()
                     && source.count() == Some(description.members.len() as u64) =>
             {
-                let mut bytes = vec![0; self.copied_size(ty)?];
-                for (index, member) in description.members.iter().enumerate() {
-                    let given = self
-                        .bytes(&self.assigned(&self.element(value, source, index as i128)?, &member.ty)?)?;
-                    let place = bytes
-                        .get_mut(member.bit_offset as usize / 8..)
-                        .and_then(|rest| rest.get_mut(..given.len()));
-                    let (Some(place), None) = (place, member.bit_size) else { bail!("Invalid cast.") };
-                    place.copy_from_slice(&given);
-                }
-                Ok(Value::of_bytes(ty.clone(), &bytes))
+                self.assigned_members(value, source, ty, &description.members)
             }
             (TypeKind::Struct(_), _) if Scalar::of(ty).is_none() => match self.upcast(value, ty) {
                 Some(base) => Ok(base.retyped(ty.clone())),
@@ -105,6 +79,51 @@ impl Target<'_> {
             },
             _ => self.cast(value, ty),
         }
+    }
+
+    /// `value` is the array that `source` describes, and `ty` has `count` of `element`.
+    fn assigned_elements(
+        &self,
+        value: &Value,
+        source: &Array,
+        ty: &Type,
+        element: &Type,
+        count: u64,
+    ) -> Result<Value> {
+        let given = source.count().unwrap_or(0);
+        let is_string = types::encoding(element).is_some();
+        ensure!(given <= count, "Too many array elements");
+        ensure!(given == count || is_string, "Too few array elements: `{}' has {count}.", self.type_name(ty));
+        let mut bytes = Vec::new();
+        for index in 0..given {
+            bytes.extend(self.assigned_bytes(&self.element(value, source, index.into())?, element)?);
+        }
+        bytes.resize(self.copied_size(ty)?, 0);
+        let packed = Shape::scattered(ty).map(|shape| shape.packed().to_type());
+        Ok(Value::of_bytes(packed.unwrap_or_else(|| ty.clone()), &bytes))
+    }
+
+    /// `{a, b}`, with an element for each member of `ty`.
+    fn assigned_members(
+        &self,
+        value: &Value,
+        source: &Array,
+        ty: &Type,
+        members: &[Member],
+    ) -> Result<Value> {
+        let mut bytes = vec![0; self.copied_size(ty)?];
+        for (index, member) in (0..).zip(members) {
+            let given = self.assigned_bytes(&self.element(value, source, index)?, &member.ty)?;
+            let place =
+                bytes.get_mut(member.bit_offset as usize / 8..).and_then(|rest| rest.get_mut(..given.len()));
+            let (Some(place), None) = (place, member.bit_size) else { bail!("Invalid cast.") };
+            place.copy_from_slice(&given);
+        }
+        Ok(Value::of_bytes(ty.clone(), &bytes))
+    }
+
+    pub(super) fn assigned_bytes(&self, value: &Value, ty: &Type) -> Result<Vec<u8>> {
+        self.bytes(&self.assigned(value, ty)?)
     }
 
     /// The element type and count of an array, or of a struct that holds nothing else, as `float4` does.

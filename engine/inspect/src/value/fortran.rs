@@ -85,7 +85,7 @@ impl Target<'_> {
             bail!("The size of the array is not known.")
         };
         self.copied_size(ty)?;
-        let element = self.bytes(&self.assigned(value, &shape.element)?)?;
+        let element = self.assigned_bytes(value, &shape.element)?;
         Ok(Value::of_bytes(shape.to_type(), &element.repeat(count as usize)))
     }
 }

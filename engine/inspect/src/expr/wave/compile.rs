@@ -98,8 +98,7 @@ impl Compiler<'_, '_> {
             return Some(variable);
         }
         let element = self.element_of(expression).filter(|&element| element != Element::F16)?;
-        let constant = |truth: bool| Formula { element, operation: Operation::Constant(truth.into()) };
-        let truth = |formula| converted(element, converted(Element::Bool, formula));
+
         let operation = match expression {
             Expression::Constant(_) => self.constant(expression, element)?,
             Expression::Member(whole, name)
@@ -118,40 +117,54 @@ impl Compiler<'_, '_> {
             Expression::Unary(operator @ (UnaryOperator::Negate | UnaryOperator::Complement), operand) => {
                 Operation::Unary(*operator, self.operand_as(element, operand)?.into())
             }
-            Expression::Unary(UnaryOperator::Not, operand) => {
-                Operation::Choose([self.operand(operand)?, constant(false), constant(true)].into())
-            }
-            Expression::And(left, right) => {
-                Operation::Choose([self.operand(left)?, truth(self.operand(right)?), constant(false)].into())
-            }
-            Expression::Or(left, right) => {
-                Operation::Choose([self.operand(left)?, constant(true), truth(self.operand(right)?)].into())
-            }
-            Expression::Conditional { condition, then, otherwise } => {
-                let operands = [self.operand(condition)?, self.operand(then)?, self.operand(otherwise)?];
-                operands[1..]
-                    .iter()
-                    .all(|branch| branch.element == element)
-                    .then(|| Operation::Choose(operands.into()))?
-            }
-            Expression::Binary(operator, left, right) => {
-                let (common, of_right) = match operator {
-                    BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight => (element, Element::I64),
-                    _ => {
-                        let sum = Expression::Binary(BinaryOperator::Add, left.clone(), right.clone());
-                        self.element_of(&sum).map(|common| (common, common))?
-                    }
-                };
-                Operation::Binary(
-                    *operator,
-                    [self.operand_as(common, left)?, self.operand_as(of_right, right)?].into(),
-                )
-            }
+            Expression::Unary(UnaryOperator::Not, _)
+            | Expression::And(..)
+            | Expression::Or(..)
+            | Expression::Conditional { .. } => Operation::Choose(self.choice(expression, element)?.into()),
+            Expression::Binary(operator, left, right) => self.binary(*operator, left, right, element)?,
             _ => {
                 self.object(expression).map(|object| Operation::Load(object.space, object.address.into()))?
             }
         };
         Some(Formula { element, operation })
+    }
+
+    /// A logical operator or a `?:`, as a condition and the two branches that it chooses from.
+    fn choice(&mut self, expression: &Expression, element: Element) -> Option<[Formula; 3]> {
+        let constant = |truth: bool| Formula { element, operation: Operation::Constant(truth.into()) };
+        let truth = |formula| converted(element, converted(Element::Bool, formula));
+        let operands = match expression {
+            Expression::Unary(UnaryOperator::Not, operand) => {
+                [self.operand(operand)?, constant(false), constant(true)]
+            }
+            Expression::And(left, right) => {
+                [self.operand(left)?, truth(self.operand(right)?), constant(false)]
+            }
+            Expression::Or(left, right) => [self.operand(left)?, constant(true), truth(self.operand(right)?)],
+            Expression::Conditional { condition, then, otherwise } => {
+                [self.operand(condition)?, self.operand(then)?, self.operand(otherwise)?]
+            }
+            _ => return None,
+        };
+        operands[1..].iter().all(|branch| branch.element == element).then_some(operands)
+    }
+
+    fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        left: &Expression,
+        right: &Expression,
+        result: Element,
+    ) -> Option<Operation> {
+        let (of_left, of_right) = match operator {
+            BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight => (result, Element::I64),
+            _ => {
+                let sum = Expression::Binary(BinaryOperator::Add, left.clone().into(), right.clone().into());
+                self.element_of(&sum).map(|common| (common, common))?
+            }
+        };
+        let operands = [self.operand_as(of_left, left)?, self.operand_as(of_right, right)?];
+        Some(Operation::Binary(operator, operands.into()))
     }
 
     /// For what is the same in the whole dispatch.
