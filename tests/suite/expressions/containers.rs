@@ -185,3 +185,14 @@ fn damage_is_reported_in_place() {
         "#]],
     );
 }
+
+#[test]
+fn an_element_has_a_type_at_any_index() {
+    check(
+        "whatis wide[-1]",
+        expect![[r#"
+        +whatis wide[-1]
+        type = wchar_t
+    "#]],
+    );
+}

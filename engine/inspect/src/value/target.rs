@@ -11,6 +11,8 @@ use crate::{LaneView, Machine, Site, StackFrame};
 
 /// The most that is copied at once, as by assigning a struct.
 const LARGEST_COPY: u64 = 64 << 20;
+/// GCC allows no more, and a damaged size must not overflow what is reckoned from it.
+const LARGEST_ALIGNMENT: u64 = 1 << 28;
 /// How much of a value the history keeps.
 const LARGEST_RECORD: u64 = 1 << 20;
 
@@ -80,7 +82,7 @@ impl<'a> Target<'a> {
                 _ => alignment = alignment.max(types::complex_part(&ty).unwrap_or(ty).size().unwrap_or(1)),
             }
         }
-        alignment
+        alignment.min(LARGEST_ALIGNMENT)
     }
 
     /// Fills `bytes` from the start of the value.
@@ -184,9 +186,9 @@ impl<'a> Target<'a> {
         let home = Home::Recorded(value.address());
         let contents = match value.contents {
             Contents::At(_) if types::as_function(&value.ty).is_some() => value.contents.clone(),
-            Contents::At(_) if value.bit_size.is_some() && value.missing().is_none() => {
-                Contents::Bits(self.integer(value)? as u128 & low_bits(self.size_of(&value.ty)? as u32 * 8))
-            }
+            Contents::At(_) if value.bit_size.is_some() && value.missing().is_none() => Contents::Bits(
+                self.integer(value)? as u128 & low_bits(self.size_of(&value.ty)?.min(16) as u32 * 8),
+            ),
             Contents::At(ref location) => {
                 Contents::At(self.copy(location, self.size_of(&value.ty).unwrap_or(0))?)
             }

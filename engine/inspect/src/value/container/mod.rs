@@ -104,7 +104,7 @@ impl Container {
             Container::Collection(collection) => collection.nth(target, index as u64),
             Container::String(characters) => {
                 let first = target.dereference(characters)?;
-                Ok(characters.part(first.ty.clone(), index as u64 * target.size_of(&first.ty)?))
+                Ok(characters.part(first.ty.clone(), (index as u64).wrapping_mul(target.size_of(&first.ty)?)))
             }
             _ => unreachable!("only strings and collections have a length"),
         }

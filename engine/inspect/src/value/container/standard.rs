@@ -270,13 +270,14 @@ impl Object<'_> {
     /// The debug information need not name a map's `value_type`, so it is laid out here.
     fn pair_type(&self) -> Result<Type> {
         let (key, mapped) = (self.argument(0)?, self.argument(1)?);
+        self.check(self.target.size_of(&key)?.max(self.target.size_of(&mapped)?) < IMPOSSIBLE_SIZE)?;
         let offset = self.target.size_of(&key)?.next_multiple_of(self.target.alignment_of(&mapped));
-        let size = offset.saturating_add(self.target.size_of(&mapped)?);
+        let size = offset + self.target.size_of(&mapped)?;
         let name = format!("std::pair<const {key}, {mapped}>");
         let packed =
             types::record(&name, StructKeyword::Struct, [("first".into(), key), ("second".into(), mapped)]);
         let mut description: Struct = types::as_struct(&packed).expect("a record is a struct").clone();
-        description.members[1].bit_offset = offset.saturating_mul(8);
+        description.members[1].bit_offset = offset * 8;
         Ok(Type::new(Some(&name), Some(size), TypeKind::Struct(description)))
     }
 
