@@ -1,6 +1,6 @@
 //! The vector memory formats: FLAT (with global and scratch), MUBUF and DS.
 
-use super::{Decoder, Result, bit, bits, sign_extended};
+use super::{DecodeError, Decoder, Result, bit, bits, sign_extended};
 use crate::Architecture;
 use crate::instruction::{
     Action, Addressing, Alu, Control, CrossLane, Destination, Field, Movement, Part, Place, Scalar, Transfer,
@@ -123,16 +123,8 @@ enum Segment {
 impl Decoder<'_> {
     pub fn flat(&mut self, dword: u32) -> Result<Action> {
         let second = self.next_dword()?;
-        let (segment, returns_bit) =
-            if self.is_gfx9() { (bits(dword, 15, 14), 16) } else { (bits(dword, 17, 16), 14) };
-        let (segment, prefix) =
-            *[(Segment::Flat, "flat"), (Segment::Scratch, "scratch"), (Segment::Global, "global")]
-                .get(segment as usize)
-                .ok_or(super::DecodeError::Unknown(dword))?;
-        let name = self.look_up("FLAT", bits(dword, 24, 18))?;
-        self.begin(format!("{prefix}_{name}"));
-        let shape = self.supported(Shape::of(name))?;
-
+        let (segment, shape) = self.flat_opcode(dword)?;
+        let returns_bit = if self.is_gfx9() { 16 } else { 14 };
         let base = Some(bits(second, 22, 16))
             .filter(|&code| segment != Segment::Flat && code != GFX9_NO_BASE && !self.is_null(code));
         let has_offset = match self.architecture {
@@ -169,6 +161,19 @@ impl Decoder<'_> {
             if segment == Segment::Flat { bits(dword, 11, 0) as i32 } else { sign_extended(dword, 13) };
         self.list_modifier(displacement != 0, format_args!("offset:{displacement}"));
         Ok(shape.transfer(addressing, vec![displacement], data, destination))
+    }
+
+    /// Starts the listing.
+    fn flat_opcode(&mut self, dword: u32) -> Result<(Segment, Shape)> {
+        let (segment, prefix) = match if self.is_gfx9() { bits(dword, 15, 14) } else { bits(dword, 17, 16) } {
+            0 => (Segment::Flat, "flat"),
+            1 => (Segment::Scratch, "scratch"),
+            2 => (Segment::Global, "global"),
+            _ => return Err(DecodeError::Unknown(dword)),
+        };
+        let name = self.look_up("FLAT", bits(dword, 24, 18))?;
+        self.begin(format!("{prefix}_{name}"));
+        Ok((segment, self.supported(Shape::of(name))?))
     }
 
     pub fn buffer(&mut self, dword: u32) -> Result<Action> {

@@ -32,15 +32,25 @@ impl Decoder<'_> {
         let dword = self.next_dword()?;
         fields.sources[0] = VECTOR + bits(dword, 7, 0);
         if code != DPP16 {
-            let mut permutation = total(|lane| lane & !7 | dword >> (8 + 3 * (lane % 8)) & 7);
-            permutation.reads_inactive = code == DPP8_READING_INACTIVE;
-            let lanes: Vec<_> = permutation.sources[..8].iter().flatten().map(u8::to_string).collect();
-            self.list_modifier(true, format_args!("dpp8:[{}]", lanes.join(",")));
-            self.list_modifier(permutation.reads_inactive, "fi:1");
-            fields.permutation = Some(permutation);
+            fields.permutation = Some(self.within_eights(dword, code == DPP8_READING_INACTIVE));
             return Ok(None);
         }
+        fields.permutation = Some(self.within_rows(dword)?);
+        Ok(Some(bits(dword, 23, 20)))
+    }
 
+    /// DPP8.
+    fn within_eights(&mut self, dword: u32, reads_inactive: bool) -> Box<Permutation> {
+        let mut permutation = total(|lane| lane & !7 | dword >> (8 + 3 * (lane % 8)) & 7);
+        permutation.reads_inactive = reads_inactive;
+        let lanes: Vec<_> = permutation.sources[..8].iter().flatten().map(u8::to_string).collect();
+        self.list_modifier(true, format_args!("dpp8:[{}]", lanes.join(",")));
+        self.list_modifier(reads_inactive, "fi:1");
+        permutation
+    }
+
+    /// DPP16.
+    fn within_rows(&mut self, dword: u32) -> Result<Box<Permutation>> {
         let (control, rows, banks) = (bits(dword, 16, 8), bits(dword, 31, 28), bits(dword, 27, 24));
         let rule = self.dpp_rule(control)?;
         let mut permutation = Permutation {
@@ -56,8 +66,7 @@ impl Decoder<'_> {
         self.list_modifier(true, format_args!("row_mask:{rows:#x} bank_mask:{banks:#x}"));
         self.list_modifier(permutation.zero_fills, "bound_ctrl:1");
         self.list_modifier(permutation.reads_inactive, "fi:1");
-        fields.permutation = Some(Box::new(permutation));
-        Ok(Some(bits(dword, 23, 20)))
+        Ok(Box::new(permutation))
     }
 
     /// Lists a DPP control, and returns its rule.

@@ -257,7 +257,12 @@ impl Decoder<'_> {
         };
         let first = self.listed_registers(data, dwords)?;
         let base = self.listed_value(2 * bits(dword, 5, 0), Type::Bits64)?;
+        let (offset, displacement) = self.load_offset(dword, second)?;
+        Ok(Action::ScalarLoad(ScalarLoad { base, offset, displacement, first, dwords: dwords as u8 }))
+    }
 
+    /// What a scalar load adds to its base: a register, a constant or both.
+    fn load_offset(&mut self, dword: u32, second: u32) -> Result<(Scalar, i32)> {
         let (register, immediate) = (bits(second, 31, 25), sign_extended(second, 21));
         let (register, displacement) = match (self.is_gfx9(), bit(dword, 14), bit(dword, 17)) {
             (false, ..) if self.is_null(register) && immediate != 0 => (None, immediate),
@@ -274,7 +279,7 @@ impl Decoder<'_> {
             }
         };
         self.list_modifier(register.is_some() && displacement != 0, format_args!("offset:{displacement}"));
-        Ok(Action::ScalarLoad(ScalarLoad { base, offset, displacement, first, dwords: dwords as u8 }))
+        Ok((offset, displacement))
     }
 }
 

@@ -27,7 +27,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn vector(&mut self, alu: &Alu, wave: &mut Wave) -> Result<(), Stop> {
         match self.wide {
-            Some(wide) if alu.is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
+            Some(wide) if alu.is_plain && has_usual_modes(wave) => {
                 let lanes = wave.exec();
                 self.compute_plainly(wide, alu, 0, lanes, wave);
                 write_results(alu, &self.alu_buffers.outputs[0], lanes, wave);
@@ -41,7 +41,7 @@ impl Machine<'_> {
     pub(super) fn vector_pair(&mut self, pair: &[Alu; 2], wave: &mut Wave) -> Result<(), Stop> {
         let is_plain = pair[0].is_plain & pair[1].is_plain;
         match self.wide {
-            Some(wide) if is_plain && wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES => {
+            Some(wide) if is_plain && has_usual_modes(wave) => {
                 let lanes = wave.exec();
                 self.compute_plainly(wide, &pair[0], 0, lanes, wave);
                 self.compute_plainly(wide, &pair[1], 1, lanes, wave);
@@ -111,6 +111,11 @@ impl Machine<'_> {
         }
         lanes
     }
+}
+
+#[inline(always)]
+fn has_usual_modes(wave: &Wave) -> bool {
+    wave.mode & UNUSUAL_MODES == careful::USUAL_FLOAT_MODES
 }
 
 #[inline(always)]

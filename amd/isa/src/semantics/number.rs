@@ -107,6 +107,7 @@ impl Float for f64 {
 }
 
 /// An IEEE half. Arithmetic goes through `f64`, which is wide enough that rounding twice does no harm.
+/// The `half` crate would round to nearest, whatever MODE says.
 #[derive(Clone, Copy, Debug)]
 pub struct Half(pub u16);
 
