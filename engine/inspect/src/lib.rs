@@ -4,10 +4,12 @@
 
 mod expr;
 mod machine;
+mod premises;
 mod stack;
 mod value;
 
 pub use expr::*;
 pub use machine::*;
+pub use premises::{Premises, Recorder};
 pub use stack::*;
 pub use value::Launcher;

@@ -4,21 +4,18 @@
 //! another wave at that pc has the same stack if they give the same bytes. In a kernel's own code,
 //! where most waves are, there are none.
 
-use std::cell::{LazyCell, RefCell};
+use std::cell::LazyCell;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
-use wavebreak_api::{
-    Address, CodeAddress, FrameIndex, Lane, NamedPlace, Signal, Space, TaskNumber, WaveState,
-};
-use wavebreak_inspect::{CallStack, Disassembled, Machine, RegisterDescription, RegisterId, WaveFacts};
+use wavebreak_api::{CodeAddress, FrameIndex, NamedPlace, Signal, TaskNumber, WaveState};
+use wavebreak_inspect::{CallStack, Machine, Premises, Recorder};
 
 use super::places;
 use crate::code;
 use crate::gpu::{Gpu, Wave};
-use crate::instruction::BARRIER_SIZE;
-use crate::instruction::LONGEST_INSTRUCTION;
+use crate::instruction::{BARRIER_SIZE, LONGEST_INSTRUCTION};
 use crate::process::Process;
 use crate::shared::Shared;
 
@@ -46,14 +43,8 @@ struct Situation {
 }
 
 struct Precedent {
-    reads: Vec<Read>,
+    premises: Premises,
     standing: Rc<Standing>,
-}
-
-#[derive(PartialEq)]
-pub enum Read {
-    Register(RegisterId, usize, Vec<u8>),
-    Memory(Address, Option<Lane>, Vec<u8>),
 }
 
 /// Equal standings are one allocation, so their addresses tell them apart.
@@ -91,7 +82,10 @@ impl Standings {
         };
         let machine = LazyCell::new(|| gpu.machine(wave.number, &process.modules));
         let fits = |precedent: &&Precedent| {
-            precedent.reads.iter().all(|read| read.is_same_in(gpu, wave, || machine.as_ref().ok()))
+            precedent.premises.hold_lazily(
+                |register, offset, bytes| gpu.read_register(wave, register, offset, bytes),
+                || machine.as_ref().ok().map(|machine| machine as &dyn Machine),
+            )
         };
         if let Some(precedent) = self.precedents.get(&situation).into_iter().flatten().find(fits) {
             return Ok(Rc::clone(&precedent.standing));
@@ -105,7 +99,7 @@ impl Standings {
                 .hidden_calls
                 .unwrap_or_else(|| code::position(&process.modules, at).calls_beginning()),
         };
-        let (mut stack, reads) = unwind(process, &machine, at, hidden_calls);
+        let (mut stack, premises) = unwind(process, &machine, at, hidden_calls);
         places::drop_skipped(&mut stack, &shared.skips);
         if state == WaveState::Paused {
             // Without lines, waves that merely run would make a group for each instruction.
@@ -115,7 +109,7 @@ impl Standings {
             self.distinct.entry(Standing { state, stack }).or_insert_with_key(|new| Rc::new(new.clone()));
         let precedents = self.precedents.entry(situation).or_default();
         if precedents.len() < MOST_PRECEDENTS {
-            precedents.push(Precedent { reads, standing: Rc::clone(standing) });
+            precedents.push(Precedent { premises, standing: Rc::clone(standing) });
         }
         Ok(Rc::clone(standing))
     }
@@ -146,98 +140,15 @@ pub fn unwind(
     machine: &dyn Machine,
     pc: CodeAddress,
     hidden_calls: usize,
-) -> (Vec<NamedPlace>, Vec<Read>) {
-    let witness = Witness { machine, pc, reads: RefCell::default() };
+) -> (Vec<NamedPlace>, Premises) {
+    let recorder = Recorder::at(machine, pc);
     let lane = machine.wave().and_then(|wave| wave.info.active.lanes().next()).unwrap_or_default();
     let mut calls = CallStack::new(Some(lane), hidden_calls);
     let frames: Vec<_> = (0..MOST_FRAMES)
-        .map_while(|index| calls.frame(&witness, &process.modules, FrameIndex(index)))
+        .map_while(|index| calls.frame(&recorder, &process.modules, FrameIndex(index)))
         .collect();
     let mut stack: Vec<_> = frames.iter().map(|frame| places::of_frame(frame)).collect();
     stack.resize(stack.len().max(1), NamedPlace::default());
     let has_no_caller = frames.first().is_some_and(|frame| frame.id.in_kernel);
-    (stack, if has_no_caller { Vec::new() } else { witness.reads.into_inner() })
-}
-
-impl Read {
-    fn is_same_in<'a, M: Machine + 'a>(
-        &self,
-        gpu: &Gpu,
-        wave: &Wave,
-        machine: impl FnOnce() -> Option<&'a M>,
-    ) -> bool {
-        let (Read::Register(.., before) | Read::Memory(.., before)) = self;
-        let mut now = vec![0; before.len()];
-        let is_read = match *self {
-            Read::Register(register, offset, _) => {
-                gpu.read_register(wave, register, offset, &mut now).is_ok()
-            }
-            Read::Memory(address, lane, _) => {
-                machine().is_some_and(|machine| machine.read_memory(address, lane, &mut now).is_ok())
-            }
-        };
-        is_read && now == *before
-    }
-}
-
-/// A wave that notes what is read of it.
-struct Witness<'a> {
-    machine: &'a dyn Machine,
-    pc: CodeAddress,
-    reads: RefCell<Vec<Read>>,
-}
-
-impl Witness<'_> {
-    fn note(&self, read: Read) {
-        let mut reads = self.reads.borrow_mut();
-        if !reads.contains(&read) {
-            reads.push(read);
-        }
-    }
-}
-
-impl Machine for Witness<'_> {
-    fn wave(&self) -> Option<&WaveFacts> {
-        self.machine.wave()
-    }
-
-    fn pc(&self) -> Result<CodeAddress> {
-        Ok(self.pc)
-    }
-
-    fn registers(&self) -> &[RegisterDescription] {
-        self.machine.registers()
-    }
-
-    fn dwarf_register(&self, number: u64) -> Option<RegisterId> {
-        self.machine.dwarf_register(number)
-    }
-
-    fn read_register(&self, register: RegisterId, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.machine.read_register(register, offset, bytes)?;
-        self.note(Read::Register(register, offset, bytes.into()));
-        Ok(())
-    }
-
-    fn read_some(&self, address: Address, lane: Option<Lane>, bytes: &mut [u8]) -> usize {
-        let count = self.machine.read_some(address, lane, bytes);
-        self.note(Read::Memory(address, lane, bytes.into()));
-        count
-    }
-
-    fn write_register(&self, _: RegisterId, _: usize, _: &[u8]) -> Result<()> {
-        bail!("Unwinding writes nothing.")
-    }
-
-    fn write_memory(&self, _: Address, _: Option<Lane>, _: &[u8]) -> Result<()> {
-        bail!("Unwinding writes nothing.")
-    }
-
-    fn convert_address(&self, address: Address, lane: Option<Lane>, space: Space) -> Result<Address> {
-        self.machine.convert_address(address, lane, space)
-    }
-
-    fn disassemble(&self, address: CodeAddress) -> Result<Disassembled> {
-        self.machine.disassemble(address)
-    }
+    (stack, if has_no_caller { Premises::default() } else { recorder.take() })
 }

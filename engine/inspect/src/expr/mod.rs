@@ -32,4 +32,4 @@ pub use condition::Condition;
 pub use context::Context;
 pub use session::Session;
 pub use watch::{Sample, Watched};
-pub use wave::{Column, Premises, Recorder, WaveExpression};
+pub use wave::{Column, WaveExpression};

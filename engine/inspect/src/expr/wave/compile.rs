@@ -9,8 +9,6 @@ use wavebreak_symbols::TypeKind;
 use super::formula::{Formula, Operation, widened};
 use super::gather::Gather;
 use super::plan::{in_frame, with_places};
-use super::premises::Recorder;
-use crate::StackFrame;
 use crate::expr::context::Context;
 use crate::expr::evaluate::Evaluator;
 use crate::expr::gpu::WorkItemVariable;
@@ -18,6 +16,7 @@ use crate::expr::grid::CellType;
 use crate::expr::scope::Symbol;
 use crate::expr::tree::{BinaryOperator, CastKind, Expression, UnaryOperator};
 use crate::value::{Type, Value, types};
+use crate::{Recorder, StackFrame};
 
 /// Beyond this the work of finding types would outweigh the gain.
 const MOST_NODES: usize = 64;

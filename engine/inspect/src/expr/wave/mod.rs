@@ -9,7 +9,6 @@ mod compile;
 mod formula;
 mod gather;
 mod plan;
-mod premises;
 
 use anyhow::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -24,7 +23,6 @@ use super::watch::Watched;
 use crate::value::{Type, Value, types};
 use crate::{CallStack, StackFrame};
 use plan::Plan;
-pub use premises::{Premises, Recorder};
 
 const MOST_LANES: usize = 64;
 /// How far up a wave's stack the expression's function is looked for.

@@ -7,12 +7,11 @@ use wavebreak_api::{Focus, FrameIndex, Lane, Purpose};
 
 use super::compile::compile;
 use super::formula::Formula;
-use super::premises::{Premises, Recorder};
 use crate::expr::context::Context;
 use crate::expr::evaluate::Evaluator;
 use crate::expr::scope::Symbol;
 use crate::expr::tree::Expression;
-use crate::{CallStack, Machine, StackFrame};
+use crate::{CallStack, Machine, Premises, Recorder, StackFrame};
 
 pub struct Plan {
     /// What the frames rest on.

@@ -20,22 +20,28 @@ enum Question {
 pub struct Premises(FxHashMap<Question, Vec<u8>>);
 
 impl Question {
-    fn put_to(self, machine: &dyn Machine, answer: &mut Vec<u8>) {
+    fn put<'a>(
+        self,
+        read_register: impl Fn(RegisterId, usize, &mut [u8]) -> Result<()>,
+        machine: impl Fn() -> Option<&'a dyn Machine>,
+        answer: &mut Vec<u8>,
+    ) {
         answer.clear();
         match self {
             Question::Register { register, offset, length } => {
                 answer.resize(length, 0);
-                if machine.read_register(register, offset, answer).is_err() {
+                if read_register(register, offset, answer).is_err() {
                     answer.clear();
                 }
             }
             Question::Memory { address, lane, length } => {
                 answer.resize(length, 0);
-                let count = machine.read_some(address, lane, answer);
+                let count = machine().map_or(0, |machine| machine.read_some(address, lane, answer));
                 answer.truncate(count);
             }
             Question::Conversion { address, lane, space } => {
-                let converted = machine.convert_address(address, lane, space);
+                let converted =
+                    machine().and_then(|machine| machine.convert_address(address, lane, space).ok());
                 answer.extend(converted.iter().flat_map(|address| address.offset.to_le_bytes()));
             }
         }
@@ -48,9 +54,21 @@ impl Premises {
     }
 
     pub fn hold(&self, machine: &dyn Machine) -> bool {
+        self.hold_lazily(
+            |register, offset, bytes| machine.read_register(register, offset, bytes),
+            || Some(machine),
+        )
+    }
+
+    /// The same for a wave whose registers are cheaper to read than its machine is to make.
+    pub fn hold_lazily<'a>(
+        &self,
+        read_register: impl Fn(RegisterId, usize, &mut [u8]) -> Result<()>,
+        machine: impl Fn() -> Option<&'a dyn Machine>,
+    ) -> bool {
         let mut answer = Vec::new();
         self.0.iter().all(|(question, expected)| {
-            question.put_to(machine, &mut answer);
+            question.put(&read_register, &machine, &mut answer);
             answer == *expected
         })
     }
@@ -59,12 +77,19 @@ impl Premises {
 /// A wave that notes what it is asked. Its pc, its code and its dispatch are taken for granted.
 pub struct Recorder<'a> {
     machine: &'a dyn Machine,
+    /// In the place of the wave's own.
+    pc: Option<CodeAddress>,
     premises: RefCell<Premises>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(machine: &'a dyn Machine) -> Recorder<'a> {
-        Recorder { machine, premises: RefCell::default() }
+        Recorder { machine, pc: None, premises: RefCell::default() }
+    }
+
+    /// The wave as if it were at `pc`.
+    pub fn at(machine: &'a dyn Machine, pc: CodeAddress) -> Recorder<'a> {
+        Recorder { pc: Some(pc), ..Recorder::new(machine) }
     }
 
     /// What has been read since the last call.
@@ -75,7 +100,9 @@ impl<'a> Recorder<'a> {
     fn note(&self, question: Question) {
         self.premises.borrow_mut().0.entry(question).or_insert_with(|| {
             let mut answer = Vec::new();
-            question.put_to(self.machine, &mut answer);
+            let read_register =
+                |register, offset, bytes: &mut [u8]| self.machine.read_register(register, offset, bytes);
+            question.put(read_register, || Some(self.machine), &mut answer);
             answer
         });
     }
@@ -87,7 +114,7 @@ impl Machine for Recorder<'_> {
     }
 
     fn pc(&self) -> Result<CodeAddress> {
-        self.machine.pc()
+        self.pc.map_or_else(|| self.machine.pc(), Ok)
     }
 
     fn registers(&self) -> &[RegisterDescription] {
