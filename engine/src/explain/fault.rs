@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use wavebreak_api::*;
 use wavebreak_inspect::Machine;
 
@@ -105,11 +106,6 @@ fn dispatch_of(process: &Process, shared: &Shared, wave: Task) -> Result<Claim<D
     }))
 }
 
-fn trails_of(process: &mut Process, wave: Task) -> Result<Vec<Trail>> {
-    let pc = process.pc(wave)?;
-    Ok(process.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default())
-}
-
 /// The access that best accounts for the wave's fault.
 fn examine(
     process: &mut Process,
@@ -121,7 +117,7 @@ fn examine(
     if process.modules.at(pc).is_none() {
         return Ok(wild_jump(&*machine, wave, pc, landmarks));
     }
-    let trails = trails_of(process, wave)?;
+    let trails = process.trails_to(wave, pc);
     let best_of = |(trail, past): (&Trail, Past)| {
         let here = trail.len() - 1;
         // A precise fault stops the wave at the access, or just behind it.
@@ -195,16 +191,13 @@ fn wild_jump(machine: &dyn Machine, wave: Task, pc: CodeAddress, landmarks: &Lan
 
 /// How many of `waves` are at `access`, or have just passed it.
 fn count_near(process: &mut Process, waves: &[Task], access: CodeAddress) -> Result<usize> {
-    let mut known = rustc_hash::FxHashMap::default();
+    let mut known = FxHashMap::default();
+    let has_passed = |trail: &Trail| trail[Past::recent(trail)].iter().any(|step| step.address == access);
     let mut count = 0;
     for &wave in waves {
         let pc = process.pc(wave)?;
-        if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(pc) {
-            let has_passed =
-                |trail: &Trail| trail[Past::recent(trail)].iter().any(|step| step.address == access);
-            entry.insert(pc == access || trails_of(process, wave)?.iter().any(has_passed));
-        }
-        count += usize::from(known[&pc]);
+        let is_near = || pc == access || process.trails_to(wave, pc).iter().any(has_passed);
+        count += usize::from(*known.entry(pc).or_insert_with(is_near));
     }
     Ok(count)
 }

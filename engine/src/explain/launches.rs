@@ -4,6 +4,7 @@
 //! So a packet comes from the last launch that was recorded before it existed.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -13,11 +14,11 @@ use wavebreak_symbols::KERNEL_STUB_PREFIX;
 use super::places;
 use crate::launching_functions::launching_functions;
 use crate::memory::{Owner, Trap};
-use crate::process::Process;
+use crate::process::{KnownStacks, Process};
 use crate::shared::Shared;
 
 const MOST_RECORDS: usize = 1 << 14;
-const MOST_FRAMES: u32 = 64;
+const MOST_FRAMES: usize = 64;
 /// These take a kernel's own symbol first, and have queued its packet when they return.
 const DIRECT_LAUNCHES: [&str; 4] =
     ["hipLaunchKernel", "hipLaunchKernel_spt", "hipExtLaunchKernel", "hipLaunchCooperativeKernel"];
@@ -58,7 +59,9 @@ impl Process {
         let Some(next_packets) = self.gpu.as_ref().map(|gpu| gpu.next_packets()).transpose()? else {
             return Ok(());
         };
-        let stack = self.whole_stack(shared, thread)?;
+        let focus = self.focus_on(thread, LaneMask::default(), None);
+        let stack = self.stack(focus, MOST_FRAMES, &mut KnownStacks::default(), &mut shared.session)?;
+        let stack = Arc::unwrap_or_clone(stack);
         let LaunchRecords { records, counts } = &mut self.notes.launches;
         let ordinal =
             kernel.clone().map(|kernel| *counts.entry(kernel).and_modify(|count| *count += 1).or_insert(1));
@@ -81,17 +84,6 @@ impl Process {
         Ok(symbol
             .filter(|_| is_direct)
             .map(|symbol| without_signature(&symbol.name).replace(KERNEL_STUB_PREFIX, "")))
-    }
-
-    fn whole_stack(&mut self, shared: &mut Shared, thread: Task) -> Result<Stack> {
-        let (innermost, mut frames) = (self.focus_on(thread, LaneMask::default(), None), Vec::new());
-        for focus in (0..MOST_FRAMES).map(|index| Focus { frame: FrameIndex(index), ..innermost }) {
-            if let Err(end) = self.try_frame(focus)? {
-                return Ok(Stack { frames, end });
-            }
-            frames.push(self.describe_frame(focus, &mut shared.session)?);
-        }
-        Ok(Stack { frames, end: StackEnd::More })
     }
 
     pub fn find_launch(&mut self, shared: &Shared, wave: Task) -> Result<Claim<RecordedLaunch>> {

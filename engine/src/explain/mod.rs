@@ -38,4 +38,8 @@ impl Process {
     fn listing_at(&self, wave: Task, pc: CodeAddress) -> Option<Rc<assembly::Listing>> {
         self.notes.listings.at(&self.modules, &self.architecture(wave)?, pc)
     }
+
+    fn trails_to(&self, wave: Task, pc: CodeAddress) -> Vec<assembly::Trail> {
+        self.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default()
+    }
 }

@@ -30,6 +30,8 @@ enum Finding {
     Harmless,
 }
 
+type Found = (Finding, Rc<Step>, Vec<NanLane>);
+
 /// `None` if the trap was harmless. Nothing before `earlier_trap` is looked at again.
 pub fn find_nan(
     process: &mut Process,
@@ -38,45 +40,43 @@ pub fn find_nan(
     earlier_trap: Option<CodeAddress>,
 ) -> Result<Option<NanOrigin>> {
     let (machine, pc) = (process.machine(wave)?, process.pc(wave)?);
-    let mut findings = Vec::new();
-    let trails = process.listing_at(wave, pc).map(|listing| listing.trails(pc)).unwrap_or_default();
-    for (trail, past) in Past::plausible(&*machine, &trails) {
+    let findings = look_back(&*machine, &process.trails_to(wave, pc), earlier_trap);
+    // What comes straight before the pc is trusted over a guess at something further back.
+    let is_adjacent = |step: &Step| step.address.plus(step.size) == pc;
+    let rank =
+        |(finding, step, _): &Found| (!is_adjacent(step) && *finding != Finding::MadeOfNumbers, *finding);
+    let Some((finding, step, lanes)) = findings.into_iter().min_by_key(rank) else {
+        let reason = "the wave has run on since, and the NaN has left its register";
+        return Ok(Some(NanOrigin { instruction: Claim::Unknown(reason.into()), lanes: Vec::new() }));
+    };
+    if finding == Finding::Harmless {
+        return Ok(None);
+    }
+    let instruction = places::of_step(process, shared, wave, &step)?;
+    Ok(Some(NanOrigin { instruction: Claim::new(instruction, finding == Finding::MadeOfNumbers), lanes }))
+}
+
+fn look_back(machine: &dyn Machine, trails: &[Trail], earlier_trap: Option<CodeAddress>) -> Vec<Found> {
+    let mut findings: Vec<Found> = Vec::new();
+    for (trail, past) in Past::plausible(machine, trails) {
         let within_iteration = within_iteration(trail);
         for index in Past::recent(trail).rev().skip(1) {
-            for operation in &trail[index].operations {
+            let step = &trail[index];
+            for operation in &step.operations {
                 let found = match within_iteration.contains(&index) {
                     true => Some((Finding::Harmless, Vec::new())),
-                    false => judge(&*machine, &past, index, operation),
+                    false => judge(machine, &past, index, operation),
                 };
-                findings.extend(found.map(|(finding, lanes)| (finding, trail[index].clone(), lanes)));
+                findings.extend(found.map(|(finding, lanes)| (finding, Rc::clone(step), lanes)));
             }
-            if earlier_trap == Some(trail[index].address)
+            if earlier_trap == Some(step.address)
                 || findings.iter().any(|found| found.0 == Finding::MadeOfNumbers)
             {
                 break;
             }
         }
     }
-    // What comes straight before the pc is trusted over a guess at something further back.
-    let is_adjacent = |step: &Step| step.address.plus(step.size) == pc;
-    Ok(
-        match findings.into_iter().min_by_key(|(finding, step, _)| {
-            (!is_adjacent(step) && *finding != Finding::MadeOfNumbers, *finding)
-        }) {
-            Some((Finding::Harmless, ..)) => None,
-            Some((finding, step, lanes)) => {
-                let instruction = places::of_step(process, shared, wave, &step)?;
-                Some(NanOrigin {
-                    instruction: Claim::new(instruction, finding == Finding::MadeOfNumbers),
-                    lanes,
-                })
-            }
-            None => {
-                let reason = "the wave has run on since, and the NaN has left its register";
-                Some(NanOrigin { instruction: Claim::Unknown(reason.into()), lanes: Vec::new() })
-            }
-        },
-    )
+    findings
 }
 
 /// The indices of the steps that work on an unfinished quotient or root.

@@ -1,14 +1,14 @@
 //! The stacks of all threads and waves as one tree.
 
 use anyhow::Result;
-use wavebreak_api::{Focus, FrameIndex, LaneMask, NamedPlace, StackNode, Task};
+use wavebreak_api::{LaneMask, NamedPlace, StackNode, Task};
 
 use super::{Census, places};
 use crate::process::Process;
 use crate::shared::Shared;
 
 /// A deeper stack loses its outermost frames.
-const MOST_FRAMES: u32 = 256;
+const MOST_FRAMES: usize = 256;
 
 /// A stack, outermost frame first, that `count` tasks of one kind have.
 struct Path {
@@ -19,12 +19,11 @@ struct Path {
 
 pub fn merge_stacks(process: &mut Process, shared: &Shared) -> Result<Vec<StackNode>> {
     let mut paths = Vec::new();
-    for thread in process.tasks().into_iter().filter(|task| !task.is_wave()) {
+    for thread in process.host_threads() {
         shared.check_cancelled()?;
         let focus = process.focus_on(thread, LaneMask::default(), None);
-        let frames = (0..MOST_FRAMES)
-            .map_while(|index| process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
-        let mut places: Vec<_> = frames.map(|frame| places::of_frame(&frame)).collect();
+        let frames = process.frames(focus).take(MOST_FRAMES);
+        let mut places: Vec<_> = frames.map(|(_, frame)| places::of_frame(&frame)).collect();
         // Frames without names in one library tell no more than one of them does.
         places.dedup_by(|caller, callee| caller == callee && caller.function.is_none());
         places.reverse();

@@ -1,4 +1,6 @@
 //! Reads NumPy's `.npy` files of plain numbers.
+//!
+//! For this one line of header, `npyz` would bring a parser generator and some twenty more crates.
 
 use std::fs::File;
 use std::io::Read;

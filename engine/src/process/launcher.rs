@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavebreak_api::{CodeAddress, SourceLine, Task, TaskNumber};
+use wavebreak_api::{CodeAddress, SourceLine, TaskNumber};
 use wavebreak_inspect::Launcher;
 use wavebreak_symbols::Language;
 
@@ -30,8 +30,8 @@ impl Process {
 
     fn read_launcher(&mut self, wave: TaskNumber, directive: &SourceLine) -> Option<Launcher> {
         self.threads.stop_all().ok()?;
-        let threads: Vec<_> = self.threads.iter().map(|thread| Task::Thread(thread.number)).collect();
-        let mut waiting: Vec<_> = threads.into_iter().filter_map(|thread| self.own_frame(thread)).collect();
+        let mut waiting: Vec<_> =
+            self.host_threads().into_iter().filter_map(|thread| self.own_frame(thread)).collect();
         waiting.retain(|own| {
             own.calls_runtime
                 && self.frame(own.focus).is_ok_and(|frame| frame.source().as_ref() == Some(directive))

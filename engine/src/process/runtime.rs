@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavebreak_api::{Focus, FrameIndex, LaneMask, Task};
+use wavebreak_api::{Focus, LaneMask, Task};
 use wavebreak_inspect::StackFrame;
 use wavebreak_symbols::LoadedModule;
 
@@ -27,7 +27,7 @@ const MPI_LIBRARIES: [&str; 12] = [
     "librccl.",
     "libhwloc.",
 ];
-const DEEPEST_SEARCH: u32 = 64;
+const DEEPEST_SEARCH: usize = 64;
 
 /// The innermost frame of a thread that belongs to the program.
 #[derive(Clone, Copy)]
@@ -53,8 +53,10 @@ impl Process {
 
     /// Where the user would look for the host: in a thread that waits for the GPU, or else in the first.
     pub fn host_frame(&mut self) -> Option<OwnFrame> {
-        let threads: Vec<_> = self.tasks().into_iter().filter(|task| !task.is_wave()).collect();
-        threads.into_iter().filter_map(|thread| self.own_frame(thread)).min_by_key(|own| !own.calls_runtime)
+        self.host_threads()
+            .into_iter()
+            .filter_map(|thread| self.own_frame(thread))
+            .min_by_key(|own| !own.calls_runtime)
     }
 
     pub fn own_frame(&mut self, thread: Task) -> Option<OwnFrame> {
@@ -68,9 +70,7 @@ impl Process {
 
     fn frames_of(&mut self, thread: Task) -> Vec<Rc<StackFrame>> {
         let focus = self.focus_on(thread, LaneMask::default(), None);
-        (0..DEEPEST_SEARCH)
-            .map_while(|index| self.frame(Focus { frame: FrameIndex(index), ..focus }).ok())
-            .collect()
+        self.frames(focus).take(DEEPEST_SEARCH).map(|(_, frame)| frame).collect()
     }
 }
 

@@ -82,6 +82,12 @@ impl Process {
         self.try_frame(focus)?.ok().with_context(|| format!("No frame at level {}.", focus.frame))
     }
 
+    /// From the focused frame outward, each with the focus on it.
+    pub fn frames(&mut self, first: Focus) -> impl Iterator<Item = (Focus, Rc<StackFrame>)> {
+        let focuses = (first.frame.0..).map(move |index| Focus { frame: FrameIndex(index), ..first });
+        focuses.map_while(|focus| Some((focus, self.frame(focus).ok()?)))
+    }
+
     /// How many of the innermost inlined calls are not shown as frames, since they have not begun.
     pub fn hidden_calls(&mut self, task: Task) -> Result<usize> {
         let pc = self.machine(task)?.pc()?;
@@ -135,10 +141,16 @@ impl Process {
     }
 
     /// In the order of their numbers.
+    pub fn host_threads(&self) -> Vec<Task> {
+        let mut threads: Vec<_> = self.threads.iter().map(|thread| Task::Thread(thread.number)).collect();
+        threads.sort_by_key(|thread| thread.number());
+        threads
+    }
+
+    /// The same, with the waves.
     pub fn tasks(&self) -> Vec<Task> {
         let waves = self.gpu.iter().flat_map(|gpu| gpu.waves()).map(|wave| Task::Wave(wave.number));
-        let mut tasks: Vec<_> =
-            self.threads.iter().map(|thread| Task::Thread(thread.number)).chain(waves).collect();
+        let mut tasks: Vec<_> = self.host_threads().into_iter().chain(waves).collect();
         tasks.sort_by_key(|task| task.number());
         tasks
     }

@@ -60,9 +60,8 @@ impl Process {
 
     /// The frame that a watchpoint's expression belongs to, if that still exists.
     pub fn find_scope(&mut self, scope: WatchScope) -> Option<Focus> {
-        let frames = (0..).map(|index| Focus { frame: FrameIndex(index), ..scope.focus });
-        let mut frames = frames.map_while(|focus| Some((focus, self.frame(focus).ok()?.id)));
-        frames.find(|&(_, id)| scope.frame.is_none_or(|wanted| id == wanted)).map(|(focus, _)| focus)
+        let mut frames = self.frames(Focus { frame: FrameIndex(0), ..scope.focus });
+        frames.find(|(_, frame)| scope.frame.is_none_or(|wanted| frame.id == wanted)).map(|(focus, _)| focus)
     }
 
     /// For when every frame and wave has gone.

@@ -5,6 +5,7 @@ use wavebreak_api::request::*;
 use wavebreak_api::{
     Breakpoint, BreakpointId, Catch, CodeAddress, Event, Failure, Focus, PlaceSpec, Space, Trigger, WatchSpec,
 };
+use wavebreak_symbols::ModuleMap;
 
 use crate::breakpoint::{Entry, Watch, unknown_place};
 use crate::debugger::Debugger;
@@ -23,42 +24,15 @@ impl Serve<SetBreakpoint> for Debugger {
         if let Some(locator) = &mut entry.locator
             && let PlaceSpec::Address { expression } = &locator.place
         {
-            let address = self.inspect(focus, |context| context.evaluate_address(expression))?;
-            ensure!(
-                matches!(address.space, Space::Global | Space::Generic),
-                "There is no instruction at address {address}"
-            );
-            let address = CodeAddress(address.offset);
-            if let Some(process) = &self.process {
-                process.trap_at(address, &self.shared.library)?;
-            }
-            locator.address = Some(address);
+            locator.address = Some(self.instruction_at(focus, expression)?);
         }
         entry.relocate(self.modules());
         if entry.is_pending() && matches!(entry.spec.trigger, Trigger::At(PlaceSpec::Line { .. })) {
             self.shared.diagnose_missing_source(&self.program_modules);
         }
         let modules = self.modules();
-        if let Trigger::At(place) = &entry.spec.trigger {
-            // What the program calls is sure to come with its libraries.
-            let is_imported = || {
-                matches!(place, PlaceSpec::Function { name, file: None }
-                    if modules.program().is_some_and(|program| program.module.imports(name)))
-            };
-            ensure!(
-                allow_pending
-                    || !entry.is_pending()
-                    || entry.is_on_api()
-                    || is_imported()
-                    || may_be_built(place, modules),
-                unknown_place(place, modules)
-            );
-        }
-        if let Trigger::Catch(Catch::Launch(Some(kernel)) | Catch::Nan(Some(kernel))) = &entry.spec.trigger {
-            ensure!(
-                allow_pending || !entry.is_pending() || builds_kernels(modules),
-                Failure::UnknownPlace(format!("No kernel named \"{kernel}\"."))
-            );
+        if entry.is_pending() && !allow_pending {
+            check_may_come(&entry, modules)?;
         }
         if let Trigger::Catch(Catch::Module(_, Some(pattern))) = &entry.spec.trigger {
             ensure!(regex::Regex::new(pattern).is_ok(), "Invalid regular expression: {pattern}");
@@ -115,6 +89,19 @@ impl Serve<ListBreakpoints> for Debugger {
 }
 
 impl Debugger {
+    fn instruction_at(&mut self, focus: Option<Focus>, expression: &str) -> Result<CodeAddress> {
+        let address = self.inspect(focus, |context| context.evaluate_address(expression))?;
+        ensure!(
+            matches!(address.space, Space::Global | Space::Generic),
+            "There is no instruction at address {address}"
+        );
+        let address = CodeAddress(address.offset);
+        if let Some(process) = &self.process {
+            process.trap_at(address, &self.shared.library)?;
+        }
+        Ok(address)
+    }
+
     fn new_watch(&mut self, focus: Option<Focus>, spec: &WatchSpec) -> Result<Watch> {
         let mut watch = self.inspect(focus, |context| Watch::new(spec, context))?;
         let is_on_host = watch.is_on_host();
@@ -157,4 +144,26 @@ impl Debugger {
         armed.with_context(|| format!("Cannot insert breakpoint {id}"))?;
         Ok(breakpoint)
     }
+}
+
+/// Refuses a breakpoint without a location, unless code that is still to be loaded or built may give it one.
+fn check_may_come(entry: &Entry, modules: &ModuleMap) -> Result<()> {
+    match &entry.spec.trigger {
+        Trigger::At(place) => {
+            // What the program calls is sure to come with its libraries.
+            let is_imported = || {
+                matches!(place, PlaceSpec::Function { name, file: None }
+                    if modules.program().is_some_and(|program| program.module.imports(name)))
+            };
+            ensure!(
+                entry.is_on_api() || is_imported() || may_be_built(place, modules),
+                unknown_place(place, modules)
+            );
+        }
+        Trigger::Catch(Catch::Launch(Some(kernel)) | Catch::Nan(Some(kernel))) => {
+            ensure!(builds_kernels(modules), Failure::UnknownPlace(format!("No kernel named \"{kernel}\".")));
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -17,22 +17,7 @@ impl Serve<Disassemble> for Debugger {
     fn serve(&mut self, Disassemble { focus, range }: Disassemble) -> Result<Vec<Instruction>> {
         let syntax = if self.shared.settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
         self.with_code(focus, |code, shared| {
-            let (start, end, count) = match range {
-                CodeRange::Function(address) => {
-                    let (start, end) = function_bounds(code.modules, address)
-                        .context("No function contains specified address.")?;
-                    (start, end, usize::MAX)
-                }
-                CodeRange::Between { start, end } => (start, end, usize::MAX),
-                CodeRange::Around { address, before, after } => {
-                    let earlier = addresses_before(code, shared, address, before.min(MOST_INSTRUCTIONS))?;
-                    (
-                        earlier.first().copied().unwrap_or(address),
-                        CodeAddress(u64::MAX),
-                        after.saturating_add(earlier.len()),
-                    )
-                }
-            };
+            let (start, end, count) = bounds(code, shared, range)?;
             let mut instructions = Vec::new();
             let mut address = start;
             while address < end && instructions.len() < count {
@@ -53,6 +38,23 @@ impl Serve<Disassemble> for Debugger {
             Ok(instructions)
         })
     }
+}
+
+/// Where a range starts, and the address and the count of instructions that end it.
+fn bounds(code: &Code, shared: &Shared, range: CodeRange) -> Result<(CodeAddress, CodeAddress, usize)> {
+    Ok(match range {
+        CodeRange::Function(address) => {
+            let (start, end) =
+                function_bounds(code.modules, address).context("No function contains specified address.")?;
+            (start, end, usize::MAX)
+        }
+        CodeRange::Between { start, end } => (start, end, usize::MAX),
+        CodeRange::Around { address, before, after } => {
+            let earlier = addresses_before(code, shared, address, before.min(MOST_INSTRUCTIONS))?;
+            let start = earlier.first().copied().unwrap_or(address);
+            (start, CodeAddress(u64::MAX), after.saturating_add(earlier.len()))
+        }
+    })
 }
 
 fn function_bounds(modules: &ModuleMap, address: CodeAddress) -> Option<(CodeAddress, CodeAddress)> {

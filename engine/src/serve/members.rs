@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use wavebreak_api::request::*;
 use wavebreak_api::{
     BreakpointId, ComparedValue, Focus, FrameIndex, Likeness, Position, Purpose, RankGroup, Stop, StopReason,
-    Task, Whereabouts, WorkItem,
+    Whereabouts, WorkItem,
 };
 
 use crate::debugger::Debugger;
@@ -96,17 +96,17 @@ fn own_focus(process: &mut Process) -> Result<Focus> {
 
 /// The thread that stopped comes first.
 fn host_focuses(process: &Process) -> Vec<Focus> {
-    let tasks = process.own_stop.as_ref().map(|(focus, _)| focus.task).into_iter().chain(process.tasks());
-    tasks
-        .filter(|task| matches!(task, Task::Thread(_)))
+    let stopped = process.own_stop.as_ref().map(|(focus, _)| focus.task).filter(|task| !task.is_wave());
+    stopped
+        .into_iter()
+        .chain(process.host_threads())
         .map(|task| process.focus_on(task, Default::default(), None))
         .collect()
 }
 
 fn frame_in(process: &mut Process, start: Focus, function: &str) -> Option<Focus> {
-    const DEEPEST_SEARCH: u32 = 256;
+    const DEEPEST_SEARCH: usize = 256;
 
-    let frames = (0..DEEPEST_SEARCH).map(|index| Focus { frame: FrameIndex(index), ..start });
-    let mut named = frames.map_while(|focus| Some((focus, process.frame(focus).ok()?.name())));
-    named.find(|(_, name)| name.as_deref() == Some(function)).map(|(focus, _)| focus)
+    let mut frames = process.frames(Focus { frame: FrameIndex(0), ..start }).take(DEEPEST_SEARCH);
+    frames.find(|(_, frame)| frame.name().as_deref() == Some(function)).map(|(focus, _)| focus)
 }

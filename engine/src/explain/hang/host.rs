@@ -6,12 +6,7 @@ use crate::explain::places;
 use crate::process::Process;
 
 pub fn waits(process: &mut Process) -> Vec<ThreadWait> {
-    process
-        .tasks()
-        .into_iter()
-        .filter(|task| !task.is_wave())
-        .filter_map(|thread| wait(process, thread))
-        .collect()
+    process.host_threads().into_iter().filter_map(|thread| wait(process, thread)).collect()
 }
 
 fn wait(process: &mut Process, thread: Task) -> Option<ThreadWait> {

@@ -307,13 +307,11 @@ impl<'a> Tracer<'a> {
             return Ok(Course::Onward("a wave has ended"));
         };
         wave.halt.take_if(|reasons| *reasons == StopReasons::SINGLE_STEP);
-        let before = self
-            .process
-            .listing_at(Task::Wave(self.wave.number), step.address)
-            .filter(|_| self.moments.len() == 1);
+
         // A wave that was found waiting is behind the instruction that it waits in.
-        let trail =
-            before.and_then(|listing| listing.trails(step.address).into_iter().next()).unwrap_or_default();
+        let trails = (self.moments.len() == 1)
+            .then(|| self.process.trails_to(Task::Wave(self.wave.number), step.address));
+        let trail = trails.into_iter().flatten().next().unwrap_or_default();
         let instruction = trail.iter().rev().nth(1).map_or(&step.text, |earlier| &earlier.text);
         Ok(Course::Blocked(self.process.gpu()?.pc(self.wave.number)?, instruction.clone()))
     }
