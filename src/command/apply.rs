@@ -1,17 +1,14 @@
 //! Runs one command in many threads, lanes or frames.
 
-use std::sync::Arc;
-
 use anyhow::{Result, ensure};
-use wavebreak_api::request::Backtraces;
-use wavebreak_api::{Focus, Stack, StackEnd};
+use wavebreak_api::Focus;
 
 use super::arguments::split_first;
-use super::stack::FRAMES_AT_ONCE;
-use super::{Interpreter, describe, table};
+use super::entry::AtOnce;
+use super::{Interpreter, table};
 use crate::text::{Role, Text};
 
-const STACKS_AT_ONCE: usize = 512;
+const TARGETS_AT_ONCE: usize = 512;
 
 #[derive(Clone, Copy, Default)]
 pub struct ApplyFlags {
@@ -53,9 +50,9 @@ impl Interpreter {
     ) -> Result<()> {
         let before = self.selection.get();
         let mut targets = targets.into_iter();
-        let result = match self.is_plain_backtrace(command) && !flags.silent {
-            true => self.apply_backtrace(targets, flags, command),
-            false => targets.try_for_each(|(focus, heading)| self.apply_at(focus, heading, flags, command)),
+        let result = match self.quicker_way(command).filter(|_| !flags.silent) {
+            Some(at_once) => self.apply_at_once(targets.collect(), flags, command, at_once),
+            None => targets.try_for_each(|(focus, heading)| self.apply_at(focus, heading, flags, command)),
         };
         // A command that moved the program leaves the focus where that stopped.
         if self.selection.get().stop == before.stop {
@@ -65,56 +62,44 @@ impl Interpreter {
         result
     }
 
-    /// Whether `command` would print the whole stack and do nothing else.
-    fn is_plain_backtrace(&self, command: &str) -> bool {
-        let line = self.definitions.expand_alias(command);
-        table::find(&line)
-            .is_ok_and(|(command, arguments)| command.name == "backtrace" && arguments.is_empty())
-            && [&line, "hook-backtrace", "hookpost-backtrace"]
-                .iter()
-                .all(|name| self.definitions.body_for(name).is_none())
-            && !self.is_recording()
+    /// `None` if the line has arguments, or if anything else would happen along with it.
+    fn quicker_way(&self, line: &str) -> Option<AtOnce> {
+        let line = self.definitions.expand_alias(line);
+        let (command, arguments) = table::find(&line).ok()?;
+        let names =
+            [line.to_string(), format!("hook-{}", command.name), format!("hookpost-{}", command.name)];
+        let is_redefined = names.iter().any(|name| self.definitions.body_for(name).is_some());
+        command.at_once.filter(|_| arguments.is_empty() && !is_redefined && !self.is_recording())
     }
 
-    /// Asks for many stacks at once, and prints them at once. Any that is out of the ordinary has its own turn.
-    fn apply_backtrace(
+    fn apply_at_once(
         &mut self,
-        targets: impl Iterator<Item = (Focus, Text)>,
+        targets: Vec<(Focus, Text)>,
         flags: ApplyFlags,
         command: &str,
+        at_once: AtOnce,
     ) -> Result<()> {
-        let targets: Vec<_> = targets.collect();
         let of_processes = targets.chunk_by(|one, other| one.0.process == other.0.process);
-        for batch in of_processes.flat_map(|targets| targets.chunks(STACKS_AT_ONCE)) {
+        for batch in of_processes.flat_map(|targets| targets.chunks(TARGETS_AT_ONCE)) {
             self.check_interrupt()?;
-            let (mut text, mut last) = (Text::default(), None::<(Arc<Stack>, Text)>);
-            for ((focus, heading), stack) in batch.iter().zip(self.whole_stacks(batch)) {
-                let Some(stack) = stack else {
-                    self.print(std::mem::take(&mut text));
-                    self.apply_at(*focus, heading.clone(), flags, command)?;
-                    continue;
-                };
-                last.take_if(|(known, _)| !Arc::ptr_eq(known, &stack));
-                let (_, lines) = last.get_or_insert_with(|| (Arc::clone(&stack), stack_lines(&stack)));
-                if !flags.quiet {
-                    text = text.then(heading.clone()).plain("\n");
+            let focuses: Vec<_> = batch.iter().map(|(focus, _)| *focus).collect();
+            let is_entered =
+                self.selection.focus().is_some() && self.enter_process(focuses[0].process).is_ok();
+            let mut outputs = if is_entered { at_once(self, &focuses) } else { Vec::new() }.into_iter();
+            let mut text = Text::default();
+            for (focus, heading) in batch {
+                match outputs.next().flatten() {
+                    Some(output) if flags.quiet => text = text.then(output),
+                    Some(output) => text = text.then(heading.clone()).plain("\n").then(output),
+                    None => {
+                        self.print(std::mem::take(&mut text));
+                        self.apply_at(*focus, heading.clone(), flags, command)?;
+                    }
                 }
-                text = text.then(lines.clone());
             }
             self.print(text);
         }
         Ok(())
-    }
-
-    /// The targets are of one process.
-    fn whole_stacks(&mut self, targets: &[(Focus, Text)]) -> Vec<Option<Arc<Stack>>> {
-        let focuses = targets.iter().map(|(focus, _)| *focus).collect();
-        let limit = self.preferences.backtrace_limit.unwrap_or(usize::MAX).min(FRAMES_AT_ONCE);
-        let is_entered = self.selection.focus().is_some() && self.enter_process(targets[0].0.process).is_ok();
-        let stacks = is_entered.then(|| self.engine.call(Backtraces { focuses, limit }).ok()).flatten();
-        let mut stacks = stacks.unwrap_or_default();
-        stacks.resize(targets.len(), None);
-        stacks.into_iter().map(|stack| stack.filter(|stack| stack.end != StackEnd::More)).collect()
     }
 
     fn apply_at(&mut self, focus: Focus, heading: Text, flags: ApplyFlags, command: &str) -> Result<()> {
@@ -136,16 +121,5 @@ impl Interpreter {
             result => result?,
         }
         Ok(())
-    }
-}
-
-fn stack_lines(stack: &Stack) -> Text {
-    let lines = stack
-        .frames
-        .iter()
-        .fold(Text::default(), |text, frame| text.then(describe::numbered_frame(frame)).plain("\n"));
-    match &stack.end {
-        StackEnd::Stopped(reason) => lines.then(describe::stopped_backtrace(reason)).plain("\n"),
-        StackEnd::More | StackEnd::Outermost => lines,
     }
 }

@@ -1,11 +1,17 @@
 //! Commands and settings as data. Each area's file lists its own in an [`Area`].
 
 use anyhow::Result;
+use wavebreak_api::Focus;
 
 use super::Interpreter;
+use crate::text::Text;
 
 /// Carries out a command, given the trimmed text after its name.
 pub type Handler = fn(&mut Interpreter, &str) -> Result<()>;
+
+/// Gives what a command prints without arguments at each focus of one process, sooner than running it at each
+/// would. Where it gives `None`, the command is run as usual.
+pub type AtOnce = fn(&mut Interpreter, &[Focus]) -> Vec<Option<Text>>;
 
 /// A chapter of `help` and of the reference.
 pub struct Area {
@@ -31,6 +37,8 @@ pub struct Command {
     /// The lines after it, up to `end`, belong to it.
     pub opens_block: bool,
     pub action: Action,
+    /// For `thread apply` and its like.
+    pub at_once: Option<AtOnce>,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +85,7 @@ impl Command {
             repeat: Repeat::Nothing,
             opens_block: false,
             action: Action::Prefix,
+            at_once: None,
         }
     }
 
@@ -102,6 +111,10 @@ impl Command {
 
     pub const fn opens_block(self) -> Command {
         Command { opens_block: true, ..self }
+    }
+
+    pub const fn at_once(self, at_once: AtOnce) -> Command {
+        Command { at_once: Some(at_once), ..self }
     }
 
     /// The name without its last word, and that word.

@@ -1,7 +1,9 @@
 //! The call stack, its frames and their variables.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{Backtrace, ListKernelArguments, ListSavedRegisters, ListVariables};
+use wavebreak_api::request::{Backtrace, Backtraces, ListKernelArguments, ListSavedRegisters, ListVariables};
 use wavebreak_api::{
     Focus, Frame, FrameIndex, FrameKind, KernelArgument, Stack, StackEnd, VariableKind, Window,
 };
@@ -15,7 +17,7 @@ use crate::text::{Role, Text};
 pub const AREA: Area = Area { name: "stack", title: "The stack", commands: COMMANDS, settings: SETTINGS };
 
 const COMMANDS: &[Command] = &[
-    Command::new("backtrace", "[full] [N|-N] | launch", backtrace).aliases(&["bt", "where"]).completes(Completion::Words(&["full", "launch"])).repeats().help(
+    Command::new("backtrace", "[full] [N|-N] | launch", backtrace).aliases(&["bt", "where"]).completes(Completion::Words(&["full", "launch"])).repeats().at_once(backtraces).help(
         "Print the call stack.\nN keeps the innermost frames and -N the outermost. `full` adds each frame's locals. \
          `launch` prints the host stack that launched the selected wave's dispatch; see `set record-launches`.",
     ),
@@ -64,7 +66,7 @@ const SETTINGS: &[Setting] = &[limit!(
 const NO_STACK: &str = "No stack.";
 
 /// A runaway recursion's stack is printed in parts of this many frames, so that Ctrl-C can end it.
-pub const FRAMES_AT_ONCE: usize = 256;
+const FRAMES_AT_ONCE: usize = 256;
 
 impl Interpreter {
     pub(super) fn selected_frame(&mut self) -> Result<Frame> {
@@ -127,26 +129,50 @@ fn backtrace(interpreter: &mut Interpreter, text: &str) -> Result<()> {
         let Stack { frames, end } = interpreter.call(Backtrace { focus, window, with_arguments: true })?;
         interpreter.check_interrupt()?;
         if full.is_empty() {
-            let add = |lines: Text, frame| lines.then(describe::numbered_frame(frame)).plain("\n");
-            interpreter.print(frames.iter().fold(Text::default(), add));
-        }
-        for frame in frames.iter().filter(|_| !full.is_empty()) {
-            interpreter.check_interrupt()?;
-            interpreter.say(describe::numbered_frame(frame));
-            show_locals_indented(interpreter, focus, frame)?;
+            interpreter.print(frame_lines(&frames));
+        } else {
+            frames.iter().try_for_each(|frame| show_in_full(interpreter, focus, frame))?;
         }
         rest = Window { first: rest.first + window.limit, limit: rest.limit - window.limit };
         match end {
             StackEnd::More if rest.limit > 0 => continue,
             StackEnd::More if interpreter.is_typed() => interpreter.say("(More stack frames follow...)"),
-            StackEnd::Stopped(reason) => interpreter.say(describe::stopped_backtrace(&reason)),
-            StackEnd::More | StackEnd::Outermost => {}
+            end => last_line(&end).into_iter().for_each(|line| interpreter.print(line)),
         }
         return Ok(());
     }
 }
 
-fn show_locals_indented(interpreter: &mut Interpreter, focus: Focus, frame: &Frame) -> Result<()> {
+/// Of the stacks that fit one request. Waves that are alike share theirs, and so its text.
+fn backtraces(interpreter: &mut Interpreter, focuses: &[Focus]) -> Vec<Option<Text>> {
+    let limit = interpreter.preferences.backtrace_limit.unwrap_or(usize::MAX).min(FRAMES_AT_ONCE);
+    let stacks = interpreter.engine.call(Backtraces { focuses: focuses.to_vec(), limit }).unwrap_or_default();
+    let alike = stacks.chunk_by(|one, next| one.as_ref().map(Arc::as_ptr) == next.as_ref().map(Arc::as_ptr));
+    let texts = alike.flat_map(|stacks| {
+        let whole = stacks[0].as_ref().filter(|stack| stack.end != StackEnd::More);
+        vec![
+            whole.map(|stack| frame_lines(&stack.frames).then(last_line(&stack.end).unwrap_or_default()));
+            stacks.len()
+        ]
+    });
+    texts.collect()
+}
+
+fn frame_lines(frames: &[Frame]) -> Text {
+    frames
+        .iter()
+        .fold(Text::default(), |lines, frame| lines.then(describe::numbered_frame(frame)).plain("\n"))
+}
+
+/// Only a stack that ends early has one.
+fn last_line(end: &StackEnd) -> Option<Text> {
+    let StackEnd::Stopped(reason) = end else { return None };
+    Some(describe::stopped_backtrace(reason).plain("\n"))
+}
+
+fn show_in_full(interpreter: &mut Interpreter, focus: Focus, frame: &Frame) -> Result<()> {
+    interpreter.check_interrupt()?;
+    interpreter.say(describe::numbered_frame(frame));
     if frame.source.is_none() {
         interpreter.say("No symbol table info available.");
         return Ok(());
