@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier};
 
-use super::settings::{erases_in_colour, has_italics, has_true_colour};
+use super::settings::{has_true_colour, is_gnu_screen};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Pen {
@@ -21,11 +21,13 @@ pub struct Palette {
 
 impl Palette {
     pub fn of_terminal() -> Palette {
+        // Screen shows italics as reverse video, and erases to its default background whatever the current one is.
+        let is_screen = is_gnu_screen();
         Palette {
             is_colourless: false,
             true_colour: has_true_colour(),
-            italics: has_italics(),
-            erases_in_colour: erases_in_colour(),
+            italics: !is_screen,
+            erases_in_colour: !is_screen,
         }
     }
 

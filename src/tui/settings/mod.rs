@@ -19,14 +19,9 @@ pub fn has_true_colour() -> bool {
         && environment("STY").is_none()
 }
 
-/// GNU screen, and tmux when it poses as that, show italics as reverse video.
-pub fn has_italics() -> bool {
-    !environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
-}
-
-/// GNU screen erases to its default background, whatever the current one is.
-pub fn erases_in_colour() -> bool {
-    !environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
+/// GNU screen, or tmux when it poses as that.
+pub fn is_gnu_screen() -> bool {
+    environment("TERM").is_some_and(|terminal| terminal.starts_with("screen"))
 }
 
 /// The variable's value, unless it is unset or empty.
