@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use wavebreak_engine::{Config, Engine};
-use wavebreak_ranks::{Launcher, agent};
+use wavebreak_ranks::{Launcher, deputy};
 
 use crate::{rocm, shutdown};
 
@@ -52,15 +52,15 @@ impl Options {
         }
         words.extend([own, "rank"]);
         words.extend(dbgapi.and_then(|path| path.to_str()).into_iter().flat_map(|path| ["--dbgapi", path]));
-        let agent: Vec<String> = words.into_iter().map(Into::into).collect();
-        Launcher::new(&self.launcher, &agent).map(Some)
+        let deputy: Vec<String> = words.into_iter().map(Into::into).collect();
+        Launcher::new(&self.launcher, &deputy).map(Some)
     }
 }
 
 pub fn run_rank(args: RankArgs) -> Result<ExitCode> {
     let engine = Engine::start(Config { dbgapi: args.dbgapi })?;
     shutdown::guard(&engine)?;
-    let exit = agent::serve(&engine, args.program, &args.arguments);
+    let exit = deputy::serve(&engine, args.program, &args.arguments);
     engine.shut_down();
     Ok(exit?.shell_status().into())
 }

@@ -1,4 +1,4 @@
-//! The site's launcher, with an agent put before the program on its command line.
+//! The site's launcher, with a deputy put before the program on its command line.
 
 use std::env;
 use std::fs::File;
@@ -44,8 +44,8 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// `agent` is the command that runs a program as a rank under an engine.
-    pub fn new(command: &[String], agent: &[String]) -> Result<Launcher> {
+    /// `deputy` is the command that runs a program as a rank under an engine.
+    pub fn new(command: &[String], deputy: &[String]) -> Result<Launcher> {
         let (launcher, rest) =
             command.split_first().context("--mpi needs a command, such as: -- mpirun -n 8 ./app")?;
         let (mut words, mut programs) = (vec![launcher.clone()], Vec::new());
@@ -56,7 +56,7 @@ impl Launcher {
                 )
             })?;
             words.extend((!programs.is_empty()).then(|| SEPARATOR.into()));
-            words.extend([options, agent, program].concat());
+            words.extend([options, deputy, program].concat());
             programs.push(&program[0]);
         }
         Ok(Launcher { words, program: programs[0].into() })
@@ -154,20 +154,20 @@ mod tests {
 
     fn rewritten(command: &str) -> Result<String> {
         let words: Vec<String> = command.split(' ').map(Into::into).collect();
-        Ok(Launcher::new(&words, &["AGENT".into()])?.words.join(" "))
+        Ok(Launcher::new(&words, &["DEPUTY".into()])?.words.join(" "))
     }
 
     #[test]
-    fn the_agent_goes_before_each_program_and_never_before_a_value() {
+    fn the_deputy_goes_before_each_program_and_never_before_a_value() {
         for expected in [
-            "mpirun -n 8 --oversubscribe AGENT /bin/sh true",
-            "mpirun -np 2 --mca plm_rsh_agent sh -map-by true AGENT cat -n",
-            "srun -J test -p true -N 2 --ntasks-per-node=4 AGENT cat",
-            "mpirun -n 1 AGENT cat a : -n 3 AGENT true",
+            "mpirun -n 8 --oversubscribe DEPUTY /bin/sh true",
+            "mpirun -np 2 --mca plm_rsh_agent sh -map-by true DEPUTY cat -n",
+            "srun -J test -p true -N 2 --ntasks-per-node=4 DEPUTY cat",
+            "mpirun -n 1 DEPUTY cat a : -n 3 DEPUTY true",
         ] {
-            assert_eq!(rewritten(&expected.replace("AGENT ", "")).unwrap(), expected);
+            assert_eq!(rewritten(&expected.replace("DEPUTY ", "")).unwrap(), expected);
         }
-        assert_eq!(rewritten("srun -n 2 env A=1 % ./app").unwrap(), "srun -n 2 env A=1 AGENT ./app");
+        assert_eq!(rewritten("srun -n 2 env A=1 % ./app").unwrap(), "srun -n 2 env A=1 DEPUTY ./app");
     }
 
     #[test]

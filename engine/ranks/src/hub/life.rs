@@ -163,7 +163,7 @@ impl Hub {
         Exit::Killed
     }
 
-    /// The launcher and the agents stay, to pass on the ranks' output and results.
+    /// The launcher and the deputies stay, to pass on the ranks' output and results.
     pub(super) fn detach(&self) -> Result<()> {
         ensure!(self.with_job(|job| job.run.is_none())?, Failure::Running);
         let mut outcome = Ok(());
