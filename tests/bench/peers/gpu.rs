@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::gpu_rows::{JOBS, Row, STOPS, Speaker};
 use crate::gpu_session::{Cost, Stage, WITH_ROCM};
+use crate::{median, print_heading};
 
 const WORK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/peers/gpu_work.hip");
 const BUILD_GDB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/build-gdb");
@@ -52,10 +53,6 @@ fn optimised_gdb() -> Result<PathBuf> {
     let built = Command::new(BUILD_GDB).env("CFLAGS", "-O2").stderr(Stdio::inherit()).output()?;
     ensure!(built.status.success(), "cannot build GDB");
     Ok(String::from_utf8(built.stdout)?.trim_end().into())
-}
-
-fn print_heading(heading: &str) {
-    println!("\n| {heading} |\n{}|", "|---".repeat(heading.split('|').count()));
 }
 
 fn compare_stop(stage: &Stage, row: &Row, runs: usize) -> Result<()> {
@@ -112,11 +109,8 @@ fn medians<const COUNT: usize>(
             samples.push(stage.measure(row, size, speaker)?);
         }
     }
-    let middle = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
-    Ok(samples.map(|samples| Cost::combine(&samples, middle)))
+
+    Ok(samples.map(|samples| Cost::combine(&samples, median)))
 }
 
 fn milliseconds(ours: f64, theirs: f64) -> String {

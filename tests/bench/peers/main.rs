@@ -4,10 +4,12 @@
 //! gdb and those of `tests/peers/install`. `ROW=word` keeps to the rows whose title has that word, `RUNS` is 3
 //! unless set, and `WAVEBREAK` names another binary to measure.
 
+mod gates;
 mod gpu;
 mod gpu_rows;
 mod gpu_session;
 mod host;
+mod processes;
 mod rows;
 mod screen;
 mod session;

@@ -1,15 +1,13 @@
-//! One run of one debugger. It waits at a named pipe before and after the timed commands, while the clocks are read.
+//! One run of one debugger on the host.
 
-use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::stat::Mode;
 
+use crate::gates::{self, GATES};
+use crate::processes::{cpu_seconds, descendants, peak_megabytes};
 use crate::rows::{Row, Script, Subject};
 
 pub struct Debugger {
@@ -58,13 +56,11 @@ pub struct Stage<'a> {
 
 impl Stage<'_> {
     pub fn measure(&self, debugger: &Debugger, row: &Row, size: u64) -> Result<Cost> {
-        let gates = ["first", "second", "third"].map(|name| self.directory.join(name));
-        let gates = if let Subject::Work(_) = row.subject { &gates[..] } else { &gates[2..] };
-        for gate in gates.iter().filter(|gate| !gate.exists()) {
-            nix::unistd::mkfifo(gate, Mode::S_IRWXU)?;
-        }
+        let gates = if let Subject::Work(_) = row.subject { &GATES[..] } else { &GATES[2..] };
         let text = |script: Script| if debugger.is_lldb { (script.lldb)(size) } else { (script.gdb)(size) };
-        let mut parts = Vec::from_iter(gates.iter().map(|gate| format!("shell cat {}", gate.display())));
+        let mut parts = Vec::from_iter(
+            gates.iter().map(|gate| format!("shell cat {}", self.directory.join(gate).display())),
+        );
         parts.insert(parts.len() - 1, text(row.timed));
         let lines = [text(row.before), parts.join("\n"), row.after.into()].join("\n");
         // To lldb, an empty line repeats the last.
@@ -73,23 +69,17 @@ impl Stage<'_> {
         fs::write(self.directory.join("commands"), lines)?;
 
         let flags = ["--batch", if debugger.is_lldb { "--source" } else { "-x" }, "commands"];
-        let mut command = self.command(debugger, &flags, row.subject, size);
-        let output = File::create(self.directory.join("output"))?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        let start = Instant::now();
-        let costs = costs_at(gates, command.spawn()?, start)?;
-        let output = String::from_utf8_lossy(&fs::read(self.directory.join("output"))?).into_owned();
-        let ending = &output[output.floor_char_boundary(output.len().saturating_sub(2000))..];
-        ensure!(
-            costs.len() == gates.len() && (row.is_right)(&output, size),
-            "{} got {:?} wrong:\n{ending}",
-            debugger.name,
-            row.title
-        );
+        let run = gates::run(
+            self.command(debugger, &flags, row.subject, size),
+            self.directory,
+            gates,
+            cost_so_far,
+        )?;
+        let is_right = run.readings.len() == gates.len() && (row.is_right)(&run.output, size);
+        ensure!(is_right, "{} got {:?} wrong:\n{}", debugger.name, row.title, run.ending());
 
-        let [first, second, third] = costs[..] else { return Ok(costs[0]) };
-        // From the first gate to the second is what a gate costs.
-        let timed = |of: fn(Cost) -> f64| (of(third) - of(second)) - (of(second) - of(first));
+        let [first, second, third] = run.readings[..] else { return Ok(run.readings[0]) };
+        let timed = |of: fn(Cost) -> f64| gates::timed([first, second, third].map(of));
         Ok(Cost { seconds: timed(|cost| cost.seconds), cpu_seconds: timed(|cost| cost.cpu_seconds), ..third })
     }
 
@@ -127,49 +117,7 @@ impl Stage<'_> {
     }
 }
 
-/// What has been spent by the time that the debugger comes to each gate. To poll for that would take a core from it.
-fn costs_at(gates: &[PathBuf], mut debugger: Child, start: Instant) -> Result<Vec<Cost>> {
-    let (pid, has_ended) = (debugger.id(), AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        // The gates that it never came to are opened in its stead.
-        let ending = scope.spawn(|| {
-            let _ = debugger.wait();
-            has_ended.store(true, Ordering::SeqCst);
-            let open = |gate| File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(gate);
-            Vec::from_iter(gates.iter().map(open))
-        });
-        let mut costs = Vec::new();
-        for gate in gates {
-            let _held = File::options().write(true).open(gate)?;
-            let mut cost = Cost { seconds: start.elapsed().as_secs_f64(), ..Cost::default() };
-            add_process(pid, &mut cost);
-            costs.extend((!has_ended.load(Ordering::SeqCst)).then_some(cost));
-        }
-        drop(ending.join());
-        Ok(costs)
-    })
-}
-
-fn add_process(pid: u32, cost: &mut Cost) {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let field = |name| {
-        status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-    };
-    let is_debugged = field("TracerPid:") != Some(0.0);
-    if !is_debugged {
-        cost.peak_megabytes = cost.peak_megabytes.max(field("VmHWM:").unwrap_or(0.0) / 1024.0);
-    }
-    let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid as i32));
-    cost.cpu_seconds +=
-        clock.and_then(nix::time::clock_gettime).map_or(0.0, |time| Duration::from(time).as_secs_f64());
-
-    let threads =
-        fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().filter(|_| !is_debugged);
-    for thread in threads {
-        let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        children
-            .split_whitespace()
-            .filter_map(|child| child.parse().ok())
-            .for_each(|child| add_process(child, cost));
-    }
+fn cost_so_far(debugger: u32, seconds: f64) -> Cost {
+    let all = [vec![debugger], descendants(debugger)].concat();
+    Cost { seconds, cpu_seconds: cpu_seconds(&all), peak_megabytes: peak_megabytes(&all) }
 }
