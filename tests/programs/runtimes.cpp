@@ -1,12 +1,14 @@
 // Uses the HSA runtime without HIP, which would never end it. The first argument says how.
 #include <fcntl.h>
 #include <hsa/hsa.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
 
 int rounds;
@@ -50,6 +52,17 @@ void spawn() {
     wait(nullptr);
 }
 
+void *outlive_the_first_thread(void *) {
+    for (std::string pid, name, state; state != "Z"; sched_yield()) std::ifstream("/proc/self/stat") >> pid >> name >> state;
+    exit(0);
+}
+
+void leave_early() {
+    pthread_t second;
+    pthread_create(&second, nullptr, outlive_the_first_thread, nullptr);
+    pthread_exit(nullptr);
+}
+
 void write_before_a_hole() {
     const size_t page = getpagesize();
     char *pages = (char *)mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -61,5 +74,6 @@ int main(int, char **arguments) {
     std::string mode = arguments[1];
     if (mode == "twice") start_twice(arguments[2]);
     if (mode == "vfork") spawn();
+    if (mode == "leave") leave_early();
     if (mode == "hole") write_before_a_hole();
 }

@@ -150,6 +150,12 @@ fn the_driver_is_not_asked_about_a_child_that_has_its_parents_memory() {
 }
 
 #[test]
+fn the_user_is_told_that_the_driver_needs_the_first_thread() {
+    let output = session_on(&runtimes(), &Gpu::kind("gfx90a"), &[], &[], "run leave");
+    assert_in_order(&output, &["warning: The program's first thread has ended", "exited normally"]);
+}
+
+#[test]
 fn memory_is_read_up_to_its_end_although_the_driver_refuses_a_longer_read() {
     let program = runtimes();
     let commands = format!(

@@ -172,6 +172,8 @@ pub struct Threads {
     pub usual_pace: Pace,
     pub changes: Vec<Change>,
     pub children: Children,
+    /// The first thread has ended before the others, as by `pthread_exit`, since this was last cleared.
+    pub first_has_left: bool,
     /// Set once the whole process has ended.
     pub exit: Option<Exit>,
     /// They are from a core file, so there is nothing to wait for or to kill.
@@ -198,6 +200,7 @@ impl Threads {
             usual_pace: Pace::Run,
             changes: Vec::new(),
             children: Children::default(),
+            first_has_left: false,
             exit: None,
             is_recorded: false,
         }
@@ -352,6 +355,9 @@ impl Threads {
             Status::Event(libc::PTRACE_EVENT_EXIT) => {
                 self.exiting.insert(tid);
                 self.remove(tid);
+                let ends_alone =
+                    || ptrace::registers(tid).is_ok_and(|it| it.orig_rax == libc::SYS_exit as u64);
+                self.first_has_left |= tid == self.pid && ends_alone();
                 return Ok(ptrace::resume(tid, Pace::Run, None)?);
             }
             // A lodger has moved out.

@@ -32,6 +32,9 @@ use crate::memory::{Memory, Owner, Trap};
 use crate::shared::Shared;
 use crate::task::{TaskNumbers, TaskState};
 
+const FIRST_THREAD_HAS_LEFT: &str = "The program's first thread has ended, and AMD's driver takes no debug call \
+                                     without it: a wave that stops may hang unseen. Let main wait for the others.";
+
 pub struct Process {
     pub id: ProcessId,
     pub origin: Origin,
@@ -181,6 +184,9 @@ impl Process {
     }
 
     pub fn report_thread_changes(&mut self, shared: &Shared) {
+        if self.gpu.is_some() && std::mem::take(&mut self.threads.first_has_left) {
+            shared.warn(FIRST_THREAD_HAS_LEFT);
+        }
         for change in self.threads.changes.drain(..) {
             shared.emit(match change {
                 Change::Started(number, thread) => Event::ThreadStarted { number, thread },
