@@ -17,8 +17,8 @@ pub trait Client {
 
     fn remove_breakpoint(&self, breakpoint: BreakpointId) -> Result<(), Refused>;
 
-    /// Returns how many leading bytes were read. The library asks only for what it cannot reach
-    /// through `/proc/PID/mem`, which for a core file is everything.
+    /// Returns how many leading bytes were read. The library asks for all of a core file's memory, and before
+    /// 0.78 for what it cannot reach of a live process's through `/proc/PID/mem`.
     fn read_memory(&self, address: u64, buffer: &mut [u8]) -> usize;
 
     /// Returns how many leading bytes were written.

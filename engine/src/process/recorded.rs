@@ -66,7 +66,7 @@ impl Process {
             None if core.notes.files.iter().any(|file| file.file.contains(RUNTIME_NAME)) => {
                 let pid = core.notes.pid;
                 shared.warn(format!(
-                    "This core has no waves; if the runtime wrote gpucore.{pid}, name that as well."
+                    "This core has no waves; if the runtime wrote gpucore.{pid} or a .gpu file, name that as well."
                 ));
             }
             None => {}

@@ -222,8 +222,10 @@ fn a_process_with_no_gpu_work_is_empty_and_has_memory() {
         let mut read =
             |address| process.read_memory(Viewpoint::Process, AddressSpaceId::GLOBAL, address, &mut bytes);
         assert_eq!(read(0), Err(Error::MemoryAccess));
-        assert_eq!(read(ADDRESS + 5), Ok(4));
-        assert_eq!(bytes, [5, 6, 7, 8]);
+        let asks_the_client = library.version().minor < 78;
+        let expected =
+            if asks_the_client { (Ok(4), [5, 6, 7, 8]) } else { (Err(Error::MemoryAccess), [0; 4]) };
+        assert_eq!((read(ADDRESS + 5), bytes), expected);
         assert_eq!(process.detach(), Ok(()));
     });
 }

@@ -38,7 +38,7 @@ impl Remains {
         for entry in fs::read_dir(remains.directory.path()).unwrap().flatten().collect::<Vec<_>>() {
             match entry.file_name().to_str().unwrap() {
                 "job" => {}
-                name if name.starts_with("gpucore.") => {
+                name if name.starts_with("gpucore.") || name.ends_with(".gpu") => {
                     fs::rename(entry.path(), remains.path("gpucore")).unwrap()
                 }
                 _ => fs::rename(entry.path(), remains.path("core")).unwrap(),
