@@ -32,6 +32,10 @@ impl Text {
         Text::default().with(role, text)
     }
 
+    pub fn warning(warning: impl Display) -> Text {
+        Text::styled(Role::Warning, format!("warning: {warning}"))
+    }
+
     pub fn with(mut self, role: Role, text: impl Display) -> Text {
         let start = self.characters.len();
         // Writing to a string cannot fail.

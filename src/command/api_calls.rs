@@ -1,7 +1,7 @@
 //! Calls of OpenCL, OpenGL and HIP: catching their errors, counting them, and frames.
 
 use anyhow::{Result, ensure};
-use wavebreak_api::request::{Backtrace, GetApiStatistics, GetSettings, ResetApiStatistics, SearchSymbols};
+use wavebreak_api::request::{Backtrace, GetApiStatistics, ResetApiStatistics, SearchSymbols};
 use wavebreak_api::{
     Api, ApiError, ApiStatistics, Catch, FrameTerminators, Motion, SourceLine, Stop, SymbolKind, Window,
 };
@@ -53,10 +53,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.api_statistics = is_on)
         },
         show: |interpreter| {
-            Ok(format!(
-                "Counting API calls is {}.",
-                on_off(interpreter.engine.call(GetSettings {})?.api_statistics)
-            ))
+            Ok(format!("Counting API calls is {}.", on_off(interpreter.settings()?.api_statistics)))
         },
     },
     Setting {
@@ -68,7 +65,7 @@ const SETTINGS: &[Setting] = &[
                `hipStreamSynchronize`. A FUNCTION is an API's or the program's own.",
         set: set_terminators,
         show: |interpreter| {
-            let FrameTerminators(words) = interpreter.engine.call(GetSettings {})?.frame_terminators;
+            let FrameTerminators(words) = interpreter.settings()?.frame_terminators;
             Ok(format!("A frame ends at: {}.", words.join(", ")))
         },
     },
@@ -171,8 +168,6 @@ fn save(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     };
     let path = parse_path(file)?;
     rows::save(&statistics(interpreter, context)?, &path)?;
-    if interpreter.is_typed() {
-        interpreter.say(format!("Saved to file '{}'.", path.display()));
-    }
+    interpreter.say_saved(&path);
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::Regex;
+use wavebreak_api::Value;
 use wavebreak_api::request::Evaluate;
 use wavebreak_api::{PrintOptions, Purpose};
 
@@ -31,6 +32,23 @@ pub fn split_format(text: &str) -> (&str, &str) {
     let Some(text) = text.strip_prefix('/') else { return ("", text) };
     let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '-').unwrap_or(text.len());
     (&text[..end], text[end..].trim_start())
+}
+
+/// A pattern for the separators that are outside quotes and `brackets`, which are pairs such as `()[]`.
+pub fn outermost(brackets: &'static str, is_separator: fn(char) -> bool) -> impl FnMut(char) -> bool {
+    let (mut quote, mut is_escaped, mut depth) = (None, false, 0usize);
+    move |character| {
+        match character {
+            _ if std::mem::take(&mut is_escaped) => {}
+            '\\' => is_escaped = true,
+            _ if quote.is_some() => quote = quote.filter(|&open| open != character),
+            '"' | '\'' => quote = Some(character),
+            _ if brackets.chars().step_by(2).any(|opener| opener == character) => depth += 1,
+            _ if brackets.contains(character) => depth = depth.saturating_sub(1),
+            _ => return depth == 0 && is_separator(character),
+        }
+        false
+    }
 }
 
 pub fn required<'a>(text: &'a str, what: &str) -> Result<&'a str> {
@@ -90,6 +108,15 @@ pub fn parse_path(text: &str) -> Result<PathBuf> {
     })
 }
 
+pub fn parse_absolute_path(text: &str) -> Result<PathBuf> {
+    Ok(std::path::absolute(parse_path(text)?)?)
+}
+
+/// `DIRECTORY:DIRECTORY...`.
+pub fn parse_search_path(list: &str) -> Result<Vec<PathBuf>> {
+    list.split(':').filter(|name| !name.is_empty()).map(parse_absolute_path).collect()
+}
+
 pub fn unquote(text: &str) -> &str {
     let within = |quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
     within('"').or(within('\'')).unwrap_or(text)
@@ -122,14 +149,18 @@ pub fn split_ids(text: &str) -> (&str, &str) {
 }
 
 impl Interpreter {
+    /// For the command's own use: no print settings apply, and `--json` does not report it.
+    pub(super) fn evaluate_plainly(&self, expression: &str, purpose: Purpose) -> Result<Value> {
+        let (focus, options) = (self.selection.focus(), PrintOptions::default());
+        Ok(self.engine.call(Evaluate { focus, expression: expression.into(), options, purpose })?)
+    }
+
     /// A number, or an expression that gives one.
     pub(super) fn integer<T: TryFrom<i64>>(&mut self, text: &str) -> Result<T> {
         let number = match text.parse() {
             Ok(number) => number,
             Err(_) => {
-                let (focus, options) = (self.selection.focus(), PrintOptions::default());
-                let request = Evaluate { focus, expression: text.into(), options, purpose: Purpose::Execute };
-                let number = self.engine.call(request)?.number;
+                let number = self.evaluate_plainly(text, Purpose::Execute)?.number;
                 number.with_context(|| format!("Invalid number \"{text}\"."))? as i64
             }
         };

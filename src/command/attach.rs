@@ -1,12 +1,11 @@
 //! Jobs that were started elsewhere: attaching to them, and their core files.
 
-use std::path::{self, PathBuf};
-
 use anyhow::{Context, Result};
-use wavebreak_api::request::{Attach, DescribeProcess, GetSettings, OpenCore, WriteCore};
+use wavebreak_api::request::{Attach, DescribeProcess, OpenCore, WriteCore};
 use wavebreak_api::{Opened, Origin};
 
 use super::Interpreter;
+use super::arguments::{parse_absolute_path, parse_search_path};
 use super::arguments::{parse_path, required};
 use super::entry::{Area, Command, Completion, Setting};
 
@@ -40,11 +39,11 @@ const SETTINGS: &[Setting] = &[
         usage: "[DIRECTORY]",
         help: "Where a copy of the files is of the machine that the next core file comes from.",
         set: |interpreter, name| {
-            let root = Some(name).filter(|name| !name.is_empty()).map(absolute).transpose()?;
+            let root = Some(name).filter(|name| !name.is_empty()).map(parse_absolute_path).transpose()?;
             interpreter.change_settings(|settings| settings.sysroot = root)
         },
         show: |interpreter| {
-            let root = interpreter.engine.call(GetSettings {})?.sysroot.unwrap_or_default();
+            let root = interpreter.settings()?.sysroot.unwrap_or_default();
             Ok(format!("The current system root is \"{}\".", root.display()))
         },
     },
@@ -53,21 +52,16 @@ const SETTINGS: &[Setting] = &[
         usage: "[DIRECTORY[:DIRECTORY...]]",
         help: "Where else the libraries of the next core file are looked for.",
         set: |interpreter, list| {
-            let directories =
-                list.split(':').filter(|name| !name.is_empty()).map(absolute).collect::<Result<_>>()?;
+            let directories = parse_search_path(list)?;
             interpreter.change_settings(|settings| settings.library_directories = directories)
         },
         show: |interpreter| {
-            let directories = interpreter.engine.call(GetSettings {})?.library_directories;
+            let directories = interpreter.settings()?.library_directories;
             let list = std::env::join_paths(directories)?;
             Ok(format!("The search path for shared libraries is \"{}\".", list.display()))
         },
     },
 ];
-
-fn absolute(name: &str) -> Result<PathBuf> {
-    Ok(path::absolute(parse_path(name)?)?)
-}
 
 fn attach(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let text = required(text, "process-id to attach")?;

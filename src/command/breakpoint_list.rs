@@ -75,11 +75,7 @@ fn list_chosen(
     for breakpoint in interpreter.call(ListBreakpoints {})?.iter().filter(|listed| chosen(listed)) {
         add_rows(&mut table, breakpoint);
     }
-    if table.is_empty() {
-        interpreter.say(when_none);
-    } else {
-        interpreter.say(table);
-    }
+    interpreter.say_table(table, when_none);
     Ok(())
 }
 
@@ -172,9 +168,7 @@ pub fn save(interpreter: &mut Interpreter, file: &str) -> Result<()> {
         .map(|line| line.replace(['\n', '\r'], " ") + "\n")
         .collect();
     private_file::write(&path, script).with_context(|| format!("Cannot write {}", path.display()))?;
-    if interpreter.is_typed() {
-        interpreter.say(format!("Saved to file '{}'.", path.display()));
-    }
+    interpreter.say_saved(&path);
     Ok(())
 }
 
@@ -187,9 +181,7 @@ fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<Stri
             format!("capture {quote}{place}{quote} {expression}")
         }
         (Trigger::At(place), None) => format!("{once}break {place}"),
-        (Trigger::Watch(watch), _) => {
-            format!("{} {}", watchpoints::watch_names(watch).0, watchpoints::watch_arguments(watch))
-        }
+        (Trigger::Watch(watch), _) => watchpoints::watch_command(watch),
         (Trigger::Catch(catch), _) => format!("{once}catch {}", watchpoints::catch_arguments(catch)),
     };
     let limits = [

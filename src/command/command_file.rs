@@ -1,10 +1,10 @@
 //! Reads a file of commands, however an editor has saved it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+
+use crate::user_files;
 
 const LARGEST: u64 = 16 << 20;
 
@@ -12,10 +12,7 @@ pub fn read(path: &Path) -> Result<String> {
     let name = path.display();
     let is_python = path.extension().is_some_and(|extension| extension == "py");
     ensure!(!is_python, "{name}: wavebreak runs no Python, only files of commands.");
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
-        .context(name.to_string())?;
+    let bytes = user_files::read_up_to(path, LARGEST).context(name.to_string())?;
     let text = decode(&bytes);
     ensure!(!text.contains('\0'), "{name}: This is not a text file of commands.");
     ensure!(
@@ -27,16 +24,11 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        // What is not UTF-8 is most likely Latin-1.
-        _ => str::from_utf8(bytes)
-            .map_or_else(|_| bytes.iter().copied().map(char::from).collect(), String::from),
-    };
+    // What is not UTF-8 is most likely Latin-1.
+    let latin_1 = || bytes.iter().copied().map(char::from).collect();
+    let text = user_files::from_utf16(bytes)
+        .or_else(|| String::from_utf8(bytes.into()).ok())
+        .unwrap_or_else(latin_1);
     text.trim_start_matches('\u{feff}').trim_end_matches('\x1a').replace("\r\n", "\n").replace('\r', "\n")
 }
 

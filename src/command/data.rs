@@ -187,6 +187,6 @@ fn assign(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 fn list_registers(interpreter: &mut Interpreter, names: &str, extent: Extent) -> Result<()> {
     let focus = interpreter.focus_or("The program has no registers now.")?;
     let all = interpreter.call(ReadRegisters { focus })?;
-    registers::listing(&all, focus.lane, names, extent)?.into_iter().for_each(|line| interpreter.say(line));
+    interpreter.say_lines(registers::listing(&all, focus.lane, names, extent)?);
     Ok(())
 }

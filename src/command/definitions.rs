@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
+use super::arguments::outermost;
 use super::arguments::{required, take_flag};
 use super::{Interpreter, script, table};
 
@@ -89,20 +90,7 @@ pub fn with_arguments(body: &[String], call: &str) -> Result<Vec<String>> {
 
 /// Words, of which quoted or bracketed parts may hold spaces. The quotes stay, for C's strings.
 fn split_arguments(text: &str) -> Vec<&str> {
-    let (mut quote, mut escaped, mut depth) = (None, false, 0usize);
-    let separates = |character: char| {
-        match character {
-            _ if std::mem::take(&mut escaped) => return false,
-            '\\' => escaped = true,
-            '"' | '\'' if quote.is_none() => quote = Some(character),
-            _ if quote.is_some() => quote = quote.filter(|&quote| quote != character),
-            '(' | '[' => depth += 1,
-            ')' | ']' => depth = depth.saturating_sub(1),
-            _ => return depth == 0 && character.is_whitespace(),
-        }
-        false
-    };
-    text.split(separates).filter(|word| !word.is_empty()).collect()
+    text.split(outermost("()[]", char::is_whitespace)).filter(|word| !word.is_empty()).collect()
 }
 
 /// An argument that was not given stays as written: its line may be in a branch that is not taken.

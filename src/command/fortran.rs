@@ -1,7 +1,7 @@
 //! The choice of language, and the listings that only Fortran has.
 
 use anyhow::{Result, bail};
-use wavebreak_api::request::{GetLanguage, GetSettings, ListCommonBlocks};
+use wavebreak_api::request::{GetLanguage, ListCommonBlocks};
 use wavebreak_api::{Language, SymbolKind};
 
 use super::entry::{Area, Command, Setting};
@@ -33,7 +33,7 @@ fn set_language(interpreter: &mut Interpreter, name: &str) -> Result<()> {
 }
 
 fn show_language(interpreter: &mut Interpreter) -> Result<String> {
-    let is_chosen = interpreter.engine.call(GetSettings {})?.language.is_some();
+    let is_chosen = interpreter.settings()?.language.is_some();
     let name = interpreter.engine.call(GetLanguage { focus: interpreter.selection.focus() })?.name();
     Ok(format!(
         "The current source language is \"{}{name}\".",

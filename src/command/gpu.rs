@@ -29,7 +29,7 @@ const SETTINGS: &[Setting] = &[
         help: "The architecture, which is always that of the selected thread or wave.",
         set: |_, value| parse_choice(value, &[("auto", ())]),
         show: |interpreter| {
-            let own = selected_wave(interpreter).map(|wave| wave.agent);
+            let own = interpreter.selected_wave().map(|wave| wave.agent);
             let agents = if own.is_some() { interpreter.engine.call(ListAgents {})? } else { Vec::new() };
             let agent = agents.into_iter().find(|agent| Some(agent.id) == own);
             let name = agent.map_or("i386:x86-64".into(), |agent| format!("amdgcn:{}", agent.architecture));
@@ -47,28 +47,28 @@ const SETTINGS: &[Setting] = &[
 
 impl Interpreter {
     /// `None` for a host thread, and for a wave that has ended.
-    pub(super) fn wave_at(&mut self, focus: Focus) -> Option<WaveInfo> {
-        match self.task(&focus.task.number().to_string()).ok()?.detail {
+    pub(super) fn wave_at(&self, focus: Focus) -> Option<WaveInfo> {
+        match self.task_at(focus).ok()?.detail {
             TaskDetail::Wave(wave) => Some(wave),
             TaskDetail::Thread(_) => None,
         }
     }
-}
 
-pub fn selected_wave(interpreter: &mut Interpreter) -> Option<WaveInfo> {
-    interpreter.wave_at(interpreter.selection.focus()?)
-}
-
-fn show(interpreter: &mut Interpreter, table: Table, noun: &str, list: &str) {
-    match (table.is_empty(), list.is_empty()) {
-        (true, true) => interpreter.say(format!("No {noun} are currently active.")),
-        (true, false) => interpreter.say(format!("No active {noun} match '{list}'.")),
-        (false, _) => interpreter.say(table),
+    pub(super) fn selected_wave(&self) -> Option<WaveInfo> {
+        self.wave_at(self.selection.focus()?)
     }
 }
 
+fn show(interpreter: &mut Interpreter, table: Table, noun: &str, list: &str) {
+    let when_empty = match list {
+        "" => format!("No {noun} are currently active."),
+        _ => format!("No active {noun} match '{list}'."),
+    };
+    interpreter.say_table(table, when_empty);
+}
+
 fn list_agents(interpreter: &mut Interpreter, list: &str) -> Result<()> {
-    let (ids, current) = (interpreter.ids(list)?, selected_wave(interpreter).map(|wave| wave.agent));
+    let (ids, current) = (interpreter.ids(list)?, interpreter.selected_wave().map(|wave| wave.agent));
     let mut table = Table::new(&[
         " ",
         "Id",
@@ -98,7 +98,7 @@ fn list_agents(interpreter: &mut Interpreter, list: &str) -> Result<()> {
 }
 
 fn list_queues(interpreter: &mut Interpreter, list: &str) -> Result<()> {
-    let (ids, current) = (interpreter.ids(list)?, selected_wave(interpreter).map(|wave| wave.queue));
+    let (ids, current) = (interpreter.ids(list)?, interpreter.selected_wave().map(|wave| wave.queue));
     let mut table =
         Table::new(&[" ", "Id  ", "Target Id", "Type        ", "Read  ", "Write ", "Size    ", "Address"]);
     let packet = |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
@@ -121,7 +121,8 @@ fn list_queues(interpreter: &mut Interpreter, list: &str) -> Result<()> {
 fn list_dispatches(interpreter: &mut Interpreter, mut list: &str) -> Result<()> {
     let full = take_flag(&mut list, "-full");
     let ids = interpreter.ids(list)?;
-    let current = selected_wave(interpreter).and_then(|wave| wave.position).map(|position| position.dispatch);
+    let current =
+        interpreter.selected_wave().and_then(|wave| wave.position).map(|position| position.dispatch);
     let mut headings = vec![" ", "Id  ", "Target Id", "Grid", "Workgroup", "Fence"];
     if full {
         headings.extend(["Address Spaces", "Kernel Descriptor", "Kernel Args", "Completion Signal"]);

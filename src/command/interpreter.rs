@@ -1,6 +1,7 @@
 //! Runs command lines against the engine, and prints what comes of them on a console.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
@@ -13,6 +14,7 @@ use wavebreak_api::request::Interrupt;
 use wavebreak_api::{BreakpointId, Failure, Focus, Lane, LaunchSpec, Query, TaskNumber};
 use wavebreak_engine::{Engine, Unread};
 
+use super::describe::Table;
 use super::entry::{Action, Command, Repeat};
 use super::{Completer, Console, Selection, UiCommand};
 use super::{
@@ -222,6 +224,11 @@ impl Interpreter {
         self.selection.focus().ok_or_else(|| anyhow::anyhow!(otherwise))
     }
 
+    /// For a command that moves the program or needs its process.
+    pub(super) fn live_focus(&self) -> Result<Focus> {
+        Ok(self.selection.focus().ok_or(Failure::NoProcess)?)
+    }
+
     pub(super) fn check_interrupt(&self) -> Result<()> {
         match self.interrupted.load(Ordering::SeqCst) {
             true => Err(Failure::Cancelled.into()),
@@ -247,8 +254,22 @@ impl Interpreter {
         self.print(text.into().plain("\n"));
     }
 
+    pub(super) fn say_lines(&mut self, lines: Vec<impl Into<Text>>) {
+        lines.into_iter().for_each(|line| self.say(line));
+    }
+
+    pub(super) fn say_table(&mut self, table: Table, when_empty: impl Into<Text>) {
+        self.say(if table.is_empty() { when_empty.into() } else { table.into() });
+    }
+
+    pub(super) fn say_saved(&mut self, path: &Path) {
+        if self.is_typed() {
+            self.say(format!("Saved to file '{}'.", path.display()));
+        }
+    }
+
     pub(super) fn warn(&mut self, warning: impl std::fmt::Display) {
-        self.say(Text::styled(Role::Warning, format!("warning: {warning}")));
+        self.say(Text::warning(warning));
     }
 
     /// Reports a failure, after which a script carries on.

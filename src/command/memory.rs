@@ -13,7 +13,7 @@ use super::{Interpreter, describe, disassembly};
 use crate::text::{Role, Text};
 
 const MOST_INSTRUCTIONS: usize = 100_000;
-const BYTES_AT_ONCE: u64 = 1 << 20;
+pub const BYTES_AT_ONCE: u64 = 1 << 20;
 
 /// What a bare `x` carries on with.
 #[derive(Default)]

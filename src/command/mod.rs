@@ -62,7 +62,9 @@ pub use describe::frame as describe_frame;
 pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use layout::UiCommand;
 pub use place::parse as parse_place;
+pub use running::step_width_name;
 pub use selection::{Selected, Selection};
+pub use source::main_request;
 pub use stack::frame_by;
 pub use startup::Startup;
 

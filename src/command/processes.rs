@@ -1,7 +1,7 @@
 //! Forks, and the processes that come of them.
 
 use anyhow::{Context, Result};
-use wavebreak_api::request::{DescribeProcess, Detach, GetSettings, ListProcesses, SelectProcess};
+use wavebreak_api::request::{DescribeProcess, Detach, ListProcesses, SelectProcess};
 use wavebreak_api::{Failure, Mapping, ProcessDetails, ProcessId};
 
 use super::Interpreter;
@@ -46,8 +46,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.follow_fork_child = child)
         },
         show: |interpreter| {
-            let mode =
-                if interpreter.engine.call(GetSettings {})?.follow_fork_child { "child" } else { "parent" };
+            let mode = if interpreter.settings()?.follow_fork_child { "child" } else { "parent" };
             Ok(format!("Debugger response to a program call of fork or vfork is \"{mode}\"."))
         },
     },
@@ -60,7 +59,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.hold_forks = !detaches)
         },
         show: |interpreter| {
-            let detaches = on_off(!interpreter.engine.call(GetSettings {})?.hold_forks);
+            let detaches = on_off(!interpreter.settings()?.hold_forks);
             Ok(format!("Whether wavebreak will detach the child of a fork is {detaches}."))
         },
     },
@@ -73,8 +72,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.new_inferior_on_exec = new)
         },
         show: |interpreter| {
-            let mode =
-                if interpreter.engine.call(GetSettings {})?.new_inferior_on_exec { "new" } else { "same" };
+            let mode = if interpreter.settings()?.new_inferior_on_exec { "new" } else { "same" };
             Ok(format!("Follow exec mode is \"{mode}\"."))
         },
     },

@@ -219,11 +219,11 @@ fn list_libraries(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
             Text::styled(Role::File, &module.name),
         ]);
     }
-    match (table.is_empty(), pattern.is_empty()) {
-        (true, true) => interpreter.say("No shared libraries loaded at this time."),
-        (true, false) => interpreter.say("No shared libraries matched."),
-        (false, _) => interpreter.say(table),
-    }
+    let when_empty = match pattern {
+        "" => "No shared libraries loaded at this time.",
+        _ => "No shared libraries matched.",
+    };
+    interpreter.say_table(table, when_empty);
     if modules.iter().any(|module| !module.has_debug_info) {
         interpreter.say("(*): Shared library is missing debugging information.");
     }

@@ -1,9 +1,9 @@
 //! Starting, resuming and stepping the program.
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{ChangeBreakpoint, ForceReturn, GetSettings, Launch, Resume};
+use wavebreak_api::request::{ChangeBreakpoint, ForceReturn, Launch, Resume};
 use wavebreak_api::{
-    BreakpointChange, Failure, Focus, FrameIndex, LaunchSpec, Motion, Signal, StepUnit, StepWidth, StopReason,
+    BreakpointChange, Focus, FrameIndex, LaunchSpec, Motion, Signal, StepUnit, StepWidth, StopReason,
 };
 
 use super::arguments::{name_of_choice, parse_choice, required};
@@ -77,8 +77,7 @@ const SETTINGS: &[Setting] = &[
                `process`: every GPU and host thread. `group`: that, in every MPI rank of the set, for host steps too.",
         set: |interpreter, width| set_step_width(interpreter, parse_choice(width, &STEP_WIDTHS)?),
         show: |interpreter| {
-            let width = interpreter.engine.call(GetSettings {})?.step_width;
-            let name = name_of_choice(width, &STEP_WIDTHS);
+            let name = step_width_name(interpreter.settings()?.step_width);
             Ok(format!("The step width is \"{name}\"."))
         },
     },
@@ -89,7 +88,7 @@ const SETTINGS: &[Setting] = &[
                `on` and `step` mean `wave`; `off` and `replay` mean `process`. `continue` always moves everything.",
         set: lock_scheduler,
         show: |interpreter| {
-            let is_narrow = interpreter.engine.call(GetSettings {})?.step_width == StepWidth::Wave;
+            let is_narrow = interpreter.settings()?.step_width == StepWidth::Wave;
             let mode = if is_narrow { "step" } else { "off" };
             Ok(format!("Mode for locking scheduler during execution is \"{mode}\"."))
         },
@@ -106,7 +105,7 @@ const STEP_WIDTHS: [(&str, StepWidth); 4] = [
 impl Interpreter {
     /// Moves the program from the selected focus, and returns once it has stopped or ended.
     pub(super) fn resume(&mut self, motion: Motion) -> Result<()> {
-        let focus = self.selection.focus().ok_or(Failure::NoProcess)?;
+        let focus = self.live_focus()?;
         self.engine.call(Resume { focus, motion })?;
         self.await_stop()
     }
@@ -154,7 +153,7 @@ fn refuse_background(arguments: &str) -> Result<()> {
 }
 
 fn continue_(interpreter: &mut Interpreter, crossing: &str) -> Result<()> {
-    interpreter.selection.focus().ok_or(Failure::NoProcess)?;
+    interpreter.live_focus()?;
     let stop = interpreter.selection.get().stop;
     refuse_background(crossing)?;
     let mut remark = String::new();
@@ -185,7 +184,7 @@ fn step(interpreter: &mut Interpreter, unit: StepUnit, count: &str) -> Result<()
 }
 
 fn finish(interpreter: &mut Interpreter, _: &str) -> Result<()> {
-    let focus = interpreter.selection.focus().ok_or(Failure::NoProcess)?;
+    let focus = interpreter.live_focus()?;
     let frame = interpreter.selected_frame()?;
     interpreter.engine.call(Resume { focus, motion: Motion::Finish })?;
     if interpreter.is_typed() {
@@ -229,7 +228,7 @@ fn signal(interpreter: &mut Interpreter, name: &str) -> Result<()> {
         "0" => None,
         name => Some(parse_signal(name)?),
     };
-    ensure!(interpreter.selection.focus().is_some(), Failure::NoProcess);
+    interpreter.live_focus()?;
     if interpreter.is_typed() {
         let what = signal.map_or("no signal".into(), |signal| format!("signal {}", signal.name()));
         interpreter.say(format!("Continuing with {what}."));
@@ -256,4 +255,8 @@ fn lock_scheduler(interpreter: &mut Interpreter, mode: &str) -> Result<()> {
 
 fn set_step_width(interpreter: &mut Interpreter, width: StepWidth) -> Result<()> {
     interpreter.change_settings(|settings| settings.step_width = width)
+}
+
+pub fn step_width_name(width: StepWidth) -> &'static str {
+    name_of_choice(width, &STEP_WIDTHS)
 }

@@ -5,8 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::Evaluate;
-use wavebreak_api::{PrintOptions, Purpose};
+use wavebreak_api::Purpose;
 
 use super::arguments::{parse_path, required, take_flag};
 use super::entry::{Area, Command, Completion};
@@ -230,9 +229,7 @@ impl Interpreter {
     }
 
     fn holds(&mut self, condition: &str) -> Result<bool> {
-        let (focus, options) = (self.selection.focus(), PrintOptions::default());
-        let expression = format!("!!({condition})");
-        let value = self.engine.call(Evaluate { focus, expression, options, purpose: Purpose::Execute })?;
+        let value = self.evaluate_plainly(&format!("!!({condition})"), Purpose::Execute)?;
         Ok(value.number.with_context(|| format!("The condition is {}.", value.text))? != 0.0)
     }
 }

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{EvaluateBytes, FindSymbolAt, ReadMemory};
 use wavebreak_api::{Address, CodeAddress, Space};
 
+use super::arguments::outermost;
 use super::arguments::split_format;
+use super::memory::BYTES_AT_ONCE;
 use super::{Interpreter, describe};
 use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
-
-const BYTES_AT_ONCE: u64 = 1 << 20;
 
 struct Search {
     start: Address,
@@ -50,7 +50,8 @@ impl Search {
             |letter| Ok::<_, anyhow::Error>(1 << "bhwg".find(letter).context("Invalid size granularity.")?);
         let size: Option<usize> = letters.chars().last().map(size_of).transpose()?;
 
-        let arguments = split_at_commas(text);
+        let arguments: Vec<_> =
+            text.split(outermost("()[]{}", |character| character == ',')).map(str::trim).collect();
         let [start, end, values @ ..] = &arguments[..] else { bail!("Missing search parameters.") };
         let start = interpreter.address_of(start)?;
         let length = match end.strip_prefix('+') {
@@ -100,23 +101,4 @@ impl Search {
         }
         Ok(matches)
     }
-}
-
-/// At those that are outside quotes and brackets.
-fn split_at_commas(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
-    let separates = |character| {
-        match (quote, character) {
-            _ if is_escaped => is_escaped = false,
-            (Some(_), '\\') => is_escaped = true,
-            (Some(open), _) if open == character => quote = None,
-            (None, '"' | '\'') => quote = Some(character),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') => depth -= 1,
-            (None, ',') => return depth == 0,
-            _ => {}
-        }
-        false
-    };
-    text.split(separates).map(str::trim).collect()
 }

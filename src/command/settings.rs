@@ -43,8 +43,12 @@ impl Default for Preferences {
 }
 
 impl Interpreter {
+    pub(super) fn settings(&self) -> Result<Settings> {
+        Ok(self.engine.call(GetSettings {})?)
+    }
+
     pub(super) fn change_settings(&mut self, change: impl FnOnce(&mut Settings)) -> Result<()> {
-        let mut settings = self.engine.call(GetSettings {})?;
+        let mut settings = self.settings()?;
         change(&mut settings);
         Ok(self.engine.call(SetSettings { settings })?)
     }
@@ -53,7 +57,7 @@ impl Interpreter {
 pub fn with(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     let (setting, command) = text.split_once(" -- ").context("Usage: with SETTING [VALUE] -- COMMAND")?;
     let (preferences, launch) = (interpreter.preferences.clone(), interpreter.launch.clone());
-    let settings = interpreter.engine.call(GetSettings {})?;
+    let settings = interpreter.settings()?;
     let result = interpreter.run(&format!("set {setting}")).and_then(|()| interpreter.run(command));
     (interpreter.preferences, interpreter.launch) = (preferences, launch);
     interpreter.engine.call(SetSettings { settings })?;

@@ -80,7 +80,7 @@ fn add(
 
 fn change(interpreter: &mut Interpreter, list: &str, change: impl Fn(Skip) -> Option<Skip>) -> Result<()> {
     let ids = interpreter.ids(list)?;
-    let skips = interpreter.engine.call(GetSettings {})?.skips;
+    let skips = interpreter.settings()?.skips;
     ensure!(
         list.is_empty() || skips.iter().any(|skip| ids.contains(skip.number)),
         "No skiplist entries found with number {list}."
@@ -102,10 +102,6 @@ fn list(interpreter: &mut Interpreter, _: &str) -> Result<()> {
         let heading = [skip.number.to_string(), if skip.enabled { "y" } else { "n" }.into()];
         table.row([heading, columns(skip.file), columns(skip.function)].concat());
     }
-    if table.is_empty() {
-        interpreter.say("Not skipping any files or functions.");
-    } else {
-        interpreter.say(table);
-    }
+    interpreter.say_table(table, "Not skipping any files or functions.");
     Ok(())
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
-use wavebreak_api::request::{FindSource, GetSettings, ReadSource};
+use wavebreak_api::request::{FindSource, ReadSource};
 use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
 
+use super::arguments::parse_absolute_path;
 use super::arguments::{limit_text, parse_choice, parse_limit, parse_path, parse_regex};
 use super::disassembly::{self, split_at_comma};
 use super::entry::{Area, Command, Completion, Setting, switch};
@@ -75,7 +76,7 @@ const SETTINGS: &[Setting] = &[
         help: "Look for source files that were compiled under FROM under TO.",
         set: set_substitution,
         show: |interpreter| {
-            let rules = interpreter.engine.call(GetSettings {})?.source_substitutions;
+            let rules = interpreter.settings()?.source_substitutions;
             let rules =
                 rules.iter().map(|(from, to)| format!("\n  `{}' -> `{}'.", from.display(), to.display()));
             Ok(format!("List of all source path substitution rules:{}", rules.collect::<String>()))
@@ -96,7 +97,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.intel_syntax = intel)
         },
         show: |interpreter| {
-            let intel = interpreter.engine.call(GetSettings {})?.intel_syntax;
+            let intel = interpreter.settings()?.intel_syntax;
             Ok(format!("The disassembly flavor is \"{}\".", if intel { "intel" } else { "att" }))
         },
     },
@@ -126,9 +127,7 @@ impl Interpreter {
     }
 
     pub(super) fn default_line(&self) -> Result<SourceLine> {
-        // Loading does not wait for large debug information, so `main` may not have been found then.
-        let place = PlaceSpec::Function { name: "::main".into(), file: None };
-        let main = || self.engine.call(FindSource { focus: None, place }).ok();
+        let main = || self.engine.call(main_request()).ok();
         self.listing.centre.clone().or_else(main).context(match self.selection.get().program {
             Some(_) => "No line information is loaded.  Was the program compiled with -g?",
             None => "No symbol table is loaded.  Use the \"file\" command.",
@@ -165,6 +164,11 @@ impl Interpreter {
         }
         Ok(text.lines)
     }
+}
+
+/// Loading does not wait for large debug information, so it may not have found `main`.
+pub fn main_request() -> FindSource {
+    FindSource { focus: None, place: PlaceSpec::Function { name: "::main".into(), file: None } }
 }
 
 fn note(text: String) -> Text {
@@ -273,7 +277,7 @@ fn parse_directories(list: &str) -> Result<Vec<PathBuf>> {
     let words = if is_one { vec![list.into()] } else { shell_words::split(list)? };
     let names =
         words.iter().flat_map(|word| word.split(':')).filter(|name| !matches!(*name, "" | "$cdir" | "$cwd"));
-    names.map(|name| Ok(path::absolute(parse_path(name)?)?)).collect()
+    names.map(parse_absolute_path).collect()
 }
 
 fn add_directories(interpreter: &mut Interpreter, list: &str) -> Result<()> {
@@ -292,7 +296,7 @@ fn add_directories(interpreter: &mut Interpreter, list: &str) -> Result<()> {
 }
 
 fn directories_text(interpreter: &mut Interpreter) -> Result<String> {
-    let directories = interpreter.engine.call(GetSettings {})?.source_directories;
+    let directories = interpreter.settings()?.source_directories;
     let list: String = directories.iter().map(|directory| format!("{}:", directory.display())).collect();
     Ok(format!("Source directories searched: {list}$cdir:$cwd"))
 }

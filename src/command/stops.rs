@@ -124,30 +124,40 @@ impl Interpreter {
         if !switched && matches!(stop.reason, StopReason::Stepped { .. }) {
             return self.report_findings(stop);
         }
-        let naming = self.naming();
-        let switch = match &stop.task.detail {
-            _ if !switched => String::new(),
+        self.print(self.opening(stop, switched).into());
+        self.report_findings(stop);
+    }
+
+    fn switch_text(&self, stop: &Stop) -> String {
+        match &stop.task.detail {
             TaskDetail::Thread(thread) => format!("[Switching to {}]\n", thread.target_id()),
             TaskDetail::Wave(_) => {
-                format!("[Switching to thread {}]\n", naming.focus(&stop.task, stop.focus))
+                format!("[Switching to thread {}]\n", self.naming().focus(&stop.task, stop.focus))
             }
-        };
-        let rank = self.selection.get().ranks.map(|ranks| ranks.rank);
-        let several_tasks = stop.several_tasks || naming.is_qualified || rank.is_some();
-        let who = match several_tasks {
-            true => {
-                let thread = rank.map_or("Thread".into(), |rank| format!("Rank {rank}, thread"));
-                format!("{thread} {} \"{}\"", naming.id(stop.focus), stop.task.name)
-            }
-            false => "Program".into(),
-        };
+        }
+    }
+
+    /// `Thread 2 "worker"`, unless the program has only the one.
+    fn name_among_several(&self, stop: &Stop) -> Option<String> {
+        let (naming, rank) = (self.naming(), self.selection.get().ranks.map(|ranks| ranks.rank));
+        let thread = rank.map_or("Thread".into(), |rank| format!("Rank {rank}, thread"));
+        (stop.several_tasks || naming.is_qualified || rank.is_some())
+            .then(|| format!("{thread} {} \"{}\"", naming.id(stop.focus), stop.task.name))
+    }
+
+    /// What a stop's report says before the frame.
+    fn opening(&self, stop: &Stop, switched: bool) -> String {
+        let switch = if switched { self.switch_text(stop) } else { String::new() };
+        let name = self.name_among_several(stop);
+        let who = name.as_deref().unwrap_or("Program");
+
         let is_core = self.selection.get().origin == Origin::Core;
         let received = |signal: Signal| match is_core {
             true => format!("Program terminated with signal {}.\n{switch}", signal.full_text()),
             false => format!("\n{who} received signal {}.\n{switch}", signal.full_text()),
         };
-        let hit = if several_tasks { format!("{who} hit ") } else { String::new() };
-        let opening = match &stop.reason {
+        let hit = if name.is_some() { format!("{who} hit ") } else { String::new() };
+        match &stop.reason {
             StopReason::Breakpoint { id, temporary, detail: Some(detail), .. } => {
                 let hit = if *detail == HitDetail::ScopeEnded { "" } else { &hit };
                 format!("{switch}\n{hit}{}", watchpoints::hit_text(*id, *temporary, detail))
@@ -176,10 +186,8 @@ impl Interpreter {
                 let (number, wave) = (task.focus.task.number(), task.target_id());
                 format!("[Thread {number} ({wave}) has reached the end of its kernel]\n{switch}")
             }
-            StopReason::Attached | StopReason::Stepped { .. } | StopReason::Returned { .. } => switch.clone(),
-        };
-        self.print(opening.into());
-        self.report_findings(stop);
+            StopReason::Attached | StopReason::Stepped { .. } | StopReason::Returned { .. } => switch,
+        }
     }
 
     fn report_findings(&mut self, stop: &Stop) {

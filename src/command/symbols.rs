@@ -1,15 +1,14 @@
 //! What the symbol tables and the debug information say, and where they are looked for.
 
-use std::path::{self, PathBuf};
-
 use anyhow::{Result, ensure};
 use wavebreak_api::request::{
-    DescribeSource, EvaluateAddress, FindLineCode, FindSymbolAt, GetSettings, ListLocalsUsed, ReadRegisters,
-    ReadSource, SearchSymbols,
+    DescribeSource, EvaluateAddress, FindLineCode, FindSymbolAt, ListLocalsUsed, ReadRegisters, ReadSource,
+    SearchSymbols,
 };
 use wavebreak_api::{CodeAddress, LineCode, Place, PlaceSpec, Purpose, Space, SymbolInfo, SymbolKind};
 
-use super::arguments::{on_off, parse_path, parse_regex, parse_switch, required, take_flag};
+use super::arguments::parse_search_path;
+use super::arguments::{on_off, parse_regex, parse_switch, required, take_flag};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, describe};
 use crate::counting::plainly_counted;
@@ -44,13 +43,11 @@ const SETTINGS: &[Setting] = &[
         usage: "DIRECTORY[:DIRECTORY...]",
         help: "Where separate debug information is looked for; /usr/lib/debug at first.",
         set: |interpreter, list| {
-            let names = list.split(':').filter(|name| !name.is_empty());
-            let directories =
-                names.map(|name| Ok(path::absolute(parse_path(name)?)?)).collect::<Result<Vec<PathBuf>>>()?;
+            let directories = parse_search_path(list)?;
             interpreter.change_settings(|settings| settings.debug_files.directories = directories)
         },
         show: |interpreter| {
-            let directories = interpreter.engine.call(GetSettings {})?.debug_files.directories;
+            let directories = interpreter.settings()?.debug_files.directories;
             let list: Vec<_> = directories.iter().map(|directory| directory.display().to_string()).collect();
             Ok(format!(
                 "The directory where separate debug symbols are searched for is \"{}\".",
@@ -67,7 +64,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.debug_files.debuginfod = enabled)
         },
         show: |interpreter| {
-            let enabled = interpreter.engine.call(GetSettings {})?.debug_files.debuginfod;
+            let enabled = interpreter.settings()?.debug_files.debuginfod;
             Ok(format!("Debuginfod functionality is currently set to \"{}\".", on_off(enabled)))
         },
     },

@@ -1,7 +1,7 @@
 //! Thread ids as they are typed and shown: `5`, or among several processes `2.5`.
 
 use anyhow::{Context, Result, bail};
-use wavebreak_api::request::{GetSettings, ListProcesses, ListTasks, SelectProcess};
+use wavebreak_api::request::{ListProcesses, ListTasks, SelectProcess};
 use wavebreak_api::{Focus, ProcessId, TaskDetail, TaskFilter, TaskInfo, TaskNumber, Window};
 
 use super::Interpreter;
@@ -38,9 +38,7 @@ pub struct Chosen {
 
 impl Interpreter {
     pub(super) fn naming(&self) -> Naming {
-        Naming {
-            is_qualified: self.engine.call(GetSettings {}).is_ok_and(|settings| settings.follow_children),
-        }
+        Naming { is_qualified: self.settings().is_ok_and(|settings| settings.follow_children) }
     }
 
     pub(super) fn current_process(&self) -> ProcessId {
@@ -103,12 +101,25 @@ impl Interpreter {
             return self.task_of_agent(word, ordinal);
         }
         let number = self.id(number).ok().with_context(|| format!("Invalid thread ID: {word}"))?;
-        let request = tasks_request(&IdList(vec![number..=number]), false);
-        self.engine.call(request)?.tasks.pop().with_context(|| format!("Unknown thread {word}."))
+        self.task_numbered(TaskNumber(number))?.with_context(|| format!("Unknown thread {word}."))
+    }
+
+    /// `None` once it has ended.
+    pub(super) fn task_numbered(&self, number: TaskNumber) -> Result<Option<TaskInfo>> {
+        Ok(self.engine.call(task_request(number))?.tasks.pop())
+    }
+
+    pub(super) fn task_at(&self, focus: Focus) -> Result<TaskInfo> {
+        let number = focus.task.number();
+        self.task_numbered(number)?.with_context(|| format!("Unknown thread {number}."))
     }
 }
 
-pub fn tasks_request(ids: &IdList, with_frames: bool) -> ListTasks {
+pub fn task_request(TaskNumber(number): TaskNumber) -> ListTasks {
+    tasks_request(&IdList(vec![number..=number]), false)
+}
+
+fn tasks_request(ids: &IdList, with_frames: bool) -> ListTasks {
     let ranges: Vec<_> =
         ids.0.iter().map(|range| (TaskNumber(*range.start()), TaskNumber(*range.end()))).collect();
     let filter = if ranges.is_empty() { TaskFilter::All } else { TaskFilter::Numbers(ranges) };

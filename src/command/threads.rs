@@ -6,10 +6,10 @@ use wavebreak_api::{Focus, FrameIndex, Lane, TaskDetail, TaskFilter, TaskInfo, W
 
 use super::Interpreter;
 use super::apply::ApplyFlags;
-use super::arguments::{IdList, parse_regex, required, split_first, split_ids, take_flag};
+use super::arguments::{parse_regex, required, split_first, split_ids, take_flag};
 use super::describe::{self, Table};
 use super::entry::{Area, Command};
-use super::thread_ids::{Chosen, tasks_request};
+use super::thread_ids::{Chosen, task_request};
 use crate::text::{Role, Text};
 
 pub const AREA: Area =
@@ -83,8 +83,8 @@ impl Interpreter {
         let agents = self.engine.call(ListAgents {})?;
         let agent = ordinal.checked_sub(1).and_then(|index| agents.get(index));
         let agent = agent.with_context(|| format!("Unknown thread {word}."))?.id;
-        let last = self.selection.get().agents.get(&agent).map(|focus| focus.task.number().to_string());
-        if let Some(task) = last.and_then(|number| self.task(&number).ok()) {
+        if let Some(task) = self.selection.get().agents.get(&agent).and_then(|&last| self.task_at(last).ok())
+        {
             return Ok(task);
         }
         let waves = self.engine.call(ListTasks {
@@ -97,14 +97,11 @@ impl Interpreter {
         waves.tasks.into_iter().find(is_on_agent).with_context(|| format!("GPU {word} has no waves now."))
     }
 
-    fn selected_wave(&mut self) -> Result<(Focus, TaskInfo, WaveInfo)> {
+    /// The selected wave, for a command about its lanes.
+    fn wave_with_lanes(&mut self) -> Result<(Focus, TaskInfo, WaveInfo)> {
         let focus = self.focus_or(NO_THREAD)?;
-        let number = focus.task.number().0;
-        let task = self
-            .call(tasks_request(&IdList(vec![number..=number]), false))?
-            .tasks
-            .pop()
-            .context(NO_THREAD)?;
+        let number = focus.task.number();
+        let task = self.call(task_request(number))?.tasks.pop().context(NO_THREAD)?;
         match task.detail.clone() {
             TaskDetail::Wave(wave) => Ok((focus, task, wave)),
             TaskDetail::Thread(_) => {
@@ -142,18 +139,16 @@ fn list_threads(interpreter: &mut Interpreter, list: &str) -> Result<()> {
             frame,
         ]);
     }
-    match (table.is_empty(), list.is_empty()) {
-        (true, true) => interpreter.say("No threads."),
-        (true, false) => interpreter.say(format!("No threads match '{list}'.")),
-        (false, _) => interpreter.say(table),
-    }
+    let when_empty =
+        if list.is_empty() { "No threads.".into() } else { format!("No threads match '{list}'.") };
+    interpreter.say_table(table, when_empty);
     Ok(())
 }
 
 fn thread(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     if text.is_empty() {
         let focus = interpreter.focus_or(NO_THREAD)?;
-        let task = interpreter.task(&focus.task.number().to_string())?;
+        let task = interpreter.task_at(focus)?;
         interpreter.say(format!("[Current thread is {}]", interpreter.naming().focus(&task, focus)));
         return Ok(());
     }
@@ -240,7 +235,7 @@ fn parse_lane(interpreter: &mut Interpreter, text: &str) -> Result<Lane> {
 }
 
 fn lane(interpreter: &mut Interpreter, number: &str) -> Result<()> {
-    let (focus, task, wave) = interpreter.selected_wave()?;
+    let (focus, task, wave) = interpreter.wave_with_lanes()?;
     if let ("", Some(lane)) = (number, focus.lane) {
         let (thread, target) = (focus.task.number(), wave.lane_target_id(lane));
         interpreter.say(format!("[Current lane is {lane}, thread {thread} ({target})]"));
@@ -265,7 +260,7 @@ fn take_lane_filter(text: &mut &str, wave: &WaveInfo) -> Vec<Lane> {
 }
 
 fn list_lanes(interpreter: &mut Interpreter, mut list: &str) -> Result<()> {
-    let (focus, _, wave) = interpreter.selected_wave()?;
+    let (focus, _, wave) = interpreter.wave_with_lanes()?;
     let lanes = take_lane_filter(&mut list, &wave);
     let ids = interpreter.ids(list)?;
     let mut table = Table::new(&[" ", "Id  ", "State", "Target Id", "Frame"]);
@@ -285,16 +280,12 @@ fn list_lanes(interpreter: &mut Interpreter, mut list: &str) -> Result<()> {
             frame,
         ]);
     }
-    if table.is_empty() {
-        interpreter.say("No lanes match.")
-    } else {
-        interpreter.say(table)
-    }
+    interpreter.say_table(table, "No lanes match.");
     Ok(())
 }
 
 fn apply_to_lanes(interpreter: &mut Interpreter, text: &str) -> Result<()> {
-    let (focus, _, wave) = interpreter.selected_wave()?;
+    let (focus, _, wave) = interpreter.wave_with_lanes()?;
     let (list, mut rest) = split_targets(text, "lane")?;
     let lanes = take_lane_filter(&mut rest, &wave);
     let (flags, command) = ApplyFlags::split(rest)?;

@@ -157,6 +157,10 @@ pub fn watch_arguments(spec: &WatchSpec) -> String {
     format!("{}{}", if spec.by_location { "-location " } else { "" }, spec.expression)
 }
 
+pub fn watch_command(spec: &WatchSpec) -> String {
+    format!("{} {}", watch_names(spec).0, watch_arguments(spec))
+}
+
 pub fn watch_announcement(id: BreakpointId, spec: &WatchSpec) -> String {
     let kind = match spec.access {
         Access::Write => "",

@@ -4,13 +4,12 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
-use wavebreak_api::request::{FindWorkItem, GetPrecision, GetSettings, ListDispatches};
+use wavebreak_api::request::{FindWorkItem, GetPrecision, ListDispatches};
 use wavebreak_api::{Catch, Dim3, DispatchInfo, KernelBuilds, Motion, Precision, Whereabouts, WorkItem};
 
 use super::Interpreter;
 use super::arguments::{name_of_choice, on_off, parse_choice, parse_switch, split_first};
 use super::entry::{Area, Command, Completion, Setting};
-use super::gpu::selected_wave;
 use super::watchpoints::catch;
 
 pub const AREA: Area =
@@ -37,7 +36,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.stop_at_module_changes = on)
         },
         show: |interpreter| {
-            let on = interpreter.engine.call(GetSettings {})?.stop_at_module_changes;
+            let on = interpreter.settings()?.stop_at_module_changes;
             Ok(format!("Stopping for shared library events is {}.", u8::from(on)))
         },
     },
@@ -66,7 +65,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.step_in_place = !on)
         },
         show: |interpreter| {
-            let on = !interpreter.engine.call(GetSettings {})?.step_in_place;
+            let on = !interpreter.settings()?.step_in_place;
             Ok(format!("Displaced stepping of waves is {}.", on_off(on)))
         },
     },
@@ -81,7 +80,7 @@ const SETTINGS: &[Setting] = &[
             interpreter.change_settings(|settings| settings.kernel_builds = builds)
         },
         show: |interpreter| {
-            let builds = interpreter.engine.call(GetSettings {})?.kernel_builds;
+            let builds = interpreter.settings()?.kernel_builds;
             let name = name_of_choice(builds, &KERNEL_BUILDS);
             Ok(format!("Building kernels for debugging is \"{name}\"."))
         },
@@ -163,12 +162,14 @@ fn catch_launch(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 
 fn name_selected(interpreter: &mut Interpreter) -> Result<()> {
     let lane = interpreter.selection.focus().and_then(|focus| focus.lane);
-    let (wave, lane) = selected_wave(interpreter).zip(lane).context("No work-item is selected.")?;
+    let (wave, lane) = interpreter.selected_wave().zip(lane).context("No work-item is selected.")?;
     let (position, item) = (wave.position.zip(wave.work_item(lane)))
         .context("This wave began before the debugger attached, so its coordinates are unknown.")?;
     ensure!(wave.used().contains(lane), "Lane {lane} is unused, and holds no work-item.");
     let size = interpreter.current_dispatch()?.group_size;
-    let global = WorkItem::Global(std::array::from_fn(|axis| position.group[axis] * size[axis] + item[axis]));
+    let global = WorkItem::Global(std::array::from_fn(|axis| {
+        position.group[axis].saturating_mul(size[axis]).saturating_add(item[axis])
+    }));
     let in_group = WorkItem::InGroup { group: position.group, item };
     interpreter.say(format!("[Current work-item is {global}: {in_group} of dispatch {}]", position.dispatch));
     Ok(())
@@ -184,7 +185,7 @@ fn set_precision(
 }
 
 fn show_precision(interpreter: &mut Interpreter, what: &str, kind: fn(Precision) -> bool) -> Result<String> {
-    let wanted = on_off(kind(interpreter.engine.call(GetSettings {})?.precision));
+    let wanted = on_off(kind(interpreter.settings()?.precision));
     let effect = if kind(interpreter.call(GetPrecision {})?) { "enabled" } else { "disabled" };
     Ok(format!("AMDGPU precise {what} reporting is {wanted} (currently {effect})."))
 }

@@ -9,7 +9,7 @@ use crate::text::{Role, Text};
 pub fn launch_lines(claim: &Claim<RecordedLaunch>) -> Vec<Text> {
     let launch = match claim {
         Claim::Exact(launch) | Claim::Inferred(launch) => launch,
-        Claim::Unknown(reason) => return vec![format!("The launch is unknown: {reason}.").into()],
+        Claim::Unknown(reason) => return vec![unknown_launch(reason).into()],
     };
     let which = launch
         .ordinal
@@ -18,11 +18,15 @@ pub fn launch_lines(claim: &Claim<RecordedLaunch>) -> Vec<Text> {
     let end = match &launch.stack.end {
         StackEnd::Outermost => None,
         StackEnd::More => Some(Text::styled(Role::Note, "(More stack frames were not recorded.)")),
-        StackEnd::Stopped(reason) => Some(format!("Backtrace stopped: {reason}").into()),
+        StackEnd::Stopped(reason) => Some(describe::stopped_backtrace(reason)),
     };
     [heading.into()]
         .into_iter()
         .chain(launch.stack.frames.iter().map(describe::numbered_frame))
         .chain(end)
         .collect()
+}
+
+pub fn unknown_launch(reason: &str) -> String {
+    format!("The launch is unknown: {reason}.")
 }

@@ -10,9 +10,7 @@ mod overview;
 pub mod wording;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::{
-    ExplainFault, ExplainHang, FindLaunch, GetSettings, MergeStacks, SummariseWaves,
-};
+use wavebreak_api::request::{ExplainFault, ExplainHang, FindLaunch, MergeStacks, SummariseWaves};
 use wavebreak_api::{
     Catch, Caught, Claim, Focus, HitDetail, NanOrigin, PreciseMemory, Stop, StopReason, Verdict,
 };
@@ -28,7 +26,6 @@ use super::arguments::{parse_switch, split_first};
 use super::entry::{Area, Command, Completion, Setting};
 use super::job::merged;
 use super::watchpoints::catch;
-use crate::text::Text;
 
 pub const AREA: Area =
     Area { name: "explaining", title: "Overviews, faults and hangs", commands: COMMANDS, settings: SETTINGS };
@@ -62,7 +59,7 @@ const SETTINGS: &[Setting] = &[Setting {
     help: "Keep the host stack of each launch, or of one kernel's, for `backtrace launch`.",
     set: record_launches,
     show: |interpreter| {
-        let settings = interpreter.engine.call(GetSettings {})?;
+        let settings = interpreter.settings()?;
         Ok(match settings.recorded_kernel {
             _ if !settings.record_launches => "Recording launches is off.".into(),
             Some(kernel) => format!("Recording launches is on, for {kernel}."),
@@ -72,10 +69,6 @@ const SETTINGS: &[Setting] = &[Setting {
 }];
 
 impl Interpreter {
-    pub(super) fn say_lines(&mut self, lines: Vec<Text>) {
-        lines.into_iter().for_each(|line| self.say(line));
-    }
-
     /// Adds to the report of a stop what has been worked out about its cause.
     pub(super) fn explain_stop(&mut self, stop: &Stop) {
         if let Some(lines) = caught_nan(stop).map(nan_lines) {
@@ -86,7 +79,9 @@ impl Interpreter {
         {
             self.console.explanation_begins();
             match self.call(ExplainFault { focus: Some(stop.focus) }) {
-                Ok(explanation) => self.say_lines(explanation.iter().flat_map(fault_lines).collect()),
+                Ok(explanation) => {
+                    self.say_lines(explanation.iter().flat_map(fault_lines).collect::<Vec<_>>())
+                }
                 Err(error) => self.warn(format!("Cannot explain the fault: {error:#}")),
             }
         }
@@ -181,7 +176,7 @@ fn record_launches(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 pub(super) fn backtrace_launch(interpreter: &mut Interpreter, focus: Focus) -> Result<()> {
     let claim = interpreter.call(FindLaunch { focus })?;
     if let Claim::Unknown(reason) = claim {
-        bail!("The launch is unknown: {reason}.");
+        bail!(launch::unknown_launch(&reason));
     }
     interpreter.say_lines(launch_lines(&claim));
     Ok(())

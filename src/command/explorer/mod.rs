@@ -3,7 +3,7 @@
 pub mod wording;
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{Evaluate, Explore, GetSettings, ListVariables};
+use wavebreak_api::request::{Explore, ListVariables};
 use wavebreak_api::{
     Address, ApiObject, ObjectDetail, ObjectId, ObjectKind, ObjectMemory, ObjectTracking, PrintOptions,
     Purpose, VariableKind,
@@ -45,7 +45,7 @@ const SETTINGS: &[Setting] = &[Setting {
         interpreter.change_settings(|settings| settings.object_tracking = tracking)
     },
     show: |interpreter| {
-        let tracking = interpreter.engine.call(GetSettings {})?.object_tracking;
+        let tracking = interpreter.settings()?.object_tracking;
         let name = name_of_choice(tracking, &TRACKING);
         Ok(format!("Tracking of API objects is \"{name}\"."))
     },
@@ -127,9 +127,8 @@ fn as_array(
 }
 
 fn size_of_target(interpreter: &mut Interpreter, pointer: &str) -> Result<u64> {
-    let (focus, expression) = (interpreter.selection.focus(), format!("sizeof(*{pointer})"));
-    let request = Evaluate { focus, expression, options: PrintOptions::default(), purpose: Purpose::Observe };
-    Ok(interpreter.engine.call(request)?.number.map_or(1, |size| size as u64).max(1))
+    let size = interpreter.evaluate_plainly(&format!("sizeof(*{pointer})"), Purpose::Observe)?;
+    Ok(size.number.map_or(1, |size| size as u64).max(1))
 }
 
 /// A variable of the selected frame that points there, and says to what.

@@ -12,7 +12,6 @@ use wavebreak_api::{BreakpointId, BreakpointSpec, Trigger};
 use super::arguments::{parse_path, required, split_first};
 use super::describe::Table;
 use super::entry::{Area, Command, Completion};
-use super::gpu::selected_wave;
 use super::{Interpreter, UiCommand};
 use crate::counting::plainly_counted;
 use crate::grid::save::Format;
@@ -123,12 +122,12 @@ impl Interpreter {
             .or(report::most_remarkable(&view))
             .or_else(|| self.selected_cell(&view))
             .or_else(first_value);
-        report::lines(&view, &source, centre.unwrap_or(0)).into_iter().for_each(|line| self.say(line));
+        self.say_lines(report::lines(&view, &source, centre.unwrap_or(0)));
         Ok(view)
     }
 
     fn selected_cell(&mut self, view: &View) -> Option<usize> {
-        view.grid.cell_of(&selected_wave(self)?, self.selection.focus()?.lane?)
+        view.grid.cell_of(&self.selected_wave()?, self.selection.focus()?.lane?)
     }
 
     /// Takes `-at X,Y,Z` off the front.
@@ -179,7 +178,7 @@ fn diff(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     if lines.is_empty() {
         interpreter.say("No more differences.");
     }
-    lines.into_iter().for_each(|line| interpreter.say(line));
+    interpreter.say_lines(lines);
     Ok(())
 }
 
@@ -203,7 +202,7 @@ fn list(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     for (number, source) in &open {
         table.row([number.to_string(), wording::kind(source).into(), source.to_string()]);
     }
-    interpreter.say(if table.is_empty() { "No views.".into() } else { Text::from(table) });
+    interpreter.say_table(table, "No views.");
     Ok(())
 }
 

@@ -4,20 +4,14 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::BreakpointId;
 use wavebreak_api::grid::{Source, Tolerance};
 
+use crate::command::arguments::outermost;
 use crate::command::arguments::{parse_path, required, split_first, unquote};
 
 /// The first word, which spaces within brackets or quotes do not end, and the trimmed rest.
 pub fn split_word(text: &str) -> (&str, &str) {
-    let (text, mut depth, mut quote) = (text.trim(), 0, None);
-    let is_end = |character: char| {
-        match (quote, character) {
-            (Some(open), _) => quote = Some(open).filter(|_| character != open),
-            (None, '"' | '\'') => quote = Some(character),
-            (None, _) => depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character)),
-        }
-        character.is_whitespace() && depth <= 0 && quote.is_none()
-    };
-    let (word, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
+    let text = text.trim();
+    let (word, rest) =
+        text.split_at(text.find(outermost("()[]{}", char::is_whitespace)).unwrap_or(text.len()));
     (word, rest.trim_start())
 }
 

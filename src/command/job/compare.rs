@@ -34,8 +34,8 @@ pub fn compare(interpreter: &mut Interpreter, expression: &str) -> Result<()> {
 }
 
 fn likeness(interpreter: &mut Interpreter) -> Result<Likeness> {
-    let focus = interpreter.selection.focus().ok_or(Failure::NoProcess)?;
-    let work_item = match (interpreter.task(&focus.task.number().to_string())?.detail, focus.lane) {
+    let focus = interpreter.live_focus()?;
+    let work_item = match (interpreter.task_at(focus)?.detail, focus.lane) {
         (TaskDetail::Wave(wave), Some(lane)) => wave.position.zip(wave.work_item(lane)),
         _ => None,
     };

@@ -7,7 +7,7 @@ pub mod ranks;
 
 use anyhow::Result;
 use serde::Serialize;
-use wavebreak_api::request::{GetSettings, ListProcesses};
+use wavebreak_api::request::ListProcesses;
 use wavebreak_api::{Query, Survey};
 
 use super::Interpreter;
@@ -40,7 +40,7 @@ const SETTINGS: &[Setting] = &[Setting {
         interpreter.change_settings(|settings| settings.gather_seconds = Some(seconds))
     },
     show: |interpreter| {
-        let seconds = interpreter.engine.call(GetSettings {})?.gather_time().as_secs();
+        let seconds = interpreter.settings()?.gather_time().as_secs();
         Ok(format!("A stop waits {seconds} s for the next rank."))
     },
 }];

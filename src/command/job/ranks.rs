@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use wavebreak_api::request::{Backtrace, GetPosition, GetSettings, GroupRanks, SelectRanks};
+use wavebreak_api::request::{Backtrace, GetPosition, GroupRanks, SelectRanks};
 use wavebreak_api::{Focus, MemberKind, Members, Position, RankGroup, RankState, StepWidth, Stop, Window};
 
 use crate::command::explain::wording;
@@ -154,7 +154,7 @@ impl Interpreter {
     }
 
     pub(in crate::command) fn steps_all_ranks(&self) -> bool {
-        self.engine.call(GetSettings {}).is_ok_and(|settings| settings.step_width == StepWidth::Group)
+        self.settings().is_ok_and(|settings| settings.step_width == StepWidth::Group)
     }
 
     /// After a stop that other ranks had a part in.
