@@ -5,7 +5,7 @@ use wavebreak_api::{Lane, LaneMask};
 use super::reading::{Reading, significant};
 use crate::counting;
 
-const MAX_RUNS: usize = 3;
+const MOST_RUNS: usize = 3;
 /// Two lanes lie on a line whatever they hold.
 const MIN_LANES_FOR_STRIDE: usize = 3;
 const EXACT_IN_F32: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
@@ -116,7 +116,7 @@ fn runs(lanes: &[(Lane, u64)], reading: Reading) -> Option<String> {
             reading.show(run[0].1)
         )
     };
-    (runs.len() <= MAX_RUNS).then(|| runs.iter().map(describe).collect::<Vec<_>>().join(", "))
+    (runs.len() <= MOST_RUNS).then(|| runs.iter().map(describe).collect::<Vec<_>>().join(", "))
 }
 
 fn range(lanes: &[(Lane, u64)], reading: Reading) -> String {

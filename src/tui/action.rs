@@ -78,6 +78,12 @@ impl Direction {
     pub fn around(self, index: usize, count: usize) -> usize {
         (index + count).saturating_add_signed(self.sign()) % count.max(1)
     }
+
+    /// The item beside `current` in a ring, if that holds it.
+    pub fn beside<T: Copy + PartialEq>(self, current: T, ring: &[T]) -> Option<T> {
+        let index = ring.iter().position(|&item| item == current)?;
+        Some(ring[self.around(index, ring.len())])
+    }
 }
 
 pub struct Definition {

@@ -31,8 +31,8 @@ use crate::command::{Outcome, Selected, Selection, Startup};
 use crate::text::{Role, Text};
 
 /// A held key must not pile up steps that go on after it has been let go.
-const MAX_WAITING_KEY_COMMANDS: usize = 8;
-const MAX_LISTED_COMPLETIONS: usize = 100;
+const MOST_WAITING_KEY_COMMANDS: usize = 8;
+const MOST_LISTED_COMPLETIONS: usize = 100;
 
 /// Where plain letters go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +116,7 @@ impl App {
             program,
         };
         for problem in &problems {
-            context.transcript.say(Text::styled(Role::Warning, format!("warning: {problem}")));
+            context.transcript.say(Text::warning(problem));
         }
         Ok(App {
             context,
@@ -268,16 +268,14 @@ impl App {
             && let ("hang", seconds) = line.trim().split_once(' ').unwrap_or((line.trim(), ""))
             && self.context.selected.running
         {
-            self.context
-                .transcript
-                .say(Text::styled(Role::Note, &self.commands.prompt).with(Role::Heading, line));
+            self.echo(line);
             self.commands.sample_at_once(seconds.trim().into());
         } else if !is_typed && self.context.selected.running && self.is_slow {
             self.notice = Some(format!(
                 "The program is running; {} halts it.",
                 self.context.keymap.key_for(Action::Halt)
             ));
-        } else if is_typed || self.commands.waiting.len() < MAX_WAITING_KEY_COMMANDS {
+        } else if is_typed || self.commands.waiting.len() < MOST_WAITING_KEY_COMMANDS {
             self.commands.waiting.push_back(job);
             self.dispatch();
         }
@@ -329,9 +327,7 @@ impl App {
             (self.workspace.reply_start, self.is_slow) = (None, false);
             self.reply_start = Some(self.context.transcript.unfinished_line());
             if let Job::Typed(line) | Job::Command(line) = &job {
-                self.context
-                    .transcript
-                    .say(Text::styled(Role::Note, &self.commands.prompt).with(Role::Heading, line));
+                self.echo(line);
                 self.workspace.window(panes::CONSOLE).act(Action::Current, &self.context);
             }
             if let Job::Typed(line) = &job {
@@ -339,6 +335,12 @@ impl App {
             }
             self.commands.run(job);
         }
+    }
+
+    fn echo(&mut self, line: &str) {
+        self.context
+            .transcript
+            .say(Text::styled(Role::Note, &self.commands.prompt).with(Role::Heading, line));
     }
 
     fn command_finished(&mut self, outcome: Outcome, prompt: String) {
@@ -420,8 +422,8 @@ impl App {
 
     fn list_completions(&mut self, candidates: &[String]) {
         if !candidates.is_empty() {
-            let shown = candidates[..candidates.len().min(MAX_LISTED_COMPLETIONS)].join("  ");
-            let more = if candidates.len() > MAX_LISTED_COMPLETIONS { "  …" } else { "" };
+            let shown = candidates[..candidates.len().min(MOST_LISTED_COMPLETIONS)].join("  ");
+            let more = if candidates.len() > MOST_LISTED_COMPLETIONS { "  …" } else { "" };
             self.workspace.reply_start = Some(self.context.transcript.unfinished_line());
             self.context.transcript.say(Text::styled(
                 Role::Note,

@@ -4,7 +4,7 @@ use std::env;
 
 use ratatui::style::Style;
 use wavebreak_api::request::GetSettings;
-use wavebreak_api::{Exit, Focus, Origin, Progress, RankSelection, StepWidth, Stop, StopReason};
+use wavebreak_api::{Exit, Focus, Origin, Progress, RankSelection, Stop, StopReason};
 
 use super::action::{Action, Direction};
 use super::app::{App, Mode};
@@ -12,6 +12,7 @@ use super::context::Context;
 use super::panes::{self, KINDS};
 use super::row::{Row, shortened};
 use super::wording::{coordinates, short_function};
+use crate::command::step_width_name;
 use crate::counting::counted;
 
 const GAP: &str = "  ";
@@ -59,15 +60,10 @@ impl App {
             left.extend(focus_parts(focus, context));
         }
         let mut right = Vec::new();
-        if context.selected.ranks.is_some()
-            || context.selected.focus.is_some_and(|focus| focus.task.is_wave())
-        {
-            right.extend(
-                context
-                    .data
-                    .ask(GetSettings {})
-                    .map(|settings| part(6, step_width(settings.step_width), theme.faint)),
-            );
+        if context.selected.ranks.is_some() || context.is_on_gpu() {
+            right.extend(context.data.ask(GetSettings {}).map(|settings| {
+                part(6, format!("step: {}", step_width_name(settings.step_width)), theme.faint)
+            }));
         }
         if self.workspace.is_zoomed {
             right.push(part(1, "zoomed", theme.faint));
@@ -153,13 +149,7 @@ impl App {
                 (Action::Run("finish"), "out"),
             ],
         };
-        hints.extend(
-            self.context
-                .selected
-                .focus
-                .filter(|focus| focus.task.is_wave())
-                .map(|_| (Action::WorkItemDialog, "work-item")),
-        );
+        hints.extend(self.context.is_on_gpu().then_some((Action::WorkItemDialog, "work-item")));
         hints.extend([
             (Action::BreakpointsDialog, "breakpoints"),
             (Action::Finder, "find"),
@@ -261,14 +251,5 @@ fn stop_name(stop: &Stop) -> String {
         StopReason::Interrupted => "halted".into(),
         StopReason::WaveEnded { .. } => "wave ended".into(),
         _ => "stopped".into(),
-    }
-}
-
-fn step_width(width: StepWidth) -> &'static str {
-    match width {
-        StepWidth::Wave => "step: wave",
-        StepWidth::Agent => "step: agent",
-        StepWidth::Process => "step: process",
-        StepWidth::Group => "step: group",
     }
 }

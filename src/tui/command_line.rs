@@ -5,7 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::line_editor::LineEditor;
 use crate::command::Completions;
 
-const MAX_HISTORY: usize = 1000;
+const LONGEST_HISTORY: usize = 1000;
 
 #[derive(Default)]
 pub struct CommandLine {
@@ -33,7 +33,7 @@ impl CommandLine {
     pub fn remember(&mut self, line: &str) {
         if !line.is_empty() && !line.starts_with(' ') && self.history.last().is_none_or(|last| last != line) {
             self.history.push(line.into());
-            self.history.drain(..self.history.len().saturating_sub(MAX_HISTORY));
+            self.history.drain(..self.history.len().saturating_sub(LONGEST_HISTORY));
         }
     }
 

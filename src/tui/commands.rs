@@ -200,9 +200,7 @@ impl Worker {
                     ));
                 }
             }
-            Some((Err(error), _)) => {
-                self.outbox.say(Text::styled(Role::Warning, format!("warning: {error:#}")))
-            }
+            Some((Err(error), _)) => self.outbox.say(Text::warning(format!("{error:#}"))),
             None => self.outbox.send(Message::Restored(None)),
         }
     }
@@ -213,10 +211,9 @@ impl Worker {
         for spec in state.breakpoints.iter().filter_map(|saved| saved.spec()) {
             match self.engine.call(SetBreakpoint { focus: None, spec, allow_pending: true }) {
                 Ok(_) => count += 1,
-                Err(failure) => self.outbox.say(Text::styled(
-                    Role::Warning,
-                    format!("warning: a saved breakpoint is dropped: {failure}"),
-                )),
+                Err(failure) => {
+                    self.outbox.say(Text::warning(format!("a saved breakpoint is dropped: {failure}")))
+                }
             }
         }
         count

@@ -43,6 +43,10 @@ impl Context {
         self.selected.focus.ok_or(if self.selected.running { "Running." } else { "No process." }.into())
     }
 
+    pub fn is_on_gpu(&self) -> bool {
+        self.selected.focus.is_some_and(|focus| focus.task.is_wave())
+    }
+
     /// The focus in its innermost frame, for what does not depend on the frame.
     pub fn innermost(&self) -> Result<Focus, Missing> {
         Ok(Focus { frame: FrameIndex(0), ..self.focus()? })

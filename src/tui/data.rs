@@ -17,7 +17,7 @@ use wavebreak_engine::Engine;
 use super::message::{Message, Outbox};
 
 /// Beyond this many answers, those that no pane shows are dropped.
-const MAX_ANSWERS: usize = 512;
+const MOST_ANSWERS: usize = 512;
 
 type Answer = Result<Arc<dyn Any + Send + Sync>, Failure>;
 type Work = Box<dyn FnOnce(&Engine) -> Answer + Send>;
@@ -161,7 +161,7 @@ impl Data {
 
     pub fn begin_frame(&mut self) {
         let answers = self.answers.get_mut();
-        if answers.len() > MAX_ANSWERS {
+        if answers.len() > MOST_ANSWERS {
             answers.retain(|_, entry| entry.is_shown);
         }
         answers.values_mut().for_each(|entry| entry.is_shown = false);

@@ -1,6 +1,6 @@
 //! What a pane or a dialog wants done.
 
-use wavebreak_api::{Breakpoint, BreakpointId, Failure, SourceLine};
+use wavebreak_api::{Breakpoint, BreakpointId, Failure, Query, SourceLine};
 use wavebreak_engine::Engine;
 
 use super::action::Action;
@@ -48,6 +48,10 @@ impl Effect {
             existing: existing.into_iter().map(|breakpoint| breakpoint.id).collect(),
             place: place.into(),
         }
+    }
+
+    pub fn call_each(requests: Vec<impl Query<Answer = ()> + Send + 'static>) -> Effect {
+        Effect::Call(Box::new(|engine| requests.into_iter().try_for_each(|request| engine.call(request))))
     }
 
     pub fn ask(label: impl Into<String>, initial: impl Into<String>) -> Effect {

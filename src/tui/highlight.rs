@@ -12,7 +12,7 @@ use super::row::{Row, expand_tabs};
 use super::settings::Theme;
 
 /// The rest of a longer line is left plain.
-const MAX_LINE_BYTES: usize = 2000;
+const MOST_LINE_BYTES: usize = 2000;
 
 struct Grammar {
     /// Finds the next comment, string, directive, number or word.
@@ -107,7 +107,7 @@ impl Listing {
         let (comment, code) = line.split_at(comment_end);
         let mut row = Row::of(comment, theme.comment);
         let mut done = 0;
-        for token in grammar.token.find_iter(code).take_while(|token| token.start() < MAX_LINE_BYTES) {
+        for token in grammar.token.find_iter(code).take_while(|token| token.start() < MOST_LINE_BYTES) {
             row.push(&code[done..token.start()], Style::new());
             done = token.end();
             row.push(token.as_str(), self.style(grammar, token.as_str(), &code[done..], theme));

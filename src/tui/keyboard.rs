@@ -335,7 +335,7 @@ impl App {
         let mut waves: Vec<_> =
             self.context.wave_groups().ok()?.iter().flat_map(|group| group.waves.clone()).collect();
         waves.sort();
-        let position = waves.iter().position(|&wave| self.context.is_focus(wave));
-        waves.get(position.map_or(0, |position| direction.around(position, waves.len()))).copied()
+        let own = self.context.selected.focus.and_then(|focus| direction.beside(focus.task.number(), &waves));
+        own.or(waves.first().copied())
     }
 }

@@ -22,7 +22,7 @@ const BUILT_IN: [(&str, &str); 9] = [
 ];
 /// From this width on, the program's terminal is beside the console rather than above it.
 pub const WIDE: u16 = 120;
-const MAX_DEPTH: usize = 16;
+const DEEPEST_NESTING: usize = 16;
 const MIN_CELLS: i32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl Layout {
 }
 
 fn parse_split<'a>(words: &mut Peekable<impl Iterator<Item = &'a str>>, depth: usize) -> Result<Layout> {
-    ensure!(depth < MAX_DEPTH, "the braces are nested too deeply");
+    ensure!(depth < DEEPEST_NESTING, "the braces are nested too deeply");
     let axis = if words.next_if_eq(&"-horizontal").is_some() { Axis::Horizontal } else { Axis::Vertical };
     let mut parts = Vec::new();
     while let Some(word) = words.next_if(|&word| word != "}") {

@@ -26,9 +26,9 @@ pub enum Message {
         command: UiCommand,
         result: Sender<anyhow::Result<()>>,
     },
-    /// The interpreter is ready for the next command.
     /// The lines of a `hang` that was given while the program ran.
     Sampled(Vec<Text>),
+    /// The interpreter is ready for the next command.
     Finished {
         outcome: Outcome,
         prompt: String,

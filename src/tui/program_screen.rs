@@ -12,7 +12,7 @@ const FIRST_SIZE: (u16, u16) = (80, 24);
 /// A narrower pane shows the left part: reflowing to a sliver would use up the scroll-back.
 const MIN_COLUMNS: u16 = 20;
 /// Output kept for the plain prompt between two frames.
-const MAX_RELAYED_BYTES: usize = 1 << 20;
+const MOST_RELAYED_BYTES: usize = 1 << 20;
 
 pub struct ProgramScreen {
     pub terminal: ProgramTerminal,
@@ -95,7 +95,7 @@ impl ProgramScreen {
 impl State {
     /// True if the drawing thread must be told.
     fn feed(&mut self, bytes: &[u8]) -> bool {
-        if let Some(relayed) = self.relayed.as_mut().filter(|relayed| relayed.len() < MAX_RELAYED_BYTES) {
+        if let Some(relayed) = self.relayed.as_mut().filter(|relayed| relayed.len() < MOST_RELAYED_BYTES) {
             relayed.extend(bytes);
         }
         self.unfinished.extend(bytes);

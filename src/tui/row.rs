@@ -9,7 +9,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::text::clean;
+use super::settings::Theme;
+use crate::text::{Role, clean};
 
 const TAB_WIDTH: usize = 8;
 
@@ -36,6 +37,10 @@ impl Row {
 
     pub fn plain(self, text: impl Display) -> Row {
         self.with(text, Style::new())
+    }
+
+    pub fn with_spans<'a>(self, spans: impl Iterator<Item = (Role, &'a str)>, theme: &Theme) -> Row {
+        spans.fold(self, |row, (role, text)| row.with(text, theme.of_role(role)))
     }
 
     pub fn push(&mut self, text: impl Display, style: Style) {
@@ -68,6 +73,10 @@ impl Row {
 
     pub fn on(self, style: Style) -> Row {
         Row { style, ..self }
+    }
+
+    pub fn current_if(self, is_current: bool, theme: &Theme) -> Row {
+        if is_current { self.on(theme.current_row) } else { self }
     }
 
     pub fn width(&self) -> usize {

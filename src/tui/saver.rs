@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use super::message::Outbox;
 use super::settings::{SavedState, StateFile};
-use crate::text::{Role, Text};
+use crate::text::Text;
 
 pub struct Saver {
     last: SavedState,
@@ -20,7 +20,7 @@ impl Saver {
         let writer = thread::spawn(move || {
             while let Ok(state) = changed.recv() {
                 if let Err(error) = file.write(&changed.try_iter().last().unwrap_or(state)) {
-                    return outbox.say(Text::styled(Role::Warning, format!("warning: {error:#}")));
+                    return outbox.say(Text::warning(format!("{error:#}")));
                 }
             }
         });

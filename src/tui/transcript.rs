@@ -6,8 +6,8 @@ use super::row::{Row, shortened};
 use super::settings::Theme;
 use crate::text::Text;
 
-const MAX_LINES: usize = 10_000;
-const MAX_PIECE_WIDTH: usize = 100_000;
+const MOST_LINES: usize = 10_000;
+const WIDEST_PIECE: usize = 100_000;
 
 /// Lines keep their numbers as old ones are dropped. The last line is still being written.
 pub struct Transcript {
@@ -26,10 +26,10 @@ impl Transcript {
         for (role, text) in text.spans() {
             for (index, piece) in text.split('\n').enumerate() {
                 let line = if index == 0 { self.lines.pop_back() } else { None };
-                self.lines.push_back(line.unwrap_or_default().with(role, shortened(piece, MAX_PIECE_WIDTH)));
+                self.lines.push_back(line.unwrap_or_default().with(role, shortened(piece, WIDEST_PIECE)));
             }
         }
-        let excess = self.lines.len().saturating_sub(MAX_LINES);
+        let excess = self.lines.len().saturating_sub(MOST_LINES);
         self.lines.drain(..excess);
         self.dropped += excess;
     }
@@ -59,11 +59,6 @@ impl Transcript {
         let lines = (self.dropped..).zip(&self.lines).skip(first.saturating_sub(self.dropped));
         let written =
             lines.filter(|(number, line)| *number < self.unfinished_line() || line.spans().next().is_some());
-        written.map(|(number, line)| {
-            (
-                number,
-                line.spans().fold(Row::default(), |row, (role, text)| row.with(text, theme.of_role(role))),
-            )
-        })
+        written.map(|(number, line)| (number, Row::default().with_spans(line.spans(), theme)))
     }
 }

@@ -56,7 +56,7 @@ impl App {
                 let mut problems = Vec::new();
                 self.context.theme = Theme::load(&name, &mut problems)?;
                 for problem in problems {
-                    self.context.transcript.say(Text::styled(Role::Warning, format!("warning: {problem}")));
+                    self.context.transcript.say(Text::warning(problem));
                 }
             }
             UiCommand::Refresh => self.screen.forget(),

@@ -63,6 +63,13 @@ pub fn current_mark(is_current: bool, theme: &Theme) -> Row {
     Row::of(if is_current { '▶' } else { ' ' }, theme.current)
 }
 
+pub fn tab_row<'a>(names: impl Iterator<Item = &'a str>, chosen: usize, theme: &Theme) -> Row {
+    names.enumerate().fold(Row::default(), |row, (index, name)| match index == chosen {
+        true => row.with(format!("[{name}] "), theme.focus),
+        false => row.with(format!(" {name}  "), theme.faint),
+    })
+}
+
 pub fn fold_mark(is_open: bool, theme: &Theme) -> Row {
     Row::of(if is_open { "▾ " } else { "▸ " }, theme.faint)
 }

@@ -137,9 +137,7 @@ impl Workspace {
     pub fn move_focus(&mut self, direction: Direction, context: &Context) {
         let mut panes = self.layout.panes();
         panes.retain(|&pane| pane == self.focus || self.window(pane).is_wanted(context));
-        let position = panes.iter().position(|&pane| pane == self.focus);
-        let next = panes.get(position.map_or(0, |position| direction.around(position, panes.len())));
-        self.focus = next.copied().unwrap_or(self.focus);
+        self.focus = direction.beside(self.focus, &panes).or(panes.first().copied()).unwrap_or(self.focus);
     }
 
     /// Makes a pane bigger by `cells`, at the cost of the one after it, or else the one before.

@@ -11,7 +11,7 @@ use crate::tui::row::Row;
 
 const KEYS_WIDTH: usize = 14;
 const COLUMN_WIDTH: usize = 38;
-const MAX_COLUMNS: usize = 4;
+const MOST_COLUMNS: usize = 4;
 
 #[derive(Default)]
 pub struct Help {
@@ -22,7 +22,7 @@ pub struct Help {
 impl Dialog for Help {
     fn view(&mut self, context: &Context, room: Size) -> View {
         let lines = lines(context);
-        let columns = (usize::from(room.width) / COLUMN_WIDTH).clamp(1, MAX_COLUMNS);
+        let columns = (usize::from(room.width) / COLUMN_WIDTH).clamp(1, MOST_COLUMNS);
         let height = usize::from(room.height).saturating_sub(2).clamp(1, lines.len().div_ceil(columns));
         let pages: Vec<_> = lines.chunks(columns * height).collect();
         self.pages = pages.len();

@@ -15,6 +15,7 @@ use crate::tui::effect::Effect;
 use crate::tui::line_editor::LineEditor;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
+use crate::tui::wording::tab_row;
 use crate::tui::wording::{breakpoint_mark, short_function, short_line, typed_line};
 
 const WIDTH: u16 = 72;
@@ -161,13 +162,6 @@ impl Picker {
         (self.scroll, self.is_behind) = (Scroll::default(), true);
     }
 
-    fn tab_row(&self, context: &Context) -> Row {
-        self.tabs.iter().enumerate().fold(Row::default(), |row, (index, (name, _))| match index == self.tab {
-            true => row.with(format!("[{name}] "), context.theme.focus),
-            false => row.with(format!(" {name}  "), context.theme.faint),
-        })
-    }
-
     /// Takes the choices for the query once they have come, and says why there are none.
     fn update(&mut self, context: &Context) -> String {
         let (choices, reason) = match self.search(context) {
@@ -186,7 +180,8 @@ impl Dialog for Picker {
         let remark = self.update(context);
         let width = WIDTH.min(room.width);
         let (query, column) = self.query.row(Row::of(" / ", theme.prompt), width);
-        let mut rows = vec![self.tab_row(context), query, Row::of(remark, theme.faint)];
+        let tabs = tab_row(self.tabs.iter().map(|(name, _)| *name), self.tab, theme);
+        let mut rows = vec![tabs, query, Row::of(remark, theme.faint)];
         let height = LIST_HEIGHT.min(room.height.saturating_sub(HEAD_HEIGHT));
         for index in self.scroll.fit(self.choices.len(), height.into()) {
             let row = self.row(&self.choices[index], width.into(), context);
@@ -242,7 +237,7 @@ fn lines_of(first: SourceLine, wanted: &str, context: &Context) -> Result<Vec<Ch
         false => !text.is_empty() && text.contains(wanted),
     });
     let choice = |(line, text): (u32, &str)| Choice::Line(SourceLine { line, ..first.clone() }, text.into());
-    Ok(matching.take(searches::MAX_MATCHES).map(choice).collect())
+    Ok(matching.take(searches::MOST_MATCHES).map(choice).collect())
 }
 
 fn existing<'a>(choice: &'a Choice, context: &'a Context) -> Vec<&'a Breakpoint> {

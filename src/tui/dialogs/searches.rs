@@ -14,7 +14,7 @@ use wavebreak_engine::Engine;
 use crate::tui::context::Context;
 use crate::tui::data::Missing;
 
-pub const MAX_MATCHES: usize = 1000;
+pub const MOST_MATCHES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
@@ -62,7 +62,7 @@ fn candidates(engine: &Engine, scope: Scope, query: &str) -> Result<Vec<SymbolIn
     let mut found = Vec::new();
     for (&kind, pattern) in kinds.iter().flat_map(|kind| patterns.iter().map(move |pattern| (kind, pattern)))
     {
-        let search = SearchSymbols { kind, pattern: pattern.clone(), limit: MAX_MATCHES };
+        let search = SearchSymbols { kind, pattern: pattern.clone(), limit: MOST_MATCHES };
         found.extend(engine.call(SearchSymbolsAmong { modules: ModuleChoice::Own, search })?);
     }
     Ok(found)
@@ -90,7 +90,7 @@ fn ranked(mut symbols: Vec<SymbolInfo>, query: &str) -> Vec<SymbolInfo> {
     let length = |symbol: &SymbolInfo| if query.is_empty() { 0 } else { bare_name(symbol).len() };
     scored
         .sort_by_cached_key(|(score, symbol)| (Reverse(*score), is_from_the_system(symbol), length(symbol)));
-    scored.into_iter().map(|(_, symbol)| symbol).take(MAX_MATCHES).collect()
+    scored.into_iter().map(|(_, symbol)| symbol).take(MOST_MATCHES).collect()
 }
 
 fn is_from_the_system(symbol: &SymbolInfo) -> bool {

@@ -163,8 +163,7 @@ impl WorkItemSelector {
 
 /// How many values each field can take.
 fn counts(dispatch: &DispatchInfo) -> [Dim3; 3] {
-    let groups = [0, 1, 2].map(|axis| dispatch.grid[axis].div_ceil(dispatch.group_size[axis].max(1)));
-    [dispatch.grid, groups, dispatch.group_size]
+    [dispatch.grid, dispatch.groups(), dispatch.group_size]
 }
 
 fn column(axis: usize) -> usize {

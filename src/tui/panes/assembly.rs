@@ -234,7 +234,7 @@ impl AssemblyPane {
             Some(target) => row.with(destination(place, target), theme.function),
             None => row.plain(operands.trim()),
         };
-        if is_current { row.on(theme.current_row) } else { row }
+        row.current_if(is_current, theme)
     }
 }
 

@@ -99,9 +99,7 @@ impl Pane for BreakpointsPane {
 fn trigger(breakpoint: &Breakpoint) -> String {
     match &breakpoint.spec.trigger {
         Trigger::At(place) => place.to_string(),
-        Trigger::Watch(spec) => {
-            format!("{} {}", watchpoints::watch_names(spec).0, watchpoints::watch_arguments(spec))
-        }
+        Trigger::Watch(spec) => watchpoints::watch_command(spec),
         Trigger::Catch(catch) => format!("catch {}", watchpoints::catch_arguments(catch)),
     }
 }

@@ -34,7 +34,7 @@ trait View: Default {
     const COMMAND: Option<&str> = None;
 
     fn rows(line: &Text, width: usize, theme: &Theme) -> Vec<Row> {
-        styled(line.spans(), theme).wrapped(width)
+        Row::default().with_spans(line.spans(), theme).wrapped(width)
     }
 
     fn lines(context: &Context) -> Result<Vec<Text>, Missing>;
@@ -70,10 +70,6 @@ impl<V: View> Pane for LinesPane<V> {
     }
 }
 
-fn styled<'a>(spans: impl Iterator<Item = (Role, &'a str)>, theme: &Theme) -> Row {
-    spans.fold(Row::default(), |row, (role, text)| row.with(text, theme.of_role(role)))
-}
-
 /// From the remark that ends a line, such as `[thread 7]` or `[lane 3-5]`.
 fn selecting_command(line: &Text) -> Option<String> {
     let (_, remark) = line.spans().last().filter(|(role, _)| *role == Role::Note)?;
@@ -87,13 +83,13 @@ impl View for Stacks {
     /// A long line goes on under its function's name, so that the tree keeps its shape.
     fn rows(line: &Text, width: usize, theme: &Theme) -> Vec<Row> {
         let name = line.spans().position(|(role, _)| role == Role::Function).unwrap_or(0);
-        let margin = styled(line.spans().take(name), theme);
+        let margin = Row::default().with_spans(line.spans().take(name), theme);
         if margin.width() > width / 2 {
-            return styled(line.spans(), theme).wrapped(width);
+            return Row::default().with_spans(line.spans(), theme).wrapped(width);
         }
         let marks = line.spans().take(name).flat_map(|(_, text)| text.chars());
         let branches: String = marks.map(|mark| if "├│".contains(mark) { '│' } else { ' ' }).collect();
-        let parts = styled(line.spans().skip(name), theme).wrapped(width - margin.width());
+        let parts = Row::default().with_spans(line.spans().skip(name), theme).wrapped(width - margin.width());
         let margins = once(margin).chain(repeat(Row::of(branches, theme.of_role(Role::Note))));
         margins.zip(parts).map(|(margin, part)| margin.then(part)).collect()
     }

@@ -62,8 +62,8 @@ impl Pane for ExplorerPane {
         };
         let title =
             Row::of(wording::title(object, depth), if depth == 0 { theme.heading } else { theme.variable });
-        let mut row = Row::default().plain("  ".repeat(depth)).then(mark).then(title).plain(' ');
-        wording::summary(object).spans().for_each(|(role, text)| row.push(text, theme.of_role(role)));
+        let row = Row::default().plain("  ".repeat(depth)).then(mark).then(title).plain(' ');
+        let row = row.with_spans(wording::summary(object).spans(), theme);
         let made_at = object.made_by.as_ref().and_then(|site| site.source.as_ref());
         row.with(made_at.map_or(String::new(), |line| format!(" ({})", short_line(line))), theme.faint)
     }

@@ -34,8 +34,8 @@ pub const KIND: Kind = Kind {
 };
 
 const PAGE: usize = 100;
-const MAX_DEPTH: usize = 64;
-const MAX_ELEMENTS: usize = 24;
+const DEEPEST_NESTING: usize = 64;
+const MOST_ELEMENTS: usize = 24;
 const MIN_NAME_WIDTH: usize = 8;
 const VALUE_WIDTH: usize = 11;
 const SPARK_WIDTH: usize = 8;
@@ -43,12 +43,12 @@ const SPARK_WIDTH: usize = 8;
 struct Node {
     depth: usize,
     value: Value,
-    role: Role,
+    kind: NodeKind,
     has_changed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum NodeKind {
     /// Its index among the watches.
     Watch(usize),
     Variable,
@@ -91,12 +91,12 @@ impl Pane for LocalsPane {
     }
 
     fn row(&self, index: usize, context: &Context) -> Row {
-        let (theme, Node { depth, value, role, has_changed }) = (&context.theme, &self.nodes[index]);
+        let (theme, Node { depth, value, kind, has_changed }) = (&context.theme, &self.nodes[index]);
         let row = Row::default().plain(" ".repeat(2 * depth));
-        if let Role::More(count) = role {
+        if let NodeKind::More(count) = kind {
             return row.with(format!("  … {} more", grouped(*count)), theme.faint);
         }
-        let is_watch = matches!(role, Role::Watch(_));
+        let is_watch = matches!(kind, NodeKind::Watch(_));
         let name = shortened(&value.name, self.name_width.saturating_sub(2 * depth).max(MIN_NAME_WIDTH));
         let value_style = match (value.available, has_changed) {
             (false, _) => theme.faint,
@@ -133,8 +133,8 @@ impl Pane for LocalsPane {
             _ => self
                 .nodes
                 .get(cursor)
-                .map(|node| (node.value.clone(), node.role))
-                .and_then(|(value, role)| self.act_on(action, value, role)),
+                .map(|node| (node.value.clone(), node.kind))
+                .and_then(|(value, kind)| self.act_on(action, value, kind)),
         }
     }
 
@@ -151,10 +151,10 @@ impl Pane for LocalsPane {
 }
 
 impl LocalsPane {
-    fn act_on(&mut self, action: Action, value: Value, role: Role) -> Option<Effect> {
+    fn act_on(&mut self, action: Action, value: Value, kind: NodeKind) -> Option<Effect> {
         let expression = value.expression;
-        match (action, role) {
-            (Action::Delete, Role::Watch(index)) => return Some(Effect::Unwatch(index)),
+        match (action, kind) {
+            (Action::Delete, NodeKind::Watch(index)) => return Some(Effect::Unwatch(index)),
             (Action::Delete, _) => return Some(Effect::Notice("Only a watch can be deleted.".into())),
             (Action::ShowMemory, _) => {
                 let text =
@@ -168,7 +168,7 @@ impl LocalsPane {
                 let initial = value.number.and(value.text.split(' ').next()).unwrap_or_default();
                 return Some(Effect::ask(format!("Set {} to", self.edited.insert(expression)), initial));
             }
-            (Action::Open, Role::More(_)) => *self.opened.entry(expression).or_default() += 1,
+            (Action::Open, NodeKind::More(_)) => *self.opened.entry(expression).or_default() += 1,
             (Action::Open, _) if value.children == 0 => return Some(Effect::Perform(Action::Edit)),
             (Action::Open | Action::Sideways(Direction::Previous), _)
                 if self.opened.remove(&expression).is_some() => {}
@@ -190,22 +190,22 @@ impl LocalsPane {
                 purpose: Purpose::Observe,
             };
             let value = context.data.ask(request).map_or_else(unavailable, |value| (*value).clone());
-            self.add(Value { name: watch.clone(), ..value }, Role::Watch(index), 0, context);
+            self.add(Value { name: watch.clone(), ..value }, NodeKind::Watch(index), 0, context);
         }
         let focus = context.focus()?;
         // Both are asked for before either is missed, so that they come together.
         let lists = [VariableKind::Arguments, VariableKind::Locals]
             .map(|kind| context.data.ask(ListVariables { focus, kind, options: options.clone() }));
         for list in lists {
-            list?.iter().for_each(|value| self.add(value.clone(), Role::Variable, 0, context));
+            list?.iter().for_each(|value| self.add(value.clone(), NodeKind::Variable, 0, context));
         }
         Ok(())
     }
 
-    fn add(&mut self, value: Value, role: Role, depth: usize, context: &Context) {
-        let can_open = value.children > 0 && depth < MAX_DEPTH;
+    fn add(&mut self, value: Value, kind: NodeKind, depth: usize, context: &Context) {
+        let can_open = value.children > 0 && depth < DEEPEST_NESTING;
         let pages = self.opened.get(&value.expression).copied().filter(|_| can_open).unwrap_or(0);
-        self.nodes.push(Node { depth, value: value.clone(), role, has_changed: false });
+        self.nodes.push(Node { depth, value: value.clone(), kind, has_changed: false });
         for page in 0..pages {
             let (focus, window) = (context.selected.focus, Window { first: page * PAGE, limit: PAGE });
             let request =
@@ -217,12 +217,17 @@ impl LocalsPane {
             {
                 // A base class may have its parent's expression, and would open for ever.
                 let children = if child.expression == value.expression { 0 } else { child.children };
-                self.add(Value { children, ..child }, Role::Variable, depth + 1, context);
+                self.add(Value { children, ..child }, NodeKind::Variable, depth + 1, context);
             }
         }
         let unlisted = value.children.saturating_sub((pages * PAGE) as u64);
         if pages > 0 && unlisted > 0 {
-            self.nodes.push(Node { depth: depth + 1, value, role: Role::More(unlisted), has_changed: false });
+            self.nodes.push(Node {
+                depth: depth + 1,
+                value,
+                kind: NodeKind::More(unlisted),
+                has_changed: false,
+            });
         }
     }
 
@@ -241,7 +246,7 @@ impl LocalsPane {
     fn options(&self) -> PrintOptions {
         PrintOptions {
             format: self.in_hex.then_some('x'),
-            max_elements: Some(MAX_ELEMENTS),
+            max_elements: Some(MOST_ELEMENTS),
             ..PrintOptions::default()
         }
     }
@@ -250,10 +255,12 @@ impl LocalsPane {
 /// A pointer's shape is left for the user to type.
 fn open_in_grid(action: Action, value: &Value, context: &Context) -> Effect {
     let (expression, is_pointer) = (&value.expression, value.type_name.contains('*'));
-    let is_on_gpu = context.selected.focus.is_some_and(|focus| focus.task.is_wave());
+
     match action {
         _ if value.children > 1 => Effect::Run(format!("view {expression}")),
-        Action::MultiWatch if is_on_gpu || !is_pointer => Effect::Run(format!("multi-watch {expression}")),
+        Action::MultiWatch if context.is_on_gpu() || !is_pointer => {
+            Effect::Run(format!("multi-watch {expression}"))
+        }
         _ => Effect::Type(format!("view {expression} ")),
     }
 }

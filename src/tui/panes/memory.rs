@@ -29,7 +29,7 @@ pub const KIND: Kind = Kind {
 const ROWS: usize = 1024;
 /// Reads are aligned to this, so that none starts before a mapping and ends inside it.
 const BLOCK_BYTES: usize = 256;
-const MAX_ROW_BYTES: usize = 32;
+const MOST_ROW_BYTES: usize = 32;
 const ADDRESS_WIDTH: usize = 15;
 
 /// `None` for a byte that cannot be read.
@@ -64,7 +64,7 @@ impl Pane for MemoryPane {
 
         let cells = usize::from(size.width).saturating_sub(ADDRESS_WIDTH)
             / (self.cell_width() + usize::from(self.reading.is_none()));
-        self.row_bytes = (self.cell_bytes() << cells.max(1).ilog2()).min(MAX_ROW_BYTES);
+        self.row_bytes = (self.cell_bytes() << cells.max(1).ilog2()).min(MOST_ROW_BYTES);
         if has_changed(&mut self.followed, (goal, self.row_bytes)) {
             scroll.cursor = self.centre_on(goal);
             scroll.top = scroll.cursor;
@@ -134,8 +134,7 @@ impl Pane for MemoryPane {
                 self.reading = Reading::ALL.get(position.map_or(0, |position| position + 1)).copied();
             }
             Action::Group => {
-                let position = Space::ALL.iter().position(|&space| space == self.start.space)?;
-                let space = Space::ALL[Direction::Next.around(position, Space::ALL.len())];
+                let space = Direction::Next.beside(self.start.space, &Space::ALL)?;
                 let offset = if space == Space::Generic { self.address(cursor).offset } else { 0 };
                 (self.expression, self.followed) = (Some(Address { space, offset }.to_string()), None);
                 self.start.space = space;
@@ -174,7 +173,7 @@ impl Pane for MemoryPane {
             let address = self.address(cursor).plus((index * size) as u64);
             writes.push(WriteMemory { focus, address, bytes: bits.to_le_bytes()[..size].into() });
         }
-        Ok(Effect::Call(Box::new(|engine| writes.into_iter().try_for_each(|write| engine.call(write)))))
+        Ok(Effect::call_each(writes))
     }
 }
 

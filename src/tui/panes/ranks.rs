@@ -46,10 +46,8 @@ impl Pane for RanksPane {
         let column =
             mark.width() + 1 + self.groups.iter().map(|group| list(group).chars().count()).max().unwrap_or(0);
         let row = mark.with(list(group), if is_selected { theme.current } else { theme.heading }).at(column);
-        let row = state_text(&group.state)
-            .spans()
-            .fold(row, |row, (role, text)| row.with(text, theme.of_role(role)));
-        if is_selected { row.on(theme.current_row) } else { row }
+        let row = row.with_spans(state_text(&group.state).spans(), theme);
+        row.current_if(is_selected, theme)
     }
 
     fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {

@@ -293,8 +293,7 @@ impl RegistersPane {
             Action::Open => drop(self.opened.insert(name)),
             Action::Format => {
                 let current = self.readings.get(&name).copied().or(row.reading)?;
-                let position = Reading::ALL.iter().position(|&reading| reading == current)?;
-                let reading = Reading::ALL[Direction::Next.around(position, Reading::ALL.len())];
+                let reading = Direction::Next.beside(current, &Reading::ALL)?;
                 self.readings.insert(name.clone(), reading);
                 self.is_folded = false;
                 return Some(Effect::Notice(format!("{name} is read as {}.", reading.name())));
@@ -346,7 +345,7 @@ impl RegistersPane {
             let (halves, bytes) = (&self.registers[*index..][..row.span], parse(text)?.to_le_bytes());
             writes.extend(halves.iter().zip(bytes.chunks(4)).map(|(half, bytes)| write(half, offset, bytes)));
         }
-        Ok(Effect::Call(Box::new(|engine| writes.into_iter().try_for_each(|write| engine.call(write)))))
+        Ok(Effect::call_each(writes))
     }
 
     fn next_group(&mut self, direction: Direction) {

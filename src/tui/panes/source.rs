@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::Size;
-use wavebreak_api::request::{Backtrace, FindSource};
-use wavebreak_api::{Focus, Frame, PlaceSpec, SourceFile, SourceLine, WaveGroup, Window};
+use wavebreak_api::request::Backtrace;
+use wavebreak_api::{Focus, Frame, SourceFile, SourceLine, WaveGroup, Window};
 use wavebreak_calls::FunctionId;
 
 use super::{Kind, Outline, Pane, SOURCE, has_changed};
+use crate::command::main_request;
 use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::{Context, Source, is_same_line};
@@ -89,7 +90,7 @@ impl Pane for SourcePane {
             .then(source.listing.row(line.line, theme).unwrap_or_default());
         let occupancy = self.occupancy(&line, is_current, self.width.saturating_sub(row.width()), context);
         let row = row.with_trailer(occupancy);
-        if is_current { row.on(theme.current_row) } else { row }
+        row.current_if(is_current, theme)
     }
 
     fn act(&mut self, action: Action, cursor: usize, context: &Context) -> Option<Effect> {
@@ -155,12 +156,8 @@ fn caller_of_api(frame: &Frame, context: &Context) -> Option<Frame> {
 fn pointed_line(context: &Context) -> Option<SourceLine> {
     context.selected.line.clone().or_else(|| {
         let program = context.selected.program.as_ref().filter(|program| program.has_debug_info)?;
-        // Loading does not wait for large debug information.
-        let place = PlaceSpec::Function { name: "::main".into(), file: None };
-        program
-            .main
-            .clone()
-            .or_else(|| Some((*context.data.ask(FindSource { focus: None, place }).ok()?).clone()))
+
+        program.main.clone().or_else(|| Some((*context.data.ask(main_request()).ok()?).clone()))
     })
 }
 

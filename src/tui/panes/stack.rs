@@ -73,7 +73,7 @@ impl Pane for StackPane {
             .with(if frame.kind == FrameKind::Inlined { " inlined " } else { " " }, theme.faint)
             .with(frame.source.as_ref().map_or(module.into(), short_line), theme.file)
             .with(format!("  {}", arguments.join(", ")), theme.faint);
-        if is_current { row.on(theme.current_row) } else { row }
+        row.current_if(is_current, theme)
     }
 
     fn act(&mut self, action: Action, cursor: usize, _: &Context) -> Option<Effect> {

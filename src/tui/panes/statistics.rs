@@ -13,6 +13,7 @@ use crate::tui::data::Missing;
 use crate::tui::effect::Effect;
 use crate::tui::row::{Row, shortened};
 use crate::tui::scroll::Scroll;
+use crate::tui::wording::tab_row;
 
 pub const KIND: Kind = Kind {
     hints: &[
@@ -51,7 +52,8 @@ impl Pane for StatisticsPane {
         let statistics = context.data.ask(GetApiStatistics { context: self.context })?;
         self.lines = self.listing.lines(&statistics);
 
-        let mut header = vec![self.tabs(context)];
+        let names = Listing::ALL.into_iter().map(Listing::name);
+        let mut header = vec![tab_row(names, self.listing as usize, &context.theme)];
         header.push(match self.lines.is_empty() {
             true => Row::of(rows::absence(&statistics), context.theme.faint),
             false => self.lay_out(&statistics, size.width.into(), context),
@@ -82,9 +84,7 @@ impl Pane for StatisticsPane {
     fn act(&mut self, action: Action, cursor: usize, context: &Context) -> Option<Effect> {
         let all = context.data.ask(GetApiStatistics { context: None }).ok();
         match action {
-            Action::Format => {
-                self.listing = Listing::ALL[Direction::Next.around(self.listing as usize, Listing::ALL.len())]
-            }
+            Action::Format => self.listing = Direction::Next.beside(self.listing, &Listing::ALL)?,
             Action::Group => {
                 let next = self.context.unwrap_or(0) + 1;
                 self.context = (next as usize <= all?.contexts.len()).then_some(next);
@@ -116,13 +116,6 @@ impl Pane for StatisticsPane {
 }
 
 impl StatisticsPane {
-    fn tabs(&self, context: &Context) -> Row {
-        Listing::ALL.into_iter().fold(Row::default(), |row, listing| match listing == self.listing {
-            true => row.with(format_args!("[{}] ", listing.name()), context.theme.focus),
-            false => row.with(format_args!(" {}  ", listing.name()), context.theme.faint),
-        })
-    }
-
     /// Finds the columns' widths, and gives their headings.
     fn lay_out(&mut self, statistics: &ApiStatistics, width: usize, context: &Context) -> Row {
         let (name, measures) = self.listing.headings();

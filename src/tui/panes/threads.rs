@@ -91,7 +91,7 @@ fn labelled(is_focus: bool, id: &str, name: &str, context: &Context) -> Row {
         .with(id, if is_focus { theme.current } else { theme.faint })
         .at(NAME_COLUMN);
     let row = row.plain(shortened(name, NAME_WIDTH)).at(NAME_COLUMN + NAME_WIDTH + 1);
-    if is_focus { row.on(theme.current_row) } else { row }
+    row.current_if(is_focus, theme)
 }
 
 fn thread_row(thread: &TaskInfo, context: &Context) -> Row {

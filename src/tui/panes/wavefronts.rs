@@ -108,7 +108,7 @@ impl Pane for WavefrontsPane {
                 let row = current_mark(is_focus, theme)
                     .with(format!("  wave {number:<3} "), if is_focus { theme.current } else { theme.faint })
                     .then(wave(number, context).map(|wave| wave_row(&wave, context)).unwrap_or_default());
-                if is_focus { row.on(theme.current_row) } else { row }
+                row.current_if(is_focus, theme)
             }
         }
     }

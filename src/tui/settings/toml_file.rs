@@ -1,16 +1,17 @@
 //! Reads a TOML file as people really save it, and says where it is wrong.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use regex::{Captures, Regex};
 use toml::de::{DeTable, DeValue};
 
-const MAX_BYTES: u64 = 1 << 20;
-const MAX_SYNTAX_ERRORS: usize = 5;
+use crate::user_files;
+
+const MOST_BYTES: u64 = 1 << 20;
+const MOST_SYNTAX_ERRORS: usize = 5;
 
 /// One `key = value`.
 pub struct Entry {
@@ -49,15 +50,13 @@ pub fn canonical(name: &str) -> String {
 
 /// A file that does not exist has no entries and no problem.
 pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Entry> {
-    let mut bytes = Vec::new();
-    let outcome = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    match outcome.as_ref().map_err(io::Error::kind) {
-        Ok(&size) if size as u64 > MAX_BYTES => problems.push(format!(
+    match user_files::read_up_to(path, MOST_BYTES).map_err(|error| error.kind()) {
+        Ok(bytes) if bytes.len() as u64 > MOST_BYTES => problems.push(format!(
             "{}: is not read: it may hold {} MiB at most",
             path.display(),
-            MAX_BYTES >> 20
+            MOST_BYTES >> 20
         )),
-        Ok(_) => return parse(&path.display().to_string(), &decode(&bytes), problems),
+        Ok(bytes) => return parse(&path.display().to_string(), &decode(&bytes), problems),
         Err(ErrorKind::NotFound) => {}
         Err(kind) => problems.push(format!("{}: cannot be read: {kind}", path.display())),
     }
@@ -74,7 +73,7 @@ pub fn parse(file: &str, text: &str, problems: &mut Vec<String>) -> Vec<Entry> {
     let kept = text.lines().zip(1..).map(|(line, number)| if is_kept(line, number) { line } else { "" });
     let text = kept.collect::<Vec<_>>().join("\n");
     let table = parse_noting(&text, &mut wrong_lines);
-    let reported = wrong_lines.iter().take(MAX_SYNTAX_ERRORS);
+    let reported = wrong_lines.iter().take(MOST_SYNTAX_ERRORS);
     problems.extend(reported.map(|(line, problem)| format!("{file}:{line}: {problem}")));
 
     let line_at = line_finder(&text);
@@ -130,14 +129,7 @@ fn line_finder(text: &str) -> impl Fn(usize) -> usize {
 
 /// Undoes what editors and word processors do to plain text.
 fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    let text = user_files::from_utf16(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned());
     let text = text.replace(['\u{feff}', '\u{200b}', '\x1a'], "").replace("\r\n", "\n").replace('\r', "\n");
     let text = text.replace(['“', '”'], "\"").replace(['‘', '’'], "'").replace('\u{a0}', " ");
     let switch = Regex::new(r"(?im)=[ \t]*(true|false)[ \t]*(#.*)?$").expect("the pattern is valid");

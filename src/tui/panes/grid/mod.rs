@@ -236,9 +236,7 @@ impl GridPane {
 
     fn turn_tab(&mut self, direction: Direction, context: &Context) {
         let numbers: Vec<_> = context.views.keys().copied().collect();
-        if let Some(index) = numbers.iter().position(|&number| number == self.current) {
-            self.current = numbers[direction.around(index, numbers.len())];
-        }
+        self.current = direction.beside(self.current, &numbers).unwrap_or(self.current);
     }
 }
 
