@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use anyhow::{Context, Result};
@@ -15,6 +15,8 @@ use wavebreak_api::request::{Detach, Interrupt, ListProcesses};
 use wavebreak_api::{Event, Exit, Failure, Request, Signal};
 use wavebreak_engine::Engine;
 use wavebreak_link::{FromRank, Hello, Invitation, Sender, ToRank};
+
+use crate::tell;
 
 /// Where each launcher puts a process's rank, and the number of ranks.
 const RANK_VARIABLES: [(&str, &str); 5] = [
@@ -104,14 +106,6 @@ fn work_through(work: &Receiver<Work>, engine: &Engine, sender: &Mutex<Sender>) 
         }
     }
     Exit::Killed
-}
-
-/// A link that fails is noticed by the thread that reads it.
-fn tell(sender: &Mutex<Sender>, message: &FromRank) {
-    let mut sender = sender.lock().unwrap_or_else(PoisonError::into_inner);
-    if sender.send(message).is_err() {
-        sender.close();
-    }
 }
 
 /// With nobody left to resume it, the rank runs on by itself. Returns whether there was one.

@@ -15,6 +15,8 @@ use nix::unistd::Pid;
 use wavebreak_api::{Exit, LaunchSpec, Signal};
 use wavebreak_link::Invitation;
 
+use crate::GLANCE;
+
 /// The user's mark for where the program begins.
 const MARK: &str = "%";
 /// Between the programs of one job.
@@ -34,7 +36,6 @@ const KEEP_GOING: [(&str, &str); 5] = [
     ("SLURM_NO_KILL", "set"),
 ];
 const PATIENCE: Duration = Duration::from_secs(10);
-const GLANCE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launcher {

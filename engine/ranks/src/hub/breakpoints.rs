@@ -9,9 +9,10 @@ use wavebreak_api::{
     Breakpoint, BreakpointId, BreakpointSpec, Event, PlaceSpec, Query, Reply, Request, Trigger,
 };
 
+use super::Hub;
 use super::job::Rank;
 use super::peer::{Peer, Pending};
-use super::{Hub, locked};
+use crate::locked;
 
 impl Hub {
     /// The selected rank judges it, and the rest of the set follow.

@@ -12,13 +12,12 @@ use wavebreak_api::request::{DeleteBreakpoint, Detach, GetSettings, Kill, Launch
 use wavebreak_api::{Event, Exit, Failure, LaunchSpec, ProcessId, Progress};
 use wavebreak_link::{Door, FromRank, Hello, Invitation, Receiver, Sender, ToRank, Visitor};
 
+use super::Hub;
 use super::job::{Job, Rank, State};
 use super::peer::{Peer, Pending};
-use super::{Hub, locked};
-use crate::VERSION;
 use crate::launcher::Running;
+use crate::{GLANCE, VERSION, locked};
 
-const GLANCE: Duration = Duration::from_millis(5);
 /// To the front end, the launcher is the process.
 const PROCESS: ProcessId = ProcessId(1);
 
@@ -143,7 +142,7 @@ impl Hub {
                 });
             }
             job.advance();
-            job.delete_spent().into_iter().for_each(|id| drop(self.home.call(DeleteBreakpoint { id })));
+            self.delete_spent(job);
             let wait =
                 job.deadline().map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
             guard = self.job_changed.wait_timeout(guard, wait).unwrap_or_else(PoisonError::into_inner).0;
@@ -206,11 +205,15 @@ impl Hub {
         Some((pid, exit))
     }
 
+    fn delete_spent(&self, job: &mut Job) {
+        job.delete_spent().into_iter().for_each(|id| drop(self.home.call(DeleteBreakpoint { id })));
+    }
+
     fn forget_job(&self) {
         let Some(mut job) = locked(&self.job).take() else { return };
         self.job_changed.notify_all();
         job.run = None;
-        job.delete_spent().into_iter().for_each(|id| drop(self.home.call(DeleteBreakpoint { id })));
+        self.delete_spent(&mut job);
         self.is_away.store(false, Ordering::SeqCst);
         self.announce_home_breakpoints(job.breakpoints);
     }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::RecvTimeoutError;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -25,8 +25,8 @@ use wavebreak_link::ToRank;
 
 use self::job::{Job, Rank};
 use self::peer::{Answer, Peer, Pending};
-use crate::Launcher;
 use crate::launcher::Running;
+use crate::{Launcher, locked};
 
 /// How long a rank may take to give up a request that has been cancelled.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
@@ -179,8 +179,4 @@ impl Hub {
         };
         calls.into_iter().map(&mut wait).collect()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

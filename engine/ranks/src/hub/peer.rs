@@ -9,7 +9,7 @@ use anyhow::Result;
 use wavebreak_api::{Event, Failure, Reply, Request};
 use wavebreak_link::{FromRank, Hello, Receiver, Sender, ToRank};
 
-use super::locked;
+use crate::{locked, tell};
 
 pub type Answer = Result<Reply, Failure>;
 
@@ -73,17 +73,13 @@ impl Peer {
             calls.unanswered.insert(calls.last_number, caller);
             calls.last_number
         });
-        number
-            .into_iter()
-            .zip([request.into()])
-            .for_each(|(number, request)| self.tell(&ToRank::Call(number, Box::new(request))));
+        if let Some(number) = number {
+            self.tell(&ToRank::Call(number, Box::new(request.into())));
+        }
         Pending { rank: self.hello.rank, answer }
     }
 
     pub fn tell(&self, message: &ToRank) {
-        let mut sender = locked(&self.sender);
-        if sender.send(message).is_err() {
-            sender.close();
-        }
+        tell(&self.sender, message);
     }
 }
