@@ -304,12 +304,14 @@ fn split_last(name: &str) -> Option<(&str, &str)> {
 }
 
 fn declared_in<'s>(block: &'s symbols::Scope, name: &str) -> Option<&'s Variable> {
-    let mut inner = block.children().iter().filter(|child| child.inlined.is_none());
-    block
-        .variables()
-        .iter()
-        .find(|variable| variable.name == name)
-        .or_else(|| inner.find_map(|child| declared_in(child, name)))
+    let mut pending = vec![block];
+    while let Some(block) = pending.pop() {
+        if let Some(variable) = block.variables().iter().find(|variable| variable.name == name) {
+            return Some(variable);
+        }
+        pending.extend(block.children().iter().rev().filter(|child| child.inlined.is_none()));
+    }
+    None
 }
 
 fn bind(loaded: &LoadedModule, global: Global) -> Expression {
