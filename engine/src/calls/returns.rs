@@ -6,6 +6,7 @@ use wavebreak_calls::{Failing, Function, FunctionId};
 use wavebreak_inspect::{Context, LaneView, locate_argument};
 
 use super::entries::Beginning;
+use crate::host::PAGE;
 use crate::host::ptrace;
 use crate::memory::{Memory, Owner, Trap};
 use crate::process::Process;
@@ -13,7 +14,6 @@ use crate::shared::Shared;
 
 pub(super) const RETURN_ADDRESS_SIZE: u64 = 8;
 const LONGEST_FUNCTION_NAME: usize = 128;
-const PAGE_SIZE: u64 = 4096;
 /// What HIP's queries answer while work is under way.
 const NO_FAILURE: &str = "hipErrorNotReady";
 
@@ -128,7 +128,7 @@ impl Process {
     fn spare_word(&self, call: &Beginning) -> Option<u64> {
         let loaded = self.modules.at(call.entry)?;
         let start = loaded.to_run_time(loaded.module.extent().end).0.next_multiple_of(4);
-        let words = (start..start.next_multiple_of(PAGE_SIZE)).step_by(4);
+        let words = (start..start.next_multiple_of(PAGE)).step_by(4);
         let is_lent =
             |word| self.calls.pending.values().flatten().any(|pending| pending.lent_slot == Some(word));
         words.into_iter().find(|&word| !is_lent(word))

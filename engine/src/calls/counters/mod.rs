@@ -13,7 +13,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, anyhow};
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
-use wavebreak_api::{CodeAddress, Focus, FrameIndex, LaneMask, Task};
+use wavebreak_api::{CodeAddress, LaneMask, Task};
 use wavebreak_calls::FunctionId;
 
 use super::entries::Beginning;
@@ -28,7 +28,8 @@ use thunk::{JUMP_SIZE, LARGEST_THUNK, SEARCHED_CODE, Thunk};
 
 /// Many times what a thread needs to get through our code.
 const MOST_STEPS_OUT: usize = 1000;
-const DEEPEST_HANDLER: u32 = 256;
+const DEEPEST_HANDLER: usize = 256;
+const NO_ROOM: &str = "there is no free memory near it";
 const MOST_DRAWS: usize = 1 << 24;
 
 #[derive(Default)]
@@ -160,9 +161,7 @@ impl Process {
     fn has_frame_at(&mut self, task: Task, pc: CodeAddress) -> bool {
         self.forget();
         let focus = self.focus_on(task, LaneMask::default(), None);
-        let mut frames = (0..DEEPEST_HANDLER)
-            .map_while(|index| self.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
-        frames.any(|frame| frame.pc == pc)
+        self.frames(focus).take(DEEPEST_HANDLER).any(|(_, frame)| frame.pc == pc)
     }
 
     /// Call before halts are judged: those in our code are none of the program's, or are moved into its code.

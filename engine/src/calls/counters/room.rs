@@ -10,6 +10,7 @@ use libc::{
 use nix::unistd::Pid;
 use wavebreak_api::CodeAddress;
 
+use super::NO_ROOM;
 use super::log::{Log, RECORDER, RECORDER_PAGE, SHARED_SIZE};
 use crate::ProcStatus;
 use crate::host::mappings;
@@ -66,7 +67,7 @@ impl Process {
             gaps.filter(|pair| pair[1].file != "[stack]").map(|pair| pair[1].range.start - ARENA_SIZE);
         let nearest =
             starts.min_by_key(|start| start.abs_diff(near.0)).filter(|start| start.abs_diff(near.0) < NEAR);
-        let start = self.map_code(tid, nearest.context("there is no free memory near it")?, ARENA_SIZE)?;
+        let start = self.map_code(tid, nearest.context(NO_ROOM)?, ARENA_SIZE)?;
         Ok(start..start + ARENA_SIZE)
     }
 

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::CodeAddress;
 use wavebreak_calls::{Batching, Function};
 
+use super::NO_ROOM;
 use super::log::{DRAWS_LEFT, NEXT_DRAW, RECORDER, tag_of};
 use crate::host::disassemble::{Syntax, decode, moved};
 use crate::instruction::{Decoded, Flow};
@@ -108,7 +109,7 @@ impl Thunk {
             }
             (Flow::Branch(_) | Flow::Call(None), _) => bail!("it begins with \"{}\"", instruction.text),
             (Flow::Next | Flow::Unknown, bytes) => {
-                let moved = moved(bytes, origin, self.end()).context("there is no free memory near it")?;
+                let moved = moved(bytes, origin, self.end()).context(NO_ROOM)?;
                 self.code.extend(moved);
                 Ok(())
             }
@@ -125,7 +126,7 @@ impl Thunk {
 
 fn distance(from: CodeAddress, to: CodeAddress) -> Result<[u8; 4]> {
     let distance = i32::try_from(to.0.wrapping_sub(from.0) as i64);
-    Ok(distance.ok().context("there is no free memory near it")?.to_le_bytes())
+    Ok(distance.ok().context(NO_ROOM)?.to_le_bytes())
 }
 
 /// The instructions that a jump at `entry` would overwrite, if nothing else leads into them.
