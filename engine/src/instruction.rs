@@ -2,8 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavebreak_api::CodeAddress;
-use wavebreak_inspect::Disassembled;
-use wavebreak_inspect::Machine;
+use wavebreak_inspect::{Disassembled, Machine};
 
 /// In bytes, on any architecture.
 pub const LONGEST_INSTRUCTION: usize = 20;

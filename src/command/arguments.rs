@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::Regex;
-use wavebreak_api::Value;
 use wavebreak_api::request::Evaluate;
-use wavebreak_api::{PrintOptions, Purpose};
+use wavebreak_api::{PrintOptions, Purpose, Value};
 
 use super::Interpreter;
 

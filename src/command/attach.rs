@@ -5,8 +5,7 @@ use wavebreak_api::request::{Attach, DescribeProcess, OpenCore, WriteCore};
 use wavebreak_api::{Opened, Origin};
 
 use super::Interpreter;
-use super::arguments::{parse_absolute_path, parse_search_path};
-use super::arguments::{parse_path, required};
+use super::arguments::{parse_absolute_path, parse_path, parse_search_path, required};
 use super::entry::{Area, Command, Completion, Setting};
 
 pub const AREA: Area =

@@ -6,8 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
-use super::arguments::outermost;
-use super::arguments::{required, take_flag};
+use super::arguments::{outermost, required, take_flag};
 use super::{Interpreter, script, table};
 
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$arg(c|\d+)\b").unwrap());

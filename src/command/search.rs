@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::request::{EvaluateBytes, FindSymbolAt, ReadMemory};
 use wavebreak_api::{Address, CodeAddress, Space};
 
-use super::arguments::outermost;
-use super::arguments::split_format;
+use super::arguments::{outermost, split_format};
 use super::memory::BYTES_AT_ONCE;
 use super::{Interpreter, describe};
 use crate::counting::plainly_counted;

@@ -10,8 +10,7 @@ use regex::Regex;
 use wavebreak_api::request::{FindSource, ReadSource};
 use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
 
-use super::arguments::parse_absolute_path;
-use super::arguments::{limit_text, parse_choice, parse_limit, parse_path, parse_regex};
+use super::arguments::{limit_text, parse_absolute_path, parse_choice, parse_limit, parse_path, parse_regex};
 use super::disassembly::{self, split_at_comma};
 use super::entry::{Area, Command, Completion, Setting, switch};
 use super::{Interpreter, place};

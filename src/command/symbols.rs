@@ -7,8 +7,7 @@ use wavebreak_api::request::{
 };
 use wavebreak_api::{CodeAddress, LineCode, Place, PlaceSpec, Purpose, Space, SymbolInfo, SymbolKind};
 
-use super::arguments::parse_search_path;
-use super::arguments::{on_off, parse_regex, parse_switch, required, take_flag};
+use super::arguments::{on_off, parse_regex, parse_search_path, parse_switch, required, take_flag};
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, describe};
 use crate::counting::plainly_counted;

@@ -15,8 +15,7 @@ use super::panes::OpenView;
 use super::program_screen::ProgramScreen;
 use super::settings::{Keymap, Theme};
 use super::transcript::Transcript;
-use crate::command::Selected;
-use crate::command::lines_of;
+use crate::command::{Selected, lines_of};
 
 pub struct Context {
     pub data: Data,

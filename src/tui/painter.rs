@@ -42,7 +42,7 @@ pub fn changes(before: &Buffer, after: &Buffer, palette: Palette) -> String {
     let mut shown: Vec<Shown> = before.content.chunks(width).map(Some).collect();
     let rows: Vec<&[Cell]> = after.content.chunks(width).collect();
     let mut painter = Painter { bytes: String::new(), palette, pen: Pen::default(), cursor: None };
-    while let Some(scroll) = Shift::best(&shown, &rows) {
+    while let Some(scroll) = Scroll::best(&shown, &rows) {
         painter.scroll(&scroll, &mut shown);
     }
     for (line, (shown, row)) in shown.into_iter().zip(rows).enumerate() {
@@ -54,20 +54,20 @@ pub fn changes(before: &Buffer, after: &Buffer, palette: Palette) -> String {
     painter.bytes
 }
 
-struct Shift {
+struct Scroll {
     /// The rows that move, and those that they move over.
     region: Range<usize>,
     distance: usize,
     is_upward: bool,
 }
 
-impl Shift {
+impl Scroll {
     /// The one that saves most, if any does.
-    fn best(shown: &[Shown], rows: &[&[Cell]]) -> Option<Shift> {
+    fn best(shown: &[Shown], rows: &[&[Cell]]) -> Option<Scroll> {
         let costs: Vec<usize> = shown.iter().zip(rows).map(|(shown, row)| cost(*shown, row)).collect();
         let ways = (1..=FARTHEST_SCROLL).flat_map(|distance| [(distance, true), (distance, false)]);
-        let scrolls = ways.flat_map(|(distance, is_upward)| Shift::all(shown, rows, distance, is_upward));
-        let saving = |scroll: &Shift| {
+        let scrolls = ways.flat_map(|(distance, is_upward)| Scroll::all(shown, rows, distance, is_upward));
+        let saving = |scroll: &Scroll| {
             let now: usize = costs[scroll.region.clone()].iter().sum();
             let cost_then = |line| cost(scroll.source(line).and_then(|from| shown[from]), rows[line]);
             now.checked_sub(SCROLL)
@@ -78,7 +78,7 @@ impl Shift {
     }
 
     /// One for each stretch of rows that are on the screen already, so far away, and not all in place too.
-    fn all(shown: &[Shown], rows: &[&[Cell]], distance: usize, is_upward: bool) -> Vec<Shift> {
+    fn all(shown: &[Shown], rows: &[&[Cell]], distance: usize, is_upward: bool) -> Vec<Scroll> {
         // A scroll bar in the last column stays behind.
         let has = |from: usize, line: usize| {
             shown[from].is_some_and(|shown| shown.iter().zip(rows[line]).rev().skip(1).rev().all(looks_same))
@@ -89,7 +89,7 @@ impl Shift {
         let stretches = tops.chunk_by(|one, next| one + 1 == *next);
         let moved = stretches.filter(|tops| tops.iter().any(|top| !has(top + to, top + to)));
         let region = |tops: &[usize]| tops[0]..tops[0] + tops.len() + distance;
-        moved.map(|tops| Shift { region: region(tops), distance, is_upward }).collect()
+        moved.map(|tops| Scroll { region: region(tops), distance, is_upward }).collect()
     }
 
     /// The line that comes to `line`.
@@ -136,7 +136,7 @@ impl Painter {
     }
 
     /// By deleting or inserting lines, which more terminals can do than scrolling by a count.
-    fn scroll(&mut self, scroll: &Shift, shown: &mut [Shown]) {
+    fn scroll(&mut self, scroll: &Scroll, shown: &mut [Shown]) {
         let (top, bottom) = (scroll.region.start + 1, scroll.region.end);
         let (distance, direction) = (scroll.distance, if scroll.is_upward { 'M' } else { 'L' });
         self.send(format_args!("{top};{bottom}r\x1b[{top}H\x1b[{distance}{direction}\x1b[r"));

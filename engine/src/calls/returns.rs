@@ -6,8 +6,7 @@ use wavebreak_calls::{Failing, Function, FunctionId};
 use wavebreak_inspect::{Context, LaneView, locate_argument};
 
 use super::entries::Beginning;
-use crate::host::PAGE;
-use crate::host::ptrace;
+use crate::host::{PAGE, ptrace};
 use crate::memory::{Memory, Owner, Trap};
 use crate::process::Process;
 use crate::shared::Shared;

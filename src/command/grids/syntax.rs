@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_api::BreakpointId;
 use wavebreak_api::grid::{Source, Tolerance};
 
-use crate::command::arguments::outermost;
-use crate::command::arguments::{parse_path, required, split_first, unquote};
+use crate::command::arguments::{outermost, parse_path, required, split_first, unquote};
 
 /// The first word, which spaces within brackets or quotes do not end, and the trimmed rest.
 pub fn split_word(text: &str) -> (&str, &str) {

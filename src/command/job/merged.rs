@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use wavebreak_api::{DispatchWaves, Members, NamedPlace, StackNode, Survey};
 
-use crate::command::explain::wording;
-use crate::command::explain::{self};
+use crate::command::explain::{self, wording};
 use crate::counting::counted;
 use crate::text::{Role, Text};
 

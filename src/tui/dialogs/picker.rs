@@ -15,8 +15,7 @@ use crate::tui::effect::Effect;
 use crate::tui::line_editor::LineEditor;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::tab_row;
-use crate::tui::wording::{breakpoint_mark, short_function, short_line, typed_line};
+use crate::tui::wording::{breakpoint_mark, short_function, short_line, tab_row, typed_line};
 
 const WIDTH: u16 = 72;
 const LIST_HEIGHT: u16 = 14;

@@ -5,8 +5,7 @@ use ratatui::layout::Size;
 use wavebreak_api::{Breakpoint, Trigger};
 
 use super::{Kind, Outline, Pane};
-use crate::command::lines_of;
-use crate::command::watchpoints;
+use crate::command::{lines_of, watchpoints};
 use crate::counting::counted;
 use crate::tui::action::Action;
 use crate::tui::context::Context;

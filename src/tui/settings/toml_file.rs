@@ -1,7 +1,7 @@
 //! Reads a TOML file as people really save it, and says where it is wrong.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Result, bail};

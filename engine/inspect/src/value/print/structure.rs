@@ -4,9 +4,8 @@ use anyhow::Result;
 use wavebreak_symbols::{Member, Struct, Type, Variable};
 
 use super::Printer;
-use crate::value::Value;
 use crate::value::class::{Declared, declared_members, is_vtable_pointer};
-use crate::value::types;
+use crate::value::{Value, types};
 
 impl Printer<'_> {
     pub(super) fn structure(&mut self, value: &Value) -> Result<()> {
