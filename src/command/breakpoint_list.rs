@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use wavebreak_api::request::ListBreakpoints;
-use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, SourceLine, Trigger};
+use wavebreak_api::{AwaitedCode, Breakpoint, BreakpointLocation, PlaceSpec, SourceLine, Trigger};
 use wavebreak_engine::private_file;
 
 use super::arguments::parse_path;
 use super::describe::{self, Table};
-use super::{Interpreter, script, watchpoints};
+use super::{Interpreter, script, typed_place, watchpoints};
 use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
@@ -172,15 +172,22 @@ pub fn save(interpreter: &mut Interpreter, file: &str) -> Result<()> {
     Ok(())
 }
 
+/// A capture's place is one word.
+fn typed_capture_place(place: &PlaceSpec) -> String {
+    match place {
+        PlaceSpec::Address { expression } if expression.contains(' ') => format!("*({expression})"),
+        _ => typed_place(place),
+    }
+}
+
 fn setting_commands(Breakpoint { spec, locations, .. }: &Breakpoint) -> Vec<String> {
     let once = if spec.temporary { "t" } else { "" };
     let command = match (&spec.trigger, &spec.message) {
-        (Trigger::At(place), Some(message)) => format!("dprintf {place},{message}"),
+        (Trigger::At(place), Some(message)) => format!("dprintf {},{message}", typed_place(place)),
         (Trigger::At(place), _) if let Some(expression) = &spec.capture => {
-            let quote = if place.to_string().contains(' ') { "'" } else { "" };
-            format!("capture {quote}{place}{quote} {expression}")
+            format!("capture {} {expression}", typed_capture_place(place))
         }
-        (Trigger::At(place), None) => format!("{once}break {place}"),
+        (Trigger::At(place), None) => format!("{once}break {}", typed_place(place)),
         (Trigger::Watch(watch), _) => watchpoints::watch_command(watch),
         (Trigger::Catch(catch), _) => format!("{once}catch {}", watchpoints::catch_arguments(catch)),
     };

@@ -14,7 +14,7 @@ use wavebreak_api::{
 
 use super::arguments::{on_off, parse_regex, parse_switch, required, split_first};
 use super::entry::{Area, Command, Completion, Setting};
-use super::{Interpreter, breakpoint_list};
+use super::{Interpreter, breakpoint_list, place};
 use crate::counting::plainly_counted;
 
 pub const AREA: Area =
@@ -115,12 +115,14 @@ impl Interpreter {
         static LIMIT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^(.*\s|)(thread|work-item|launch)\s+([-$(\d].*)$").unwrap());
 
+        let quoted = place::quoted_length(text);
         let (mut text, condition) =
-            text.split_at(CONDITION.find(text).map_or(text.len(), |found| found.start()));
+            text.split_at(CONDITION.find_at(text, quoted).map_or(text.len(), |found| found.start()));
         let condition = condition.trim().strip_prefix("if").map(str::trim);
         let condition = condition.map(|condition| required(condition, "boolean expression")).transpose()?;
         let (mut task, mut work_item, mut launch) = (None, None, None);
         while let Some((_, [before, limit, value])) = LIMIT.captures(text.trim()).map(|found| found.extract())
+            && before.len() >= quoted
         {
             match limit {
                 "thread" => task = Some(self.task(value)?.focus.task.number()),
@@ -196,7 +198,9 @@ pub fn set_temporary(interpreter: &mut Interpreter, text: &str) -> Result<()> {
 }
 
 fn set_printing(interpreter: &mut Interpreter, text: &str) -> Result<()> {
-    let (place, message) = text.split_at(text.find('"').context("Format string required")?);
+    let quoted = if text.starts_with('\'') { place::quoted_length(text) } else { 0 };
+    let (place, message) =
+        text.split_at(quoted + text[quoted..].find('"').context("Format string required")?);
     let trigger = at_place(interpreter, place.trim().trim_end_matches(',').trim())?;
     interpreter
         .add_breakpoint(BreakpointSpec { message: Some(message.into()), ..BreakpointSpec::new(trigger) })

@@ -67,15 +67,16 @@ fn parse_range(interpreter: &mut Interpreter, text: &str) -> Result<CodeRange> {
 
 /// Splits at the comma that is in no parameter or template argument list.
 pub fn split_at_comma(text: &str) -> Option<(&str, &str)> {
-    let mut depth = 0usize;
-    text.split_once(|character| {
+    let (mut depth, quoted) = (0usize, super::place::quoted_length(text));
+    let comma = text[quoted..].find(|character| {
         match character {
             '(' | '<' => depth += 1,
             ')' | '>' => depth = depth.saturating_sub(1),
             _ => {}
         }
         character == ',' && depth == 0
-    })
+    })?;
+    Some((&text[..quoted + comma], &text[quoted + comma + 1..]))
 }
 
 /// Without line information, only the next instruction.

@@ -61,7 +61,7 @@ pub use console::Console;
 pub use describe::frame as describe_frame;
 pub use interpreter::{Interpreter, Interrupter, Outcome};
 pub use layout::UiCommand;
-pub use place::parse as parse_place;
+pub use place::{parse as parse_place, quoted as quoted_name, typed as typed_place};
 pub use running::step_width_name;
 pub use selection::{Selected, Selection};
 pub use source::main_request;

@@ -1,10 +1,16 @@
 //! Places in the code as gdb's users write them.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result, bail};
+use regex::Regex;
 use wavebreak_api::{PlaceSpec, SourceLine};
 
 use super::Interpreter;
 use super::arguments::{split_first, unquote};
+
+/// A name in quotes. Within single ones, `''` stands for one.
+const QUOTED: &str = r#"'(?:[^']|'')*'|"[^"]*""#;
 
 impl Interpreter {
     /// No text means the selected frame's pc.
@@ -27,12 +33,12 @@ pub fn parse(text: &str, current: impl FnOnce() -> Result<SourceLine>) -> Result
             true => split_explicit(text)?,
             false => split_at_colon(unquote(text)),
         };
-    let (file, target) = (file.map(|file| unquote(file.trim()).to_string()), unquote(target.trim()));
+    let (file, target) = (file.map(without_quotes), without_quotes(target));
     if target.is_empty() {
         bail!("A function or line must follow the file in \"{text}\".");
     }
     if !target.starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-') {
-        return Ok(PlaceSpec::Function { name: target.into(), file });
+        return Ok(PlaceSpec::Function { name: target, file });
     }
     if target.starts_with("0x") {
         bail!("An address needs a star: write \"*{target}\".");
@@ -46,8 +52,55 @@ pub fn parse(text: &str, current: impl FnOnce() -> Result<SourceLine>) -> Result
     Ok(PlaceSpec::Line { file, line: base.saturating_add_signed(number).max(1) })
 }
 
-/// Splits at the colon that is not half of a `::`, nor in an ABI tag.
+/// A place as a command takes it. No name, whatever it holds, can pass for more of the command.
+pub fn typed(place: &PlaceSpec) -> String {
+    let file_name = |file: &str| {
+        let is_plain = file.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
+        if is_plain && !file.starts_with('-') { file.into() } else { quoted(file) }
+    };
+    match place {
+        PlaceSpec::Line { file, line } => format!("{}:{line}", file_name(file)),
+        PlaceSpec::Function { name, file } => {
+            let is_plain = name.starts_with(|c: char| c.is_alphabetic() || "_:~".contains(c))
+                && !name.contains(|c: char| c.is_whitespace() || ",'\"".contains(c));
+            match (file, is_plain) {
+                (None, true) => name.clone(),
+                (None, false) => quoted(name),
+                (Some(file), true) => format!("{}:{name}", file_name(file)),
+                (Some(file), false) => format!("{}:{}", quoted(file), quoted(name)),
+            }
+        }
+        PlaceSpec::Address { .. } => place.to_string(),
+    }
+}
+
+pub fn quoted(name: &str) -> String {
+    format!("'{}'", name.replace('\'', "''"))
+}
+
+fn without_quotes(text: &str) -> String {
+    let text = text.trim();
+    match text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Some(name) => name.replace("''", "'"),
+        None => unquote(text).into(),
+    }
+}
+
+/// How much of `text` is a place's opening `'NAME'` or `'FILE':'NAME'`, where no keyword or comma counts.
+pub fn quoted_length(text: &str) -> usize {
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!("^(?:{QUOTED})(?::(?:{QUOTED}))?")).unwrap());
+    OPENING.find(text).map_or(0, |found| found.end())
+}
+
+/// Splits after a quoted file, or before a line number, or else at the first colon that is not half of a
+/// `::` nor in an ABI tag.
 fn split_at_colon(text: &str) -> (Option<&str>, &str) {
+    static FILE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r"(?s)^(?:({QUOTED}):([^:].*)|(.*[^:]):\s*(\d+))$")).unwrap());
+    if let Some((_, [file, target])) = FILE.captures(text).map(|found| found.extract()) {
+        return (Some(file), target);
+    }
     let is_single = |at: usize| !text[..at].ends_with(':') && !text[at + 1..].starts_with(':');
     match text.match_indices(':').find(|&(at, _)| is_single(at) && !text[..at].ends_with("[abi")) {
         Some((at, _)) => (Some(&text[..at]), &text[at + 1..]),
@@ -97,6 +150,9 @@ mod tests {
         assert_eq!(parsed("-30"), "here.c:1");
         assert_eq!(parsed("'my file.c':7"), "my file.c:7");
         assert_eq!(parsed("\"a.c:7\""), "a.c:7");
+        assert_eq!(parsed("/runs/12:00/a.c:7"), "/runs/12:00/a.c:7");
+        assert_eq!(parsed("'12:00.c':run"), "run in Some(\"12:00.c\")");
+        assert_eq!(parsed("'Bob''s.c':7"), "Bob's.c:7");
         assert_eq!(parsed("a.cpp:space::run"), "space::run in Some(\"a.cpp\")");
         assert_eq!(parsed("space::name[abi:cxx11](int)"), "space::name[abi:cxx11](int) in None");
         assert_eq!(parsed("* main + 4"), "*main + 4");

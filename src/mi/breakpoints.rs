@@ -11,7 +11,7 @@ use super::Handler::Answers;
 use super::breakpoint_records::{describe, watchpoint};
 use super::call::number;
 use super::{Call, Commands, Fields, Server, Version};
-use crate::command::parse_place;
+use crate::command::{parse_place, quoted_name};
 use crate::protocol::printf_string;
 
 pub const COMMANDS: Commands = &[
@@ -153,7 +153,7 @@ fn take_place(server: &Server, call: &mut Call) -> Result<PlaceSpec> {
         call.words.retain(|word| word != without_effect);
     }
     let text = match (file, function.or(line)) {
-        (Some(file), Some(target)) => format!("'{file}':{target}"),
+        (Some(file), Some(target)) => format!("{}:{target}", quoted_name(&file)),
         (Some(_), None) => bail!("--source needs --function or --line."),
         (None, Some(target)) => target,
         (None, None) if call.words.is_empty() => String::new(),

@@ -2,10 +2,11 @@
 
 use std::path::{Component, Path};
 
-use wavebreak_api::{Breakpoint, Dim3, SourceFile, SourceLine, without_signature};
+use wavebreak_api::{Breakpoint, Dim3, PlaceSpec, SourceFile, SourceLine, without_signature};
 
 use super::row::{Row, shortened};
 use super::settings::Theme;
+use crate::command::typed_place;
 
 /// A function's name in at most `width` columns: parameters go first, then template arguments.
 pub fn short_function(name: &str, width: usize) -> String {
@@ -39,8 +40,11 @@ pub fn short_line(source: &SourceLine) -> String {
 pub fn typed_line(source: &SourceLine) -> String {
     let is_plain = Path::new(&source.file.name).components().all(|part| matches!(part, Component::Normal(_)));
     let file = if is_plain { source.file.name.clone() } else { source.file.path.display().to_string() };
-    let quote = if file.contains([' ', ',']) { "'" } else { "" };
-    format!("{quote}{file}{quote}:{}", source.line)
+    typed_place(&PlaceSpec::Line { file, line: source.line })
+}
+
+pub fn typed_function(name: &str) -> String {
+    typed_place(&PlaceSpec::Function { name: name.into(), file: None })
 }
 
 pub fn coordinates([x, y, z]: Dim3) -> String {

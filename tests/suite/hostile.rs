@@ -7,7 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::debugger::WAVEBREAK;
+use crate::support::debugger::{Debugger, WAVEBREAK};
 use crate::support::gpu::Gpu;
 use crate::support::process::{run, with_rocm};
 use crate::support::program::Program;
@@ -207,6 +207,20 @@ fn the_doctor_loads_no_runtime_that_the_program_brings() {
     let output = run(doctor.arg("doctor").arg(&lair.program)).output;
     lair.assert_harmless(&output);
     assert!(output.contains("the debug library works with"), "{output}");
+}
+
+#[test]
+fn a_files_name_never_becomes_part_of_a_command() {
+    let name = "it's 12:00 if 0, thread 9 \"x\".c";
+    let program =
+        Program::build("gcc", "hostile.c", &["-g", &format!("-fdebug-prefix-map={PLACEHOLDER}.c={name}")]);
+    let mut debugger = Debugger::on(&program);
+    let script =
+        "break main\ndelete\nbreak +0\ndprintf +0,\"here\\n\"\nsave breakpoints saved\ndelete\nsource saved";
+    let output = debugger.run(&format!("{script}\ninfo breakpoints\nshell cat saved")).output;
+    let listed = output.split_once("Num ").expect(&output).1;
+    assert_eq!(listed.matches(&format!("in main at {name}:")).count(), 2, "{output}");
+    assert!(listed.contains("break 'it''s 12:00 if 0, thread 9 \"x\".c':"), "{output}");
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::tui::effect::Effect;
 use crate::tui::line_editor::LineEditor;
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
-use crate::tui::wording::{breakpoint_mark, short_function, short_line, tab_row, typed_line};
+use crate::tui::wording::{breakpoint_mark, short_function, short_line, tab_row, typed_function, typed_line};
 
 const WIDTH: u16 = 72;
 const LIST_HEIGHT: u16 = 14;
@@ -147,9 +147,9 @@ impl Picker {
                 self.restart();
                 return None;
             }
-            (Purpose::Break, Choice::Symbol(symbol)) => toggle(searches::bare_name(symbol)),
+            (Purpose::Break, Choice::Symbol(symbol)) => toggle(&typed_function(searches::bare_name(symbol))),
             (_, Choice::Symbol(symbol)) => searches::source_of(symbol).map_or_else(
-                || Effect::Run(format!("list {}", searches::bare_name(symbol))),
+                || Effect::Run(format!("list {}", typed_function(searches::bare_name(symbol)))),
                 Effect::ShowSource,
             ),
             (_, Choice::Line(line, _)) => toggle(&typed_line(line)),
