@@ -66,5 +66,12 @@ fn pause(process: &mut Process, shared: &mut Shared) -> Result<()> {
     process.threads.seize_all()?;
     ensure!(process.threads.iter().next().is_some(), "Process {} is ending.", process.pid());
     process.activate(shared)?;
-    process.take_in_waves(shared)
+    match process.take_in_waves(shared) {
+        Err(error) if !process.threads.are_dying() => {
+            shared.warn(format!("{error:#}"));
+            process.give_up_gpu(shared);
+            Ok(())
+        }
+        outcome => outcome,
+    }
 }

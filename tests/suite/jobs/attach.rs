@@ -50,6 +50,21 @@ fn waves_without_coordinates_group_and_unwind_and_one_line_says_what_to_set() {
 }
 
 #[test]
+fn a_debug_library_that_crashes_during_the_attach_leaves_the_host_to_debug() {
+    let mut job = Job::start(&Gpu::kind("gfx90a"), "rounds");
+    let go_between = Program::build("gcc", "faulty_library.c", &["-shared", "-fPIC"]);
+    let (preload, pid) = (format!("LD_PRELOAD={}", go_between.path.display()), job.pid());
+    for function in ["event_processed", "wave_list", "code_object_list"] {
+        let function = format!("FAIL_FUNCTION={function}");
+        let failing = ["env", &preload, &function, "FAIL_AT=1", "FAIL_BY=fault", WAVEBREAK];
+        let session = ["--batch", "-p", &pid, "-ex", "print answer"];
+        let output = job.node.start([&failing[..], &session].concat()).success();
+        assert_in_order(&output, &["it crashed with SIGSEGV", "host debugging goes on", "$1 = 42"]);
+    }
+    job.finish();
+}
+
+#[test]
 fn a_job_that_was_rebuilt_meanwhile_is_debugged_by_its_own_code() {
     let mut job = Job::start(&Gpu::any(), "rounds");
     fs::remove_file(job.node.directory().join("job")).unwrap();
