@@ -110,6 +110,11 @@ impl Debugger {
         self.shared.warn(failure.to_string());
         self.run.as_mut().map(Run::abandon);
         process.give_up_gpu(&mut self.shared);
+        if self.run.is_none() {
+            let own = process.host_frame().map(|own| own.focus);
+            let first = || Some(process.focus_on(*process.tasks().first()?, Default::default(), None));
+            own.or_else(first).into_iter().for_each(|host| self.shared.emit(Event::WavesLost { host }));
+        }
         true
     }
 

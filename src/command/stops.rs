@@ -10,7 +10,7 @@ use wavebreak_api::{
 };
 use wavebreak_engine::Unread;
 
-use super::{Interpreter, describe, disassembly, watchpoints};
+use super::{Interpreter, Selected, describe, disassembly, watchpoints};
 use crate::counting::plainly_counted;
 use crate::text::{Role, Text};
 
@@ -71,6 +71,11 @@ impl Interpreter {
             Event::ThreadExited { thread, .. } if announces_threads => {
                 self.say(Text::styled(Role::Note, format!("[{} exited]", thread.target_id())));
             }
+            Event::WavesLost { host } => {
+                if let Err(error) = self.leave_lost_wave(host) {
+                    self.warn(format!("{error:#}"));
+                }
+            }
             Event::Printed(text) => self.print(text.into()),
             Event::Notice(notice) => self.say(notice),
             Event::Warning(warning) => self.warn(warning),
@@ -85,6 +90,15 @@ impl Interpreter {
             selected.agents.clear();
         });
         self.lanes.clear();
+    }
+
+    fn leave_lost_wave(&mut self, host: Focus) -> Result<()> {
+        let Selected { running, focus, .. } = self.selection.get();
+        if running || !focus.is_some_and(|focus| focus.task.is_wave()) {
+            return Ok(());
+        }
+        let thread = self.task(&host.task.number().to_string())?;
+        self.switch_to(&thread, host)
     }
 
     fn stopped(&mut self, stop: Arc<Stop>) {

@@ -396,6 +396,7 @@ impl App {
             }
             Event::BreakpointDeleted(id) => drop(self.context.breakpoints.remove(&id)),
             Event::Progress(progress) => self.progress = progress,
+            Event::WavesLost { .. } => self.context.data.invalidate(),
             Event::Started { .. } => self.last_exit = None,
             Event::Exited { exit, .. } => self.last_exit = Some(exit),
             _ => {}

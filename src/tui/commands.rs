@@ -163,7 +163,11 @@ impl Worker {
                     call(&self.engine).map_or_else(|failure| self.fail(failure), |()| Outcome::Done)
                 }
                 Job::Poll => {
+                    let focus = self.selection.focus();
                     self.interpreter.poll_events();
+                    if self.selection.focus() != focus {
+                        self.outbox.send(Message::SelectionChanged);
+                    }
                     continue;
                 }
             };

@@ -53,6 +53,7 @@ fn a_crash_costs_only_the_view_of_the_gpu() {
         let output = session(&Gpu::kind("gfx90a"), &variables.each_ref().map(String::as_str), &[], commands);
         let crash = format!("AMD's debug library failed: it crashed with {signal}");
         assert_in_order(&output, &[&crash, ENDED, "main ()", "= 256", RIGHT_RESULT, "with lanes"]);
+        assert!(!output.contains("<illegal instruction>"), "{output}");
     }
 }
 
@@ -64,6 +65,13 @@ fn the_host_can_be_debugged_even_if_the_library_never_answers_again() {
         let output = session(&Gpu::kind("gfx90a"), &variables, &[], commands);
         assert_in_order(&output, &[ENDED, "main ()", "= 256"]);
     }
+}
+
+#[test]
+fn the_selection_leaves_a_wave_that_is_lost_at_a_stop() {
+    let variables = ["FAIL_FUNCTION=disassemble", "FAIL_AT=1", "FAIL_BY=fault"];
+    let output = session(&Gpu::kind("gfx90a"), &variables, &[], "run; x/i $pc; print n");
+    assert_in_order(&output, &[ENDED, "[Switching to thread 1 ", "main ()", "= 256"]);
 }
 
 #[test]

@@ -47,6 +47,10 @@ pub enum Event {
     Modified {
         epoch: Epoch,
     },
+    /// The debug library has failed while the program was stopped. `host` takes the place of a selected wave.
+    WavesLost {
+        host: Focus,
+    },
     /// An expression has assigned to these bytes, as `focus` sees them.
     Assigned {
         focus: Focus,
@@ -71,7 +75,14 @@ impl Event {
     /// Whether it means something only for the process that the front end looks at.
     pub fn describes_current_process(&self) -> bool {
         use Event::*;
-        matches!(self, ThreadStarted { .. } | ThreadExited { .. } | ModulesChanged | BreakpointChanged(_))
+        matches!(
+            self,
+            ThreadStarted { .. }
+                | ThreadExited { .. }
+                | WavesLost { .. }
+                | ModulesChanged
+                | BreakpointChanged(_)
+        )
     }
 }
 

@@ -37,13 +37,14 @@ impl Architecture {
 
     /// `bytes` is not empty. What is no instruction decodes to one illegal word.
     pub fn decode(&self, bytes: &[u8], address: CodeAddress) -> Decoded {
-        let Ok(instruction) = self.library.disassemble(self.facts.id, address.0, bytes, |_| None) else {
+        let undecoded = |text: &str| {
             let size = bytes.len().min(self.facts.instruction_alignment as usize);
-            return Decoded {
-                bytes: bytes[..size].into(),
-                text: "<illegal instruction>".into(),
-                flow: Flow::Unknown,
-            };
+            Decoded { bytes: bytes[..size].into(), text: text.into(), flow: Flow::Unknown }
+        };
+        let instruction = match self.library.disassemble(self.facts.id, address.0, bytes, |_| None) {
+            Ok(instruction) => instruction,
+            Err(dbgapi::Error::Fatal(_)) => return undecoded("<unknown: the debug library failed>"),
+            Err(_) => return undecoded("<illegal instruction>"),
         };
         let flow = self.flow(bytes, address).map_or(Flow::Unknown, |(_, flow)| flow);
         Decoded { bytes: bytes[..instruction.size as usize].into(), text: instruction.text, flow }
