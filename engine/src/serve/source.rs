@@ -11,6 +11,8 @@ use crate::breakpoint::{embedded, unknown_place};
 use crate::debugger::Debugger;
 
 const LARGEST_SOURCE: u64 = 64 << 20;
+/// Generated files have lines of megabytes, which no terminal can show.
+const LONGEST_LINE: usize = 64 << 10;
 
 impl Debugger {
     fn all_modules(&self) -> impl Iterator<Item = &Module> {
@@ -48,7 +50,6 @@ impl Serve<FindSource> for Debugger {
 
 impl Serve<ReadSource> for Debugger {
     fn serve(&mut self, ReadSource { file }: ReadSource) -> Result<SourceText> {
-        let lines = |text: &str| text.lines().map(String::from).collect();
         if let Some(text) = self.shared.run_time_sources.text(&file) {
             return Ok(SourceText { lines: lines(&text?), newer_than_program: false });
         }
@@ -78,6 +79,14 @@ impl Serve<LocateSource> for Debugger {
         let found = candidates(&file, &self.shared.settings).into_iter().find(|path| path.is_file());
         Ok(found.map(std::path::absolute).transpose()?)
     }
+}
+
+fn lines(text: &str) -> Vec<String> {
+    let shortened = |line: &str| match line.len() > LONGEST_LINE {
+        true => format!("{}...", &line[..line.floor_char_boundary(LONGEST_LINE)]),
+        false => line.into(),
+    };
+    text.lines().map(shortened).collect()
 }
 
 /// Where a file may be now, in gdb's order.

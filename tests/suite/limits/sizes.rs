@@ -92,6 +92,15 @@ fn huge_counts_and_shapes_are_refused() {
 }
 
 #[test]
+fn a_huge_source_line_is_cut_between_characters() {
+    let program = Program::build("gcc", "commands.c", &["-g", "-O0"]);
+    let mut debugger = capped().flags([&program.path]);
+    fs::write(debugger.directory().join("commands.c"), format!("a{}\nnext\n", "é".repeat(1 << 20))).unwrap();
+    let shown = format!("1\ta{}...\n2\tnext\n", "é".repeat((32 << 10) - 1));
+    assert_says(&debugger.run("directory .; list commands.c:1,2"), &shown);
+}
+
+#[test]
 fn a_numpy_file_cannot_claim_any_size() {
     let debugger = capped();
     let write = |name: &str, length: u32, shape: &str| {
