@@ -30,7 +30,8 @@ fn arithmetic_is_that_of_c() {
     check_c(
         r#"print bits.low - 6; print truth + truth; print negative * 3; print enormous / 4; print 1 << 40
            print bits.low = 9; print origin + 1; print greeting == "hello"; print padded != "abc"
-           printf "%g %V %hhd\n", 100000, origin, 257"#,
+           printf "%g %V %hhd\n", 100000, origin, 257
+           printf "%ls|%.2ls|%lc\n", wide, &wide[1], 0x3c0"#,
         expect![[r#"
             +print bits.low - 6
             -1
@@ -52,6 +53,8 @@ fn arithmetic_is_that_of_c() {
             0
             +printf "%g %V %hhd\n", 100000, origin, 257
             100000 {x = 3, y = 4} 1
+            +printf "%ls|%.2ls|%lc\n", wide, &wide[1], 0x3c0
+            wide é|id|π
         "#]],
     );
 }

@@ -56,6 +56,10 @@ fn format(target: &Target, mut template: &str, arguments: &[Value]) -> Result<St
     arguments.next().map_or(Ok(out + template), |_| Err(wrong_count()))
 }
 
+fn wide_character(code: u32) -> char {
+    char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
 fn take_while<'a>(text: &mut &'a str, allowed: &str) -> &'a str {
     let (taken, rest) =
         text.split_at(text.find(|character| !allowed.contains(character)).unwrap_or(text.len()));
@@ -96,11 +100,17 @@ impl<'a> Conversion<'a> {
         let text = match self.letter {
             'V' => target.print(value, &PrintOptions::default(), Style::Listed)?,
             's' if types::as_pointer(&value.ty).is_some() && target.is_null(value)? => "(null)".into(),
+            's' if self.is_wide() => {
+                let text = target.text_in_units(value, size_of::<u32>())?;
+                let units = text.as_chunks().0.iter().take(self.precision.unwrap_or(usize::MAX));
+                units.map(|&unit| wide_character(u32::from_le_bytes(unit))).collect()
+            }
             's' => {
                 let text = target.text(value)?;
                 String::from_utf8_lossy(&text[..self.precision.unwrap_or(usize::MAX).min(text.len())])
                     .into_owned()
             }
+            'c' if self.is_wide() => wide_character(target.integer(value)? as u32).into(),
             'c' => char::from(target.integer(value)? as u8).into(),
             'p' => match target.as_address(value)? {
                 address if address == Default::default() => "(nil)".into(),
@@ -110,6 +120,11 @@ impl<'a> Conversion<'a> {
             _ => return Ok(self.integer(target.integer(&target.decayed(value.clone())?)?)),
         };
         Ok(self.padded("", &text, false))
+    }
+
+    /// `%ls` and `%lc` take `wchar_t`.
+    fn is_wide(&self) -> bool {
+        self.bits == 64
     }
 
     fn integer(&self, number: i128) -> String {

@@ -235,6 +235,11 @@ impl<'a> Target<'a> {
 
     /// The bytes of a `char` array, a `char *`, a `std::string` or a Fortran string.
     pub fn text(&self, value: &Value) -> Result<Vec<u8>> {
+        self.text_in_units(value, 1)
+    }
+
+    /// Likewise, where each character takes `width` bytes.
+    pub fn text_in_units(&self, value: &Value, width: usize) -> Result<Vec<u8>> {
         if fortran::is_string(&value.ty) {
             value.missing().map_or(Ok(()), Err)?;
             ensure!(value.ty.size().is_some(), fortran::UNKNOWN_LENGTH);
@@ -244,9 +249,11 @@ impl<'a> Target<'a> {
             return self.bytes(&characters);
         }
         if types::as_array(&value.ty).is_some_and(|array| array.count().unwrap_or(0) > 0) {
-            return Ok(self.bytes(value)?.into_iter().take_while(|&byte| byte != 0).collect());
+            let bytes = self.bytes(value)?;
+            let units = bytes.chunks_exact(width).take_while(|unit| unit.iter().any(|&byte| byte != 0));
+            return Ok(units.flatten().copied().collect());
         }
-        match self.c_string(self.as_address(value)?, 1, LARGEST_RECORD as usize) {
+        match self.c_string(self.as_address(value)?, width, LARGEST_RECORD as usize) {
             (_, StringEnd::Unreadable(address)) => bail!("Cannot access memory at address {address}"),
             (text, _) => Ok(text),
         }
