@@ -90,7 +90,15 @@ pub fn list_names(interpreter: &mut Interpreter, mut pattern: &str, kind: Symbol
     let (mut declared, mut bare): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|symbol| symbol.declaration.is_some());
     let file_of = |symbol: &SymbolInfo| symbol.source.as_ref().map(|source| source.file.name.clone());
-    declared.sort_by_cached_key(|symbol| (symbol.source.is_none(), file_of(symbol), symbol.name.clone()));
+    declared.sort_by_cached_key(|symbol| {
+        (symbol.source.is_none(), file_of(symbol), symbol.name.clone(), symbol.declaration.clone())
+    });
+    // Units in different directories reach one header by different paths.
+    declared.dedup_by(|a, b| {
+        let line = |symbol: &SymbolInfo| symbol.source.as_ref().map(|source| source.line);
+        kind == SymbolKind::Type
+            && (file_of(a), line(a), &a.declaration) == (file_of(b), line(b), &b.declaration)
+    });
     for group in declared.chunk_by(|a, b| file_of(a) == file_of(b)) {
         interpreter.say("");
         if let Some(file) = file_of(&group[0]) {

@@ -35,6 +35,16 @@ fn lines_addresses_and_names_are_described_in_gdbs_words() {
 }
 
 #[test]
+fn a_type_that_several_units_declare_is_listed_once() {
+    let other = Program::build("gcc", "symbols.c", &["-g", "-c", "-fdebug-prefix-map=/=/elsewhere/"]).path;
+    let flags = ["-g", other.to_str().unwrap(), "-Wl,--allow-multiple-definition"];
+    let program = Program::build("gcc", "symbols.c", &flags);
+    let output = Debugger::on(&program).run("info types ^point$").output;
+    assert_eq!(output.matches("struct point;").count(), 1, "{output}");
+    assert_eq!(output.matches("typedef struct point point;").count(), 1, "{output}");
+}
+
+#[test]
 fn a_kernel_has_its_lines_and_name_before_it_is_loaded() {
     let program = Program::hip("saxpy.hip", "gfx90a", "-O0");
     let transcript = Debugger::on(&program)
