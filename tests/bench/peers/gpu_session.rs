@@ -1,7 +1,6 @@
 //! One run on the simulator.
 
 use std::fs::{self};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::process::Command;
 
