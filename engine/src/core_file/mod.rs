@@ -4,6 +4,7 @@
 //! it is not known to be of another build.
 
 mod notes;
+mod padding;
 mod part;
 mod write;
 

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, elf, pod};
 
-use super::PAGE;
 use super::notes::Notes;
+use super::{PAGE, padding};
 
 pub type Header = elf::FileHeader64<LE>;
 pub type Segment = elf::ProgramHeader64<LE>;
@@ -49,12 +49,20 @@ impl Part {
             budget -= bytes.len() as u64;
             notes.add(&bytes);
         }
-        let end = all.iter().map(|segment| segment.p_offset(LE).saturating_add(segment.p_filesz(LE))).max();
-        let mut segments: Vec<_> =
-            all.into_iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD).collect();
+        let (mut segments, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|segment| segment.p_type(LE) == elf::PT_LOAD);
+        let end_of = |segments: &[Segment]| {
+            let ends =
+                segments.iter().map(|segment| segment.p_offset(LE).saturating_add(segment.p_filesz(LE)));
+            ends.max().unwrap_or_default()
+        };
+        if let Some(state) = notes.gpu_state.as_ref().filter(|_| header.e_machine(LE) == elf::EM_AMDGPU) {
+            let word_at = |offset| Some(u64::from_le_bytes(*read_up_to(&file, offset, 8).first_chunk()?));
+            padding::correct(&mut segments, end_of(&others), state, word_at);
+        }
         segments.sort_by_key(|segment| segment.p_vaddr(LE));
         let stored = segments.iter().filter(|segment| segment.p_filesz(LE) > 0).copied().collect();
-        let missing_bytes = end.unwrap_or_default().saturating_sub(facts.len());
+        let missing_bytes = end_of(&segments).max(end_of(&others)).saturating_sub(facts.len());
         Ok((Part { file, length: facts.len(), segments, stored, missing_bytes }, notes))
     }
 

@@ -70,6 +70,18 @@ fn look_at(directory: &Path, files: &str, commands: &str) -> String {
     finished.output
 }
 
+/// As the runtime of ROCm 7.2 writes its core: the memory follows the note at once, whatever the headers say.
+fn without_padding(mut core: Vec<u8>) -> Vec<u8> {
+    const NOTE_OFFSET: usize = 64 + 8;
+    const NOTE_SIZE: usize = 64 + 32;
+    const MEMORY_OFFSET: usize = NOTE_OFFSET + 56;
+    let word = |at: usize| u64::from_le_bytes(*core[at..].first_chunk().unwrap()) as usize;
+    let (note_end, memory) = (word(NOTE_OFFSET) + word(NOTE_SIZE), word(MEMORY_OFFSET));
+    assert!(note_end < memory);
+    core[note_end..].rotate_left(memory - note_end);
+    core
+}
+
 #[test]
 fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
     let remains = Remains::of("fault");
@@ -101,6 +113,9 @@ fn the_cores_of_a_gpu_fault_open_together_apart_and_damaged() {
     assert_in_order(&output, &["This core has no waves", "terminated with signal SIGABRT", &host, "= 42"]);
     let output = remains.open("job gpucore", look);
     assert_in_order(&output, &["name the kernel's core as well", signal, &fault, "= 133", "= 399", "= 21"]);
+
+    fs::write(remains.path("unpadded"), without_padding(fs::read(remains.path("gpucore")).unwrap())).unwrap();
+    assert_in_order(&remains.open("job core unpadded", look), &[signal, &fault, "= 133", "= 399", "= 21"]);
 
     let output = remains.open(
         "job core gpucore",
