@@ -92,21 +92,21 @@ impl<'a> Call<'a> {
     }
 
     /// Unwinding would read debug information while the program waits, so frame pointers are noted blindly.
-    pub fn site(&self) -> Site {
+    pub fn origin(&self) -> CallOrigin {
         let frames = successors(Some(self.frame_pointer), |&frame| self.word(frame, 0));
         let outer = frames.map_while(|frame| self.word(frame, 1)).take(MOST_WRAPPERS).map(CodeAddress);
         let returns = [self.returned.return_address].into_iter().chain(outer).collect();
-        Site { function: self.returned.function.name, returns }
+        CallOrigin { function: self.returned.function.name, returns }
     }
 }
 
-pub struct Site {
+pub struct CallOrigin {
     function: &'static str,
     /// Innermost first. Each is right only if the function of the one before keeps a frame pointer.
     returns: Vec<CodeAddress>,
 }
 
-impl Site {
+impl CallOrigin {
     pub fn describe(&self, modules: &ModuleMap) -> ApiCallSite {
         ApiCallSite { function: self.function.into(), source: self.own_line(modules) }
     }

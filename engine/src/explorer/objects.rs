@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashMap;
 use wavebreak_api::{Api, ObjectDetail, ObjectId, ObjectKind, TaskNumber};
 
-use super::call::{Call, Site};
+use super::call::{Call, CallOrigin};
 
 /// So many freed buffers and allocations are remembered, for a fault in one.
 const MOST_FREED: usize = 64;
@@ -15,7 +15,7 @@ pub struct Object {
     pub handle: u64,
     pub holder: Option<ObjectId>,
     pub detail: ObjectDetail,
-    pub made_at: Option<Site>,
+    pub made_at: Option<CallOrigin>,
     /// The program's own. With none left it stays for as long as it holds something.
     pub references: u32,
     /// Tracking has stopped since it was last heard of.
@@ -26,7 +26,7 @@ pub struct Object {
 pub struct Freed {
     pub id: ObjectId,
     pub object: Object,
-    pub freed_at: Site,
+    pub freed_at: CallOrigin,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Objects {
         detail: ObjectDetail,
     ) -> ObjectId {
         let id = self.insert(call.returned.function.api, (kind, handle), holder, detail);
-        self.all.entry(id).and_modify(|object| object.made_at = Some(call.site()));
+        self.all.entry(id).and_modify(|object| object.made_at = Some(call.origin()));
         id
     }
 
@@ -106,7 +106,7 @@ impl Objects {
             && let Some(object) =
                 self.let_go(id).filter(|object| matches!(object.detail, ObjectDetail::Memory(_)))
         {
-            self.freed.push_front(Freed { id, object, freed_at: call.site() });
+            self.freed.push_front(Freed { id, object, freed_at: call.origin() });
             self.freed.truncate(MOST_FREED);
         }
         Some(())

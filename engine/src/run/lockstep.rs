@@ -19,7 +19,7 @@ use crate::memory::Owner;
 
 /// The step ends without the waves that are still on their way when none has come for this long.
 const PATIENCE: Duration = Duration::from_secs(3);
-const MOST_FRAMES: u32 = 64;
+const MOST_FRAMES: usize = 64;
 const MOST_INSTRUCTIONS: usize = 1 << 20;
 
 pub struct Lockstep {
@@ -119,8 +119,11 @@ impl Runner<'_> {
     /// The ways to the pc of each of the focused wave's frames, in every GPU's copy of the code.
     fn approaches(&mut self) -> Result<Vec<Approach>> {
         let focus = self.run.origin;
-        let frames = (0..MOST_FRAMES)
-            .map_while(|index| self.process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
+        let frames = self
+            .process
+            .frames(Focus { frame: FrameIndex(0), ..focus })
+            .take(MOST_FRAMES)
+            .map(|(_, frame)| frame);
         let goals: Vec<_> =
             frames.filter(|frame| frame.kind != FrameKind::Inlined).map(|frame| frame.pc).collect();
         let code = self.process.code(focus.task, &self.shared.library)?;

@@ -8,7 +8,7 @@ use crate::plan::RegionSites;
 use crate::process::Process;
 
 /// How many frames out a region is looked for.
-const DEEPEST_SEARCH: u32 = 64;
+const DEEPEST_SEARCH: usize = 64;
 
 /// Where a step that enters the region ends.
 pub fn entrances(loaded: &LoadedModule, region: &Region) -> Vec<CodeAddress> {
@@ -57,8 +57,8 @@ impl Runner<'_> {
             }),
             _ => 0,
         };
-        let frames = (0..depth)
-            .map_while(|index| self.process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
+        let frames =
+            self.process.frames(Focus { frame: FrameIndex(0), ..focus }).take(depth).map(|(_, frame)| frame);
         let mut own = frames
             .take_while(|frame| frame.module().is_some_and(|loaded| !loaded.module.regions().is_empty()));
         let Some(frame) = own.find(|frame| frame.region().is_some()) else { return };

@@ -140,11 +140,10 @@ impl Runner<'_> {
 
 /// The focused frame or, if that is an inlined call, the function that holds it.
 pub fn physical_frame(process: &mut Process, focus: Focus) -> Option<Rc<StackFrame>> {
-    let frames =
-        (focus.frame.0..).map_while(|index| process.frame(Focus { frame: FrameIndex(index), ..focus }).ok());
     // A region may have been inlined into a part of itself that is folded away.
-    let found =
-        frames.into_iter().find(|frame| frame.kind != FrameKind::Inlined || frame.region().is_some())?;
+    let (_, found) = process
+        .frames(focus)
+        .find(|(_, frame)| frame.kind != FrameKind::Inlined || frame.region().is_some())?;
     Some(Rc::new(found.physical()))
 }
 
