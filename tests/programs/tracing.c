@@ -2,6 +2,7 @@
 //   signal   forks, and says whether SIGUSR1 came meanwhile
 //   execute  executes itself while other threads call `tick`
 //   vfork    has threads vfork at once; their children call `tick`, and so does the first thread
+//   raise    signals itself, and says whether the handler had run by the time that this returned
 //   spin     calls `tick` for ever
 //   wait     has threads wait in calls that the kernel never restarts, while the first calls `tick`
 //   missing  makes a system call that no kernel has
@@ -107,6 +108,11 @@ int main(int count, char **words) {
             usleep(100);
         }
         for (int index = 0; index < THREADS; index++) pthread_join(threads[index], NULL);
+    }
+    if (!strcmp(words[1], "raise")) {
+        signal(SIGALRM, note);
+        raise(SIGALRM);
+        harmed = !signalled;
     }
     if (!strcmp(words[1], "spin")) spin(NULL);
     if (!strcmp(words[1], "wait")) wait_in_threads();

@@ -75,3 +75,16 @@ fn a_process_in_the_same_memory_shares_the_breakpoints_until_it_is_alone() {
     let output = piped().transcript("break tick; run lodge; kill");
     assert!(output.contains("killed]") && !output.contains("outlived"), "{output}");
 }
+
+#[test]
+fn single_steps_put_no_signal_off_and_do_not_count_its_handler() {
+    let stepped = |handling| {
+        let commands =
+            format!("handle SIGALRM {handling}; break raise; run raise; stepi 100; x/i $pc; continue");
+        let output = Debugger::on(&program()).transcript(&commands);
+        (output.lines().find(|line| line.starts_with("=>")).unwrap().to_owned(), output)
+    };
+    let ((place, output), (place_without_handler, _)) = (stepped("pass"), stepped("nopass"));
+    assert!(output.contains("harmed 0, signalled 14"), "{output}");
+    assert_eq!(place, place_without_handler);
+}

@@ -83,7 +83,10 @@ impl Threads {
                 }
                 // A request to stop was left over from earlier.
                 None => {}
-                _ => return Ok(own_mask.map_or(Ok(()), |mask| ptrace::set_signal_mask(tid, mask))?),
+                _ => {
+                    thread.has_put_off_signal = own_mask.is_some() && thread.halt == Some(Halt::Stepped);
+                    return Ok(own_mask.map_or(Ok(()), |mask| ptrace::set_signal_mask(tid, mask))?);
+                }
             }
         }
     }

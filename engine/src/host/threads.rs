@@ -77,6 +77,8 @@ pub struct Thread {
     pub recorded: Option<Rc<RecordedThread>>,
     /// It was resumed in a copy of the instruction under a breakpoint.
     pub(super) detour: Option<OnDetour>,
+    /// Its last single step went ahead of a signal, which is in its queue again.
+    pub has_put_off_signal: bool,
     /// It is of another process, which shares the memory and so the breakpoints.
     pub(super) is_lodger: bool,
     /// A signal that we have sent it, and that it gets without being judged again.
@@ -99,6 +101,10 @@ impl Thread {
 
     pub fn pc(&self) -> Result<CodeAddress> {
         Ok(CodeAddress(self.general_register(std::mem::offset_of!(libc::user_regs_struct, rip))?))
+    }
+
+    pub fn stack_pointer(&self) -> Result<u64> {
+        self.general_register(std::mem::offset_of!(libc::user_regs_struct, rsp))
     }
 
     pub fn set_pc(&self, pc: CodeAddress) -> Result<()> {
@@ -136,7 +142,7 @@ impl Thread {
     pub fn resume(&mut self, pace: Pace) -> Result<()> {
         let signal = self.state.signal.take();
         ptrace::resume(self.tid, pace, self.deliverable(signal)?)?;
-        self.pace = Some(pace);
+        (self.pace, self.has_put_off_signal) = (Some(pace), false);
         Ok(())
     }
 
@@ -471,6 +477,7 @@ impl Threads {
             state: TaskState::default(),
             pointer: None,
             detour: None,
+            has_put_off_signal: false,
             is_lodger: false,
             sent: None,
             watch_hits: Vec::new(),

@@ -152,7 +152,7 @@ impl Runner<'_> {
     /// The task is at `pc`, by a single step or because a site is there.
     fn judge_arrival(&mut self, task: Task, pc: CodeAddress, stepped: bool) -> Result<()> {
         self.process.state(task)?.seen_at = Some(pc);
-        if !self.meet_api_call(task, pc, stepped)? {
+        if self.note_handlers_return(task, pc)? || !self.meet_api_call(task, pc, stepped)? {
             return Ok(());
         }
         let is_stepped = self.run.stepper.as_ref().is_some_and(|stepper| stepper.focus.task == task);

@@ -38,6 +38,10 @@ pub enum Awaiting {
     Decision,
     /// The end of one instruction.
     Step { from: CodeAddress },
+    /// The return of a signal's handler, which has to come before the next instruction,
+    Handler { to: CodeAddress, stack_pointer: u64 },
+    /// and then the turn to execute that.
+    Instruction,
     /// One of the plan's sites.
     Sites,
     /// It has arrived, and waits for the run's errand.
@@ -70,10 +74,14 @@ impl Stepper {
 impl Runner<'_> {
     /// Asks the plan what is next, if it is its turn. Returns whether there is anything new to judge.
     pub(super) fn drive_stepper(&mut self) -> Result<bool> {
-        let turn = self.run.stepper.as_mut().filter(|stepper| stepper.awaiting == Awaiting::Decision);
-        let Some(stepper) = turn else { return Ok(false) };
+        let Some(stepper) = &mut self.run.stepper else { return Ok(false) };
         let task = stepper.focus.task;
-        let (pc, action) = match stepper.plan.blind_action() {
+        let known_action = match stepper.awaiting {
+            Awaiting::Decision => stepper.plan.blind_action(),
+            Awaiting::Instruction => Some(Action::Step),
+            _ => return Ok(false),
+        };
+        let (pc, action) = match known_action {
             Some(action) => (self.process.pc(task)?, action),
             None => {
                 let view = TaskView::new(self.process, self.shared, stepper.focus)?;
@@ -86,6 +94,12 @@ impl Runner<'_> {
             Action::Done(arrival) => {
                 self.run.findings.insert(task, Cause::Arrived(arrival));
                 return Ok(true);
+            }
+            Action::Step
+                if let Some(stack_pointer) = make_way_for_signal(self.process, self.shared, task, pc)? =>
+            {
+                stepper.awaiting = Awaiting::Handler { to: pc, stack_pointer };
+                vec![pc]
             }
             Action::Step => {
                 stepper.awaiting = Awaiting::Step { from: pc };
@@ -115,6 +129,19 @@ impl Runner<'_> {
         }
     }
 
+    /// Returns whether the task is back at an instruction that it was judged at before a handler ran.
+    pub(super) fn note_handlers_return(&mut self, task: Task, pc: CodeAddress) -> Result<bool> {
+        let Some(stepper) = self.run.stepper.as_mut().filter(|stepper| stepper.focus.task == task) else {
+            return Ok(false);
+        };
+        let Awaiting::Handler { to, stack_pointer } = stepper.awaiting else { return Ok(false) };
+        // The handler may pass the same code.
+        if pc == to && self.process.threads.numbered(task.number())?.stack_pointer()? == stack_pointer {
+            stepper.awaiting = Awaiting::Instruction;
+        }
+        Ok(pc == to)
+    }
+
     /// The stepped thread has come out of a `longjmp`, or into a handler of an exception.
     pub(super) fn note_landing(&mut self) -> Result<()> {
         self.process.memory.lift(Owner::Landing);
@@ -136,6 +163,24 @@ impl Runner<'_> {
             self.run.findings.insert(stepper.focus.task, Cause::WaveEnded(Box::new(wave)));
         }
     }
+}
+
+/// If a step has put a signal off, has the thread run into a site at its own pc, so that it takes the signal on the
+/// way. Returns its stack pointer then.
+fn make_way_for_signal(
+    process: &mut Process,
+    shared: &Shared,
+    task: Task,
+    pc: CodeAddress,
+) -> Result<Option<u64>> {
+    let Task::Thread(number) = task else { return Ok(None) };
+    if !process.threads.numbered(number)?.has_put_off_signal || process.trap_at(pc, &shared.library).is_err()
+    {
+        return Ok(None);
+    }
+    let thread = process.threads.numbered(number)?;
+    thread.state.seen_at = None;
+    thread.stack_pointer().map(Some)
 }
 
 /// The focused frame or, if that is an inlined call, the function that holds it.
