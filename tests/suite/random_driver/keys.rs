@@ -19,6 +19,9 @@ const SPECIAL: [&str; 40] = [
 /// Whatever the keys before have spelled is wiped out, and so never run.
 const WIPE_LINE: &str = "\x05\x15";
 
+/// Enter or a click on a value asks for a new one. This closes that dialog, and opens the one for a work-item.
+const HARMLESS_DIALOG: &str = "\x03\x1b[18~";
+
 /// For a line editor, where nothing is entered.
 pub fn draw_for_prompt(random: &mut Rng) -> String {
     match random.bool() {
@@ -32,7 +35,8 @@ pub fn draw_for_panes(random: &mut Rng, conduct: Conduct) -> String {
         0 => pick(random, &["\x18a", "\x18i", "\x18s"]).into(),
         1..8 => format!("{WIPE_LINE}\r"),
         8..12 => {
-            format!("{WIPE_LINE}{}\r", pasted(pick(random, &["0", "1", "70", "-1", "1,1", "$pc", "1 9"])))
+            let answer = pasted(pick(random, &["0", "1", "70", "-1", "1,1", "$pc", "1 9"]));
+            format!("{}{WIPE_LINE}{answer}\r", if conduct == Conduct::Looks { HARMLESS_DIALOG } else { "" })
         }
         12..24 => mouse(random),
         24..55 => pick(random, &SPECIAL).into(),
