@@ -50,10 +50,12 @@ impl Interpreter {
     ) -> Result<()> {
         let before = self.selection.get();
         let mut targets = targets.into_iter();
+        self.scripts.applications += 1;
         let result = match self.quicker_way(command).filter(|_| !flags.silent) {
             Some(at_once) => self.apply_at_once(targets.collect(), flags, command, at_once),
             None => targets.try_for_each(|(focus, heading)| self.apply_at(focus, heading, flags, command)),
         };
+        self.scripts.applications -= 1;
         // A command that moved the program leaves the focus where that stopped.
         if self.selection.get().stop == before.stop {
             self.return_to(before.focus);

@@ -66,6 +66,8 @@ pub struct Scripts {
     held_bytes: usize,
     nesting: usize,
     loops: usize,
+    /// Of `thread apply` and its kin.
+    pub applications: usize,
     jump: Option<Jump>,
     /// Those of the breakpoint just hit, which run once the command that hit it is over.
     pub stop_commands: Vec<String>,
@@ -94,8 +96,8 @@ impl Scripts {
         !self.running.is_empty()
     }
 
-    pub fn is_looping(&self) -> bool {
-        self.loops > 0
+    pub fn is_repeating(&self) -> bool {
+        self.loops + self.applications > 0
     }
 
     pub fn note_resumption(&mut self) {
@@ -302,7 +304,7 @@ fn repeat(interpreter: &mut Interpreter, condition: &str, body: &[String]) -> Re
 }
 
 fn jump(interpreter: &mut Interpreter, jump: Jump) -> Result<()> {
-    if !interpreter.scripts.is_looping() {
+    if interpreter.scripts.loops == 0 {
         bail!("There is no \"while\" loop here.");
     }
     interpreter.scripts.jump = Some(jump);

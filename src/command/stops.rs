@@ -40,7 +40,7 @@ impl Interpreter {
             let is_last = matches!(event, Event::Stopped(_) | Event::Exited { .. });
             // Ctrl-C is spent on stopping the program, so `-ex run -ex bt` goes on; a loop ends.
             if matches!(&event, Event::Stopped(stop) if is_interruption(&stop.reason))
-                && !self.scripts.is_looping()
+                && !self.scripts.is_repeating()
             {
                 self.interrupted.store(false, Ordering::SeqCst);
             }

@@ -99,6 +99,17 @@ fn ctrl_c_stops_the_program_and_what_it_left_unread_is_a_command() {
 }
 
 #[test]
+fn ctrl_c_ends_a_command_that_is_applied_many_times() {
+    let program = host_program();
+    let commands = ["--batch", "-ex", "break main", "-ex", "run spin", "-ex", "thread apply 1 1 continue"];
+    let mut debugger = Debugger::on(&program).flags(commands);
+    let terminal = open(&mut debugger);
+    spinning(&terminal);
+    terminal.send(CTRL_C);
+    terminal.wait_for("Quit");
+}
+
+#[test]
 fn ctrl_c_in_batch_mode_goes_on_to_the_next_command() {
     let program = host_program();
     let mut debugger = Debugger::on(&program).flags(["--batch", "-ex", "run spin", "-ex", "backtrace"]);
