@@ -101,7 +101,7 @@ fn ctrl_c_stops_the_program_and_what_it_left_unread_is_a_command() {
 #[test]
 fn ctrl_c_ends_a_command_that_is_applied_many_times() {
     let program = host_program();
-    let commands = ["--batch", "-ex", "break main", "-ex", "run spin", "-ex", "thread apply 1 1 continue"];
+    let commands = ["--batch", "-ex", "break spin", "-ex", "run spin", "-ex", "frame apply all continue"];
     let mut debugger = Debugger::on(&program).flags(commands);
     let terminal = open(&mut debugger);
     spinning(&terminal);
