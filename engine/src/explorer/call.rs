@@ -9,7 +9,7 @@ use wavebreak_symbols::ModuleMap;
 use super::objects::Objects;
 use crate::calls::ReturnedCall;
 use crate::host::ptrace;
-use crate::host::threads::Thread;
+use crate::host::thread::Thread;
 use crate::memory::Memory;
 use crate::run_time_builds::RunTimeSources;
 

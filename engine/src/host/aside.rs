@@ -8,7 +8,8 @@ use wavebreak_api::CodeAddress;
 
 use super::ptrace;
 use super::ptrace::Pace;
-use super::threads::{Halt, Threads};
+use super::thread::Halt;
+use super::threads::Threads;
 
 /// A system call's results from here to -1 are errors.
 const LOWEST_ERROR: i64 = -4095;

@@ -6,7 +6,8 @@ use wavebreak_api::Signal;
 
 use super::debug_registers;
 use super::ptrace::{self, Pace};
-use super::threads::{Halt, Thread, Threads};
+use super::thread::{Halt, Thread};
+use super::threads::Threads;
 use crate::ProcStatus;
 use crate::memory::{Memory, Trap};
 

@@ -14,7 +14,7 @@ use super::call::Caller;
 use super::disassemble::{Syntax, decode};
 use super::ptrace;
 use super::registers::{Home, REGISTERS, XSAVE_PARTS_IN_USE};
-use super::threads::Thread;
+use super::thread::Thread;
 use crate::bridge::Cancellation;
 use crate::instruction::bytes_at;
 use crate::memory::Memory;

@@ -20,6 +20,7 @@ mod recorded;
 mod registers;
 mod single_step;
 mod system_calls;
+pub mod thread;
 mod thread_name;
 pub mod threads;
 

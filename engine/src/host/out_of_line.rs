@@ -6,7 +6,7 @@ use wavebreak_api::CodeAddress;
 use super::disassemble::{self, Syntax};
 use super::ptrace::{self, Pace};
 use super::single_step::{ASYNCHRONOUS_SIGNALS, is_asynchronous};
-use super::threads::{Halt, Thread};
+use super::thread::{Halt, Thread};
 use crate::detours::{Detour, Moved};
 use crate::instruction::Flow;
 

@@ -8,7 +8,8 @@ use wavebreak_api::Signal;
 
 use super::machine::word_at;
 use super::ptrace;
-use super::threads::{Thread, Threads};
+use super::thread::Thread;
+use super::threads::Threads;
 use crate::task::TaskNumbers;
 
 #[derive(Clone)]

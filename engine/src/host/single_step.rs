@@ -6,7 +6,8 @@ use wavebreak_api::{CodeAddress, Signal};
 
 use super::ptrace::{self, Pace};
 use super::system_calls::goes_on_in_kernel;
-use super::threads::{Halt, Threads};
+use super::thread::Halt;
+use super::threads::Threads;
 use crate::memory::Memory;
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];

@@ -3,7 +3,6 @@
 //! This only keeps the books. What a stop means is decided in `run`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -11,150 +10,18 @@ use nix::sys::ptrace as trace;
 use nix::sys::signal::{Signal::SIGKILL, kill};
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
-use wavebreak_api::{CodeAddress, Exit, Signal, TaskNumber, ThreadInfo};
+use wavebreak_api::{Exit, TaskNumber, ThreadInfo};
 
-use super::RecordedThread;
 use super::children::Children;
 use super::debug_registers::{self, Slot};
 use super::mailbox;
-use super::out_of_line::OnDetour;
 use super::ptrace::{self, Pace, Status, Wait};
 use super::system_calls;
-use crate::memory::Trap;
-use crate::task::{TaskNumbers, TaskState};
+use super::thread::{Fork, Halt, Thread};
+use crate::task::TaskNumbers;
 
 /// To find a report of any thread, the kernel goes through them all.
 pub const MANY_THREADS: usize = 32;
-
-/// Why a thread stopped by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Halt {
-    /// It executed a breakpoint instruction; the pc is just past it.
-    Trap,
-    Stepped,
-    Signal(Signal),
-    /// The terminal sent SIGINT.
-    Keyboard,
-    /// It touched watched memory, and did nothing else of note.
-    Watch,
-    Syscall {
-        number: u32,
-        returned: bool,
-    },
-    Forked(Fork),
-    VforkDone,
-    Executed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fork {
-    pub child: Pid,
-    /// A vfork: the child borrows this memory until it executes another program or ends.
-    pub shares_memory: bool,
-    /// The catchpoints have had their turn.
-    pub is_announced: bool,
-}
-
-impl Fork {
-    pub fn kind(self) -> &'static str {
-        if self.shares_memory { "vfork" } else { "fork" }
-    }
-}
-
-pub struct Thread {
-    pub number: TaskNumber,
-    pub tid: Pid,
-    /// By the user, in place of the program's name for it.
-    pub given_name: Option<String>,
-    /// How it was resumed; `None` while it is stopped.
-    pub pace: Option<Pace>,
-    /// Not yet judged. A thread is never resumed with one.
-    pub halt: Option<Halt>,
-    pub state: TaskState,
-    /// The watched memory that it has touched, to be judged with its halt.
-    pub watch_hits: Vec<Slot>,
-    /// Its state, if it is from a core file. Its id may then be another process's by now.
-    pub recorded: Option<Rc<RecordedThread>>,
-    /// It was resumed in a copy of the instruction under a breakpoint.
-    pub(super) detour: Option<OnDetour>,
-    /// Its last single step went ahead of a signal, which is in its queue again.
-    pub has_put_off_signal: bool,
-    /// It is of another process, which shares the memory and so the breakpoints.
-    pub(super) is_lodger: bool,
-    /// A signal that we have sent it, and that it gets without being judged again.
-    sent: Option<Signal>,
-    /// What its debug registers hold.
-    slots: Vec<Slot>,
-    /// As last seen: it cannot be read while the thread runs.
-    pointer: Option<u64>,
-}
-
-impl Thread {
-    pub fn is_running(&self) -> bool {
-        self.pace.is_some()
-    }
-
-    /// For a thread whose halt is `Trap`.
-    pub fn trap_address(&self) -> Result<CodeAddress> {
-        Ok(self.pc()?.minus(Trap::Host.bytes().len() as u64))
-    }
-
-    pub fn pc(&self) -> Result<CodeAddress> {
-        Ok(CodeAddress(self.general_register(std::mem::offset_of!(libc::user_regs_struct, rip))?))
-    }
-
-    pub fn stack_pointer(&self) -> Result<u64> {
-        self.general_register(std::mem::offset_of!(libc::user_regs_struct, rsp))
-    }
-
-    pub fn set_pc(&self, pc: CodeAddress) -> Result<()> {
-        let offset = std::mem::offset_of!(libc::user_regs_struct, rip);
-        Ok(ptrace::set_register(self.tid, offset, pc.0)?)
-    }
-
-    pub fn info(&mut self) -> ThreadInfo {
-        if self.pointer.is_none() && !self.is_running() {
-            let base = self.general_register(std::mem::offset_of!(libc::user_regs_struct, fs_base));
-            self.pointer = base.ok().filter(|&base| base != 0);
-        }
-        ThreadInfo { tid: self.tid.as_raw() as u32, pointer: self.pointer }
-    }
-
-    pub fn name(&self) -> String {
-        if let Some(name) = &self.given_name {
-            return name.clone();
-        }
-        if self.recorded.is_some() {
-            return String::new();
-        }
-        super::thread_name::read(self.tid)
-    }
-
-    fn set_slots(&mut self, slots: &[Slot]) -> nix::Result<()> {
-        if self.slots != slots {
-            debug_registers::program(self.tid, slots)?;
-            self.slots = slots.into();
-        }
-        Ok(())
-    }
-
-    /// Delivers its signal, if it has one.
-    pub fn resume(&mut self, pace: Pace) -> Result<()> {
-        let signal = self.state.signal.take();
-        ptrace::resume(self.tid, pace, self.deliverable(signal)?)?;
-        (self.pace, self.has_put_off_signal) = (Some(pace), false);
-        Ok(())
-    }
-
-    /// The signal to restart it with. One that its kind of stop would drop is sent instead.
-    pub(super) fn deliverable(&mut self, mut signal: Option<Signal>) -> Result<Option<Signal>> {
-        if let Some(signal) = signal.take_if(|_| !ptrace::takes_signal(self.tid)) {
-            ptrace::send(self.tid, signal)?;
-            self.sent = Some(signal);
-        }
-        Ok(signal)
-    }
-}
 
 /// A thread has come or gone.
 pub enum Change {
@@ -377,10 +244,8 @@ impl Threads {
                 if !self.table.contains_key(&tid) {
                     self.add(tid);
                 }
-                // The kernel has cleared its debug registers.
                 self.slots.clear();
-                let thread = self.get(tid)?;
-                (thread.pointer, thread.detour, thread.slots) = (None, None, Vec::new());
+                self.get(tid)?.note_exec();
                 Some(Halt::Executed)
             }
             _ if !self.table.contains_key(&tid) => {
@@ -401,7 +266,7 @@ impl Threads {
                 thread.state.signal = thread.sent.take();
                 None
             }
-            Status::Signal(signal) => Some(classify_signal(tid, signal)?),
+            Status::Signal(signal) => Some(Halt::of_signal(tid, signal)?),
         };
         let thread = self.get(tid)?;
         if matches!(halt, Some(Halt::Stepped | Halt::Watch)) && !thread.slots.is_empty() {
@@ -467,23 +332,7 @@ impl Threads {
     pub(super) fn add(&mut self, tid: Pid) -> &mut Thread {
         let number = self.numbers.next();
         self.by_number.insert(number, tid);
-        let thread = Thread {
-            number,
-            tid,
-            given_name: None,
-            recorded: None,
-            pace: None,
-            halt: None,
-            state: TaskState::default(),
-            pointer: None,
-            detour: None,
-            has_put_off_signal: false,
-            is_lodger: false,
-            sent: None,
-            watch_hits: Vec::new(),
-            slots: Vec::new(),
-        };
-        self.table.entry(tid).insert_entry(thread).into_mut()
+        self.table.entry(tid).insert_entry(Thread::new(number, tid)).into_mut()
     }
 
     fn remove(&mut self, tid: Pid) {
@@ -492,18 +341,4 @@ impl Threads {
             self.changes.push(Change::Exited(thread.number, thread.info()));
         }
     }
-}
-
-fn classify_signal(tid: Pid, signal: Signal) -> Result<Halt> {
-    if !matches!(signal.0, libc::SIGTRAP | libc::SIGINT) {
-        return Ok(Halt::Signal(signal));
-    }
-    Ok(match (signal.0, trace::getsiginfo(tid)?.si_code) {
-        (libc::SIGINT, libc::SI_KERNEL) => Halt::Keyboard,
-        (libc::SIGTRAP, libc::SI_KERNEL) => Halt::Trap,
-        // A step over a system call reports TRAP_BRKPT, and one into a signal handler SIGTRAP itself.
-        (libc::SIGTRAP, libc::TRAP_TRACE | libc::TRAP_BRKPT | libc::SIGTRAP) => Halt::Stepped,
-        (libc::SIGTRAP, libc::TRAP_HWBKPT) => Halt::Watch,
-        _ => Halt::Signal(signal),
-    })
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use wavebreak_api::{Event, Origin, Signal};
 
 use super::Process;
-use crate::host::threads::Fork;
+use crate::host::thread::Fork;
 use crate::memory::{Memory, Owner};
 use crate::shared::Shared;
 

@@ -8,7 +8,7 @@ use wavebreak_dbgapi::StopReasons;
 use super::stepper::Awaiting;
 use super::{Cause, Runner};
 use crate::gpu::signal_for;
-use crate::host::threads::{Fork, Halt};
+use crate::host::thread::{Fork, Halt};
 use crate::memory::{Owner, Trap};
 
 impl Runner<'_> {

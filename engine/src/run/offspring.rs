@@ -7,7 +7,7 @@ use wavebreak_api::{Event, Focus, Task};
 
 use super::Runner;
 use super::stepper::Awaiting;
-use crate::host::threads::Fork;
+use crate::host::thread::Fork;
 use crate::memory::Memory;
 use crate::process::Process;
 

@@ -9,7 +9,7 @@ use super::Runner;
 use super::in_place::Waiting;
 use super::stepper::Awaiting;
 use crate::host::ptrace::{Pace, keep_suspended};
-use crate::host::threads::Thread;
+use crate::host::thread::Thread;
 
 impl Runner<'_> {
     /// Returns whether something halted on the way, and has to be judged first.

@@ -19,7 +19,7 @@ use wavebreak_calls::FunctionId;
 use super::entries::Beginning;
 use super::{Calls, Statistics};
 use crate::host::ptrace;
-use crate::host::threads::{Halt, Thread};
+use crate::host::thread::{Halt, Thread};
 use crate::memory::Owner;
 use crate::process::Process;
 use crate::shared::Shared;
