@@ -206,12 +206,14 @@ fn a_stop_from_outside_gives_the_terminal_back_too() {
         kill(Pid::from_raw(debugger.trim().parse().unwrap()), Signal::SIGTSTP).unwrap();
         terminal.wait_for("Stopped");
         terminal.wait_until_restored();
-        terminal.enter("fg");
+        terminal.enter("fg; echo ended $?");
         assert!(eventually(|| !terminal.is_cooked()));
         terminal.enter("print 6 * 7");
         terminal.wait_for("= 42");
-        terminal.send("\x04");
-        assert!(eventually(|| terminal.is_cooked()));
+        // The kernel would lose a Ctrl-D that came before the next prompt had made the terminal raw.
+        terminal.enter("quit");
+        terminal.wait_for("ended 0");
+        terminal.wait_until_restored();
     }
 }
 
