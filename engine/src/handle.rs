@@ -38,10 +38,16 @@ pub struct Listeners {
     backlog: Arc<()>,
 }
 
-/// An event from [`Engine::subscribe_as_printer`].
+/// An event for a printer. It counts as read once it is dropped.
 pub struct Unread {
     pub event: Event,
-    _share_of_backlog: Option<Arc<()>>,
+    share_of_backlog: Option<Arc<()>>,
+}
+
+impl Unread {
+    pub fn holds_up_runs(&self) -> bool {
+        self.share_of_backlog.is_some()
+    }
 }
 
 impl Listeners {
@@ -49,7 +55,8 @@ impl Listeners {
         self.lock().retain_mut(|listener| listener(event));
     }
 
-    pub(crate) fn are_behind(&self) -> bool {
+    /// Whether printers have so many unread lines that the program should wait.
+    pub fn are_behind(&self) -> bool {
         Arc::strong_count(&self.backlog) > MOST_UNREAD_LINES
     }
 
@@ -96,12 +103,18 @@ impl Engine {
 
     /// As [`Engine::subscribe`], but a run waits while many lines of `dprintf` are unread.
     pub fn subscribe_as_printer(&self) -> Receiver<Unread> {
-        let (backlog, (sender, receiver)) = (Arc::clone(&self.0.listeners().backlog), mpsc::channel());
-        self.listen(move |event| {
-            let _share_of_backlog = matches!(event, Event::Printed(_)).then(|| Arc::clone(&backlog));
-            sender.send(Unread { event: event.clone(), _share_of_backlog }).is_ok()
-        });
+        let (sender, receiver) = mpsc::channel();
+        self.listen_as_printer(move |unread| sender.send(unread).is_ok());
         receiver
+    }
+
+    /// As [`Engine::listen`], but a run waits while many lines of `dprintf` are unread.
+    pub fn listen_as_printer(&self, mut listener: impl FnMut(Unread) -> bool + Send + 'static) {
+        let backlog = Arc::clone(&self.0.listeners().backlog);
+        self.listen(move |event| {
+            let share_of_backlog = matches!(event, Event::Printed(_)).then(|| Arc::clone(&backlog));
+            listener(Unread { event: event.clone(), share_of_backlog })
+        });
     }
 
     /// Calls `listener` as each event happens, until it returns false. It must not call the engine.

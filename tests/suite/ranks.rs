@@ -4,11 +4,10 @@ use std::process::Command;
 
 use crate::support::debugger::{Debugger, WAVEBREAK, assert_in_order, normalise};
 use crate::support::gpu::Gpu;
-use crate::support::process::{run, with_rocm};
+use crate::support::process::{CLUSTER, run, with_rocm};
 use crate::support::program::Program;
 use crate::support::terminal::Terminal;
 
-const CLUSTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster");
 /// However loaded the machine is, every rank gets to its breakpoint.
 const PATIENTLY: &str = "set gather-time 200";
 

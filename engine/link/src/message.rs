@@ -13,6 +13,8 @@ pub enum ToRank {
     Cancel,
     /// The session is over: end the program, and leave.
     Leave,
+    /// There is room for so many more lines of `dprintf`.
+    Room(usize),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use signal_hook::consts::{SIGALRM, SIGINT, SIGUSR1, SIGUSR2, SIGXCPU};
 use wavebreak_api::request::{Detach, Interrupt, ListProcesses};
 use wavebreak_api::{Event, Exit, Failure, Request, Signal};
-use wavebreak_engine::Engine;
+use wavebreak_engine::{Engine, Unread};
 use wavebreak_link::{FromRank, Hello, Invitation, Sender, ToRank};
 
 use crate::tell;
@@ -52,15 +52,23 @@ pub fn serve(engine: &Engine, program: PathBuf, arguments: &[String]) -> Result<
 
     let (sender, (queue, work)) = (Arc::new(Mutex::new(sender)), mpsc::channel());
     let (teller, ends) = (Arc::clone(&sender), queue.clone());
-    engine.listen(move |event| {
-        tell(&teller, &FromRank::Event(event.clone()));
-        if let &Event::Exited { pid, exit, .. } = event {
+    let (sent_lines, lines_under_way) = mpsc::channel();
+    engine.listen_as_printer(move |unread| {
+        let message = FromRank::Event(unread.event.clone());
+        if unread.holds_up_runs() {
+            // Without a link, nobody is going to read it.
+            let _ = sent_lines.send(unread);
+        }
+        tell(&teller, &message);
+        if let FromRank::Event(Event::Exited { pid, exit, .. }) = message {
             let _ = ends.send(Work::Ended { pid, exit });
         }
         true
     });
     let cancelled = engine.clone();
-    thread::Builder::new().name("link".into()).spawn(move || take_orders(receiver, &queue, &cancelled))?;
+    thread::Builder::new()
+        .name("link".into())
+        .spawn(move || take_orders(receiver, &queue, &cancelled, &lines_under_way))?;
     Ok(work_through(&work, engine, &sender))
 }
 
@@ -80,11 +88,17 @@ fn introduce(program: PathBuf, arguments: &[String]) -> Result<Hello> {
 }
 
 /// A cancellation must not wait behind the request that it is for.
-fn take_orders(mut link: wavebreak_link::Receiver, queue: &mpsc::Sender<Work>, engine: &Engine) {
+fn take_orders(
+    mut link: wavebreak_link::Receiver,
+    queue: &mpsc::Sender<Work>,
+    engine: &Engine,
+    lines_under_way: &Receiver<Unread>,
+) {
     let last = loop {
         match link.receive() {
             Ok(ToRank::Call(number, request)) => drop(queue.send(Work::Serve(number, request))),
             Ok(ToRank::Cancel) => engine.cancel(),
+            Ok(ToRank::Room(lines)) => lines_under_way.try_iter().take(lines).for_each(drop),
             Ok(ToRank::Leave) => break Work::Leave,
             Err(_) => break Work::LinkLost,
         }

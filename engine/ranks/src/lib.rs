@@ -19,7 +19,7 @@ pub use hub::start;
 pub use launcher::Launcher;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// How often the launcher is looked at while we wait for it.
+/// How often the launcher or the printer is looked at while we wait for it.
 const GLANCE: Duration = Duration::from_millis(5);
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -14,6 +14,8 @@ use nix::unistd::Pid;
 pub const DEADLINE: Duration = Duration::from_secs(240);
 
 pub const WITH_ROCM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/amd/with-rocm");
+/// Runs its arguments where `mpirun` finds nodes.
+pub const CLUSTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster");
 
 /// A command that runs `program` where ROCm is found.
 pub fn with_rocm(program: impl AsRef<OsStr>) -> Command {

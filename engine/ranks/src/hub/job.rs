@@ -9,13 +9,17 @@ use wavebreak_api::{
     BreakpointId, Epoch, Event, Exit, MemberKind, Members, ProcessId, RankSelection, Stop, StopReason,
 };
 use wavebreak_engine::Listeners;
+use wavebreak_link::ToRank;
 
 use super::peer::Peer;
+use crate::GLANCE;
 
 /// A rank that has not stopped this long after it was asked to is left running.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 /// After this long, the user is told that the ranks which move may be waiting for those that do not.
 const HINT_DELAY: Duration = Duration::from_secs(3);
+/// Well below the unread lines that hold an engine up, or a rank would wait for room that never comes.
+const LINES_PER_RECEIPT: usize = 256;
 
 pub struct Job {
     pub ranks: BTreeMap<u32, Rank>,
@@ -43,6 +47,8 @@ pub struct Rank {
     pub peer: Arc<Peer>,
     pub process: Option<(ProcessId, u32)>,
     pub state: State,
+    /// Lines of `dprintf` that its engine still counts as unread.
+    lines: usize,
 }
 
 pub enum State {
@@ -72,11 +78,17 @@ impl Rank {
     pub fn stop(&self) -> Option<&Stop> {
         if let State::Stopped(stop) = &self.state { Some(stop) } else { None }
     }
+
+    fn needs_room(&self) -> bool {
+        self.lines >= LINES_PER_RECEIPT
+    }
 }
 
 impl Job {
     pub fn new(peers: impl IntoIterator<Item = Arc<Peer>>, listeners: Arc<Listeners>) -> Job {
-        let rank = |peer: Arc<Peer>| (peer.hello.rank, Rank { peer, process: None, state: State::Running });
+        let rank = |peer: Arc<Peer>| {
+            (peer.hello.rank, Rank { peer, process: None, state: State::Running, lines: 0 })
+        };
         let ranks: BTreeMap<_, _> = peers.into_iter().map(rank).collect();
         Job {
             set: ranks.keys().copied().collect(),
@@ -150,7 +162,10 @@ impl Job {
             Event::Stopped(stop) => self.note_stop(number, stop),
             Event::Exited { exit, .. } => self.note_end(number, State::Exited(exit)),
             Event::BreakpointDeleted(id) => self.spent.extend(self.breakpoints.get(&id)),
-            Event::Printed(text) => self.listeners.emit(&Event::Printed(format!("[rank {number}] {text}"))),
+            Event::Printed(text) => {
+                rank.lines += 1;
+                self.listeners.emit(&Event::Printed(format!("[rank {number}] {text}")));
+            }
             Event::Notice(text) => self.say_once(number, text, Event::Notice),
             Event::Warning(text) => self.say_once(number, text, Event::Warning),
             Event::Modified { .. } => self.announce_change(),
@@ -221,16 +236,22 @@ impl Job {
 
     /// When `advance` must be called even if nothing happens.
     pub fn deadline(&self) -> Option<Instant> {
-        self.run
-            .iter()
-            .filter(|run| !run.is_forming)
-            .flat_map(|run| [run.deadline, run.hint_due])
-            .flatten()
-            .min()
+        let glance_at_printer = self.ranks.values().any(Rank::needs_room).then(|| Instant::now() + GLANCE);
+        let run = self.run.iter().filter(|run| !run.is_forming);
+        run.flat_map(|run| [run.deadline, run.hint_due]).chain([glance_at_printer]).flatten().min()
+    }
+
+    /// Not reading a link would hold its rank up too, but also its replies and its stop.
+    fn make_room_for_lines(&mut self) {
+        if !self.listeners.are_behind() {
+            let ranks = self.ranks.values_mut().filter(|rank| rank.needs_room());
+            ranks.for_each(|rank| rank.peer.tell(&ToRank::Room(std::mem::take(&mut rank.lines))));
+        }
     }
 
     /// Ends the run, if its time has come.
     pub fn advance(&mut self) {
+        self.make_room_for_lines();
         let running = self.those(|rank| matches!(rank.state, State::Running));
         let stopped = self.those(|rank| rank.stop().is_some());
         let Some(run) = self.run.as_mut().filter(|run| !run.is_forming) else { return };
