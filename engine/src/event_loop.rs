@@ -39,7 +39,7 @@ pub fn run(config: Config, bridge: Arc<Bridge>, inbox: &Receiver<Order>, mut chi
                 let Ok(order) = inbox.recv_timeout(GLANCE_AT_PRINTER) else { continue };
                 Some(order)
             }
-            Err(TryRecvError::Empty) => wait(&debugger, inbox, &bridge, &mut children, &mut precautions),
+            Err(TryRecvError::Empty) => wait(&mut debugger, inbox, &bridge, &mut children, &mut precautions),
         };
         match order {
             Some(Order::Serve { request, cancels, reply }) => {
@@ -71,7 +71,7 @@ fn waits_for_printer(debugger: &Debugger, bridge: &Bridge) -> bool {
 
 /// Returns once there is an order, or anything else to do.
 fn wait(
-    debugger: &Debugger,
+    debugger: &mut Debugger,
     inbox: &Receiver<Order>,
     bridge: &Bridge,
     children: &mut ChildSignal,
@@ -86,7 +86,7 @@ fn wait(
             children.hush();
         }
     } else if !children.unhush() {
-        precautions.during(debugger, || sleep(debugger, deadline, bridge, children));
+        precautions.during(debugger, |debugger| sleep(debugger, deadline, bridge, children));
     }
     soon.flatten()
 }

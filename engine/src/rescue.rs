@@ -1,7 +1,7 @@
 //! What lets an attached job outlive a SIGKILL of its tracer, which gets no chance to tidy up.
 //!
-//! A job that waits for the user holds no host traps. Beside that, the engine keeps a list of the traps in a
-//! file that the process which forked it shares, so that this one can take them out.
+//! A job that waits for the user holds no host traps or watchpoints. Beside that, the engine keeps a list of
+//! both in a file that the process which forked it shares, so that this one can take them out.
 
 use std::fs::File;
 use std::io;
@@ -15,6 +15,7 @@ use wavebreak_api::Origin;
 
 use crate::debugger::Debugger;
 use crate::host::live::Live;
+use crate::host::untraced;
 use crate::process::Process;
 
 static LIST: OnceLock<File> = OnceLock::new();
@@ -27,6 +28,7 @@ type TrapBytes = [u8; 4];
 struct Patch {
     address: u64,
     pid: i32,
+    /// With none, it stands for the debug registers.
     length: u32,
     planted: TrapBytes,
     original: TrapBytes,
@@ -36,18 +38,24 @@ impl Patch {
     fn all_in(process: &Process) -> Vec<Patch> {
         let pid = process.threads.pid.as_raw();
         let padded = |bytes: &[u8]| std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
-        process.memory.map_traps(|address, planted, original| Patch {
+        let mut patches = process.memory.map_traps(|address, planted, original| Patch {
             address,
             pid,
             length: planted.len() as u32,
             planted: padded(planted),
             original: padded(original),
-        })
+        });
+        patches.extend(process.threads.are_watching().then(|| Patch { pid, ..Patch::zeroed() }));
+        patches
     }
 
     /// The list may be a little behind, so other bytes than the trap's are left alone.
     fn undo(&self) {
-        let Ok(job) = Live::open(Pid::from_raw(self.pid)) else { return };
+        let pid = Pid::from_raw(self.pid);
+        if self.length == 0 {
+            return drop(untraced::clear_debug_registers(pid));
+        }
+        let Ok(job) = Live::open(pid) else { return };
         let (mut found, length) = (TrapBytes::default(), self.length as usize);
         if job.read(self.address, &mut found[..length]) == length && found == self.planted {
             // If this fails, the job has ended.
@@ -79,13 +87,20 @@ pub(crate) struct Precautions {
 
 impl Precautions {
     /// The engine spends nearly all of its time asleep, and so is most likely to be killed then.
-    pub fn during(&mut self, debugger: &Debugger, sleep: impl FnOnce()) {
-        let is_attached = |process: &&Process| process.origin == Origin::Attached;
-        self.list(debugger.family_processes().filter(is_attached).flat_map(Patch::all_in).collect());
-        let waiting = debugger.process.as_ref().filter(is_attached).filter(|_| debugger.run.is_none());
-        waiting.inspect(|job| job.memory.clear_host_traps(&job.memory));
-        sleep();
-        waiting.inspect(|job| job.memory.restore_host_traps());
+    pub fn during(&mut self, debugger: &mut Debugger, sleep: impl FnOnce(&Debugger)) {
+        let attached = debugger.family_processes().filter(|process| process.origin == Origin::Attached);
+        self.list(attached.flat_map(Patch::all_in).collect());
+        let is_waiting = debugger.run.is_none();
+        let Some(job) = debugger.process.as_mut().filter(|job| is_waiting && job.origin == Origin::Attached)
+        else {
+            return sleep(debugger);
+        };
+        // If this fails, the job is ending, which the next wake-up tells.
+        let _ = job.threads.make_safe_to_lose();
+        let memory = job.memory.clone();
+        memory.clear_host_traps(&memory);
+        sleep(debugger);
+        memory.restore_host_traps();
     }
 
     fn list(&mut self, patches: Vec<Patch>) {

@@ -97,5 +97,6 @@ int main(int, char **words) {
     on_each_gpu([&](int gpu) {
         for (int item = 0; item < ITEMS; item++) wrong += shared[gpu]->totals[item] != rounds * item;
     });
+    answer = wrong;
     printf("%d wrong\n", wrong); // @result
 }

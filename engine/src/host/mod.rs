@@ -23,6 +23,7 @@ mod system_calls;
 pub mod thread;
 mod thread_name;
 pub mod threads;
+pub mod untraced;
 
 pub use child_signal::ChildSignal;
 pub use recorded::RecordedThread;

@@ -1,5 +1,6 @@
 //! One traced thread, and why it has stopped.
 
+use std::mem::{replace, take};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -87,8 +88,12 @@ pub struct Thread {
     pub(super) is_lodger: bool,
     /// A signal that we have sent it, and that it gets without being judged again.
     pub(super) sent: Option<Signal>,
-    /// What its debug registers hold.
+    /// What its debug registers hold whenever it runs.
     pub(super) slots: Vec<Slot>,
+    /// They are switched off until then.
+    is_disarmed: bool,
+    /// Its last move was a single step. Linux keeps it stepping even if its tracer dies.
+    pub(super) has_trap_flag: bool,
     /// As last seen: it cannot be read while the thread runs.
     pointer: Option<u64>,
 }
@@ -110,6 +115,8 @@ impl Thread {
             sent: None,
             watch_hits: Vec::new(),
             slots: Vec::new(),
+            is_disarmed: false,
+            has_trap_flag: false,
         }
     }
 
@@ -161,16 +168,27 @@ impl Thread {
     pub(super) fn set_slots(&mut self, slots: &[Slot]) -> nix::Result<()> {
         if self.slots != slots {
             debug_registers::program(self.tid, slots)?;
-            self.slots = slots.into();
+            (self.slots, self.is_disarmed) = (slots.into(), false);
+        }
+        Ok(())
+    }
+
+    pub(super) fn disarm(&mut self) -> nix::Result<()> {
+        if !self.slots.is_empty() && !replace(&mut self.is_disarmed, true) {
+            debug_registers::program(self.tid, &[])?;
         }
         Ok(())
     }
 
     /// Delivers its signal, if it has one.
     pub fn resume(&mut self, pace: Pace) -> Result<()> {
+        if take(&mut self.is_disarmed) {
+            debug_registers::program(self.tid, &self.slots)?;
+        }
         let signal = self.state.signal.take();
         ptrace::resume(self.tid, pace, self.deliverable(signal)?)?;
         (self.pace, self.has_put_off_signal) = (Some(pace), false);
+        self.has_trap_flag = pace == Pace::SingleStep;
         Ok(())
     }
 

@@ -105,6 +105,10 @@ impl Threads {
         thread.filter(|thread| thread.number == number).with_context(|| format!("Unknown thread {number}."))
     }
 
+    pub fn are_watching(&self) -> bool {
+        !self.slots.is_empty()
+    }
+
     /// Sets what stops every thread, beside sites. If that changes, all threads are left stopped.
     pub fn set_traps(&mut self, slots: Vec<Slot>, at_syscalls: bool) -> Result<()> {
         let pace = if at_syscalls { Pace::ToSyscall } else { Pace::Run };

@@ -109,12 +109,20 @@ fn a_job_that_waits_for_the_user_outlives_sigkill_of_the_tracer_itself() {
     let (program, mut node) = (Program::build("g++", "churn.cpp", &["-g", "-O0"]), Node::with(&Gpu::any()));
     let job = node.start([program.path.to_str().unwrap()]);
     assert!(eventually(|| node.directory().join("pid").exists()));
-    let commands = ["-ex", "break checksum", "-ex", "continue", "-ex", "shell echo waiting && sleep 3600"];
-    let debugger = node.start([&[WAVEBREAK, "--batch", "-p", &job.pid.to_string()][..], &commands].concat());
-    debugger.wait_for("waiting");
+    for (commands, sign) in [
+        ("break checksum; continue", "Breakpoint 1, checksum"),
+        ("tbreak checksum; continue; stepi; print (int) getpid() > 0; stepi", "$1 = true"),
+        ("watch rounds; continue; shell sleep 0.1; continue; echo twice\\n", "twice"),
+    ] {
+        let commands = commands.split("; ").chain(["shell echo waiting && sleep 3600"]);
+        let (pid, commands) = (job.pid.to_string(), commands.flat_map(|command| ["-ex", command]));
+        let debugger = node.start([WAVEBREAK, "--batch", "-p", &pid].into_iter().chain(commands));
+        debugger.wait_for("waiting");
+        debugger.wait_for(sign);
 
-    kill(sleeping_tracer_of(job.pid), Signal::SIGKILL).unwrap();
-    assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
+        kill(sleeping_tracer_of(job.pid), Signal::SIGKILL).unwrap();
+        assert_eq!(debugger.status(), 128 + Signal::SIGKILL as i32);
+    }
     fs::write(node.directory().join("go"), "").unwrap();
     job.success();
     assert_ne!(fs::read_to_string(node.directory().join("result")).unwrap(), "0\n");
@@ -123,7 +131,8 @@ fn a_job_that_waits_for_the_user_outlives_sigkill_of_the_tracer_itself() {
 #[test]
 fn a_running_job_outlives_sigkill_of_the_tracer_itself() {
     let mut job = Job::start(&Gpu::any(), "rounds");
-    let commands = format!("set track-objects off; break {}; echo going\\n; continue", job.place("result"));
+    let traps = format!("break {}; watch answer", job.place("result"));
+    let commands = format!("set track-objects off; {traps}; echo going\\n; continue");
     let debugger = job.attach(&commands);
     debugger.wait_for("going");
     let is_moving =
