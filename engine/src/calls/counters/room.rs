@@ -8,7 +8,7 @@ use libc::{
     MAP_ANONYMOUS, MAP_FIXED, MAP_FIXED_NOREPLACE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE,
 };
 use nix::unistd::Pid;
-use wavebreak_api::CodeAddress;
+use wavebreak_api::{CodeAddress, Mapping};
 
 use super::NO_ROOM;
 use super::log::{Log, RECORDER, RECORDER_PAGE, SHARED_SIZE};
@@ -20,6 +20,10 @@ use crate::process::Process;
 const ARENA_SIZE: u64 = 128 << 10;
 /// Half of a jump's reach, which leaves the other half for the size of the library.
 pub const NEAR: u64 = 1 << 30;
+/// Linux lets no stack come closer than this to another mapping.
+const STACK_GUARD: u64 = 1 << 20;
+/// For a stack that has no limit.
+const DEEPEST_STACK: u64 = 1 << 40;
 const SYSTEM_CALL: [u8; 2] = [0x0f, 0x05];
 const NO_FILE: u64 = u64::MAX;
 const LOG_NAME: &std::ffi::CStr = c"wavebreak-calls";
@@ -59,12 +63,9 @@ impl Process {
         Ok((page..page + RECORDER_PAGE, log?))
     }
 
-    /// Takes the top of the nearest gap, as the kernel would, but never where the stack grows.
     pub(super) fn map_arena(&mut self, tid: Pid, near: CodeAddress) -> Result<Range<u64>> {
         let mappings = mappings::all(self.threads.pid);
-        let gaps = mappings.windows(2).filter(|pair| pair[1].range.start - pair[0].range.end >= ARENA_SIZE);
-        let starts =
-            gaps.filter(|pair| pair[1].file != "[stack]").map(|pair| pair[1].range.start - ARENA_SIZE);
+        let starts = free_places(&mappings, stack_limit(self.threads.pid));
         let nearest =
             starts.min_by_key(|start| start.abs_diff(near.0)).filter(|start| start.abs_diff(near.0) < NEAR);
         let start = self.map_code(tid, nearest.context(NO_ROOM)?, ARENA_SIZE)?;
@@ -98,6 +99,48 @@ impl Process {
     }
 }
 
+/// Where an arena could start: at either end of a gap, but never where the heap or the stack may grow.
+fn free_places(mappings: &[Mapping], stack_limit: u64) -> impl Iterator<Item = u64> {
+    mappings.array_windows().flat_map(move |[below, above]| {
+        let end = match above.file.as_str() {
+            "[stack]" => above.range.start.saturating_sub(stack_limit + STACK_GUARD),
+            _ => above.range.start,
+        };
+        let fits = end >= below.range.end + ARENA_SIZE;
+        let bottom = (fits && below.file != "[heap]").then_some(below.range.end);
+        bottom.into_iter().chain((fits && above.file != "[stack]").then(|| end - ARENA_SIZE))
+    })
+}
+
+fn stack_limit(pid: Pid) -> u64 {
+    let limits = std::fs::read_to_string(format!("/proc/{pid}/limits")).unwrap_or_default();
+    let soft = limits.lines().find_map(|line| line.strip_prefix("Max stack size")?.split_whitespace().next());
+    soft.and_then(|bytes| bytes.parse().ok()).unwrap_or(DEEPEST_STACK).min(DEEPEST_STACK)
+}
+
 fn seccomp_filters(tid: Pid) -> u32 {
     ProcStatus::of(tid).field("Seccomp_filters").and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: u64 = 1 << 20;
+
+    #[test]
+    fn packed_libraries_have_room_only_beyond_the_reach_of_the_heap_and_the_stack() {
+        let mappings =
+            [(1, 2, "[heap]"), (100, 200, "libamdhip64.so"), (200, 300, "ld.so"), (428, 429, "[stack]")].map(
+                |(start, end, file)| Mapping {
+                    range: start * MIB..end * MIB,
+                    permissions: "rw-p".into(),
+                    offset: 0,
+                    file: file.into(),
+                },
+            );
+        let places = |stack_limit| free_places(&mappings, stack_limit).collect::<Vec<_>>();
+        assert_eq!(places(8 * MIB), [100 * MIB - ARENA_SIZE, 300 * MIB]);
+        assert_eq!(places(127 * MIB), [100 * MIB - ARENA_SIZE]);
+    }
 }
