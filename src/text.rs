@@ -19,7 +19,13 @@ pub enum Role {
     Error,
 }
 
-/// Any number of lines. Everything that enters it passes [`clean`].
+impl Role {
+    fn is_name(self) -> bool {
+        matches!(self, Role::Function | Role::File | Role::Variable)
+    }
+}
+
+/// Any number of lines. Everything that enters it passes [`clean`], and a name also [`one_line`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
     characters: String,
@@ -33,14 +39,15 @@ impl Text {
     }
 
     pub fn warning(warning: impl Display) -> Text {
-        Text::styled(Role::Warning, format!("warning: {warning}"))
+        Text::styled(Role::Warning, format!("warning: {}", one_line(&warning.to_string())))
     }
 
     pub fn with(mut self, role: Role, text: impl Display) -> Text {
         let start = self.characters.len();
         // Writing to a string cannot fail.
         let _ = write!(self.characters, "{text}");
-        if let Cow::Owned(cleaned) = clean(&self.characters[start..]) {
+        let cleaner = if role.is_name() { one_line } else { clean };
+        if let Cow::Owned(cleaned) = cleaner(&self.characters[start..]) {
             self.characters.replace_range(start.., &cleaned);
         }
         if self.characters.len() > start {
@@ -101,6 +108,14 @@ pub fn clean(text: &str) -> Cow<'_, str> {
         _ => format!("\\u{:04x}", u32::from(character)),
     };
     Cow::Owned(text.chars().map(spell).collect())
+}
+
+/// As [`clean`], for a name, which must not be able to add a line that passes for one of ours.
+pub fn one_line(name: &str) -> Cow<'_, str> {
+    match clean(name) {
+        name if name.contains('\n') => Cow::Owned(name.replace('\n', "\\n")),
+        name => name,
+    }
 }
 
 /// JSON's own rules escape only some of those characters. This means the same, and is safe on a terminal.

@@ -12,7 +12,7 @@ use wavebreak_engine::Unread;
 
 use super::{Interpreter, Selected, describe, disassembly, watchpoints};
 use crate::counting::plainly_counted;
-use crate::text::{Role, Text};
+use crate::text::{Role, Text, one_line};
 
 const FIRST_THREAD: Task = Task::Thread(TaskNumber::FIRST_THREAD);
 
@@ -156,7 +156,7 @@ impl Interpreter {
         let (naming, rank) = (self.naming(), self.selection.get().ranks.map(|ranks| ranks.rank));
         let thread = rank.map_or("Thread".into(), |rank| format!("Rank {rank}, thread"));
         (stop.several_tasks || naming.is_qualified || rank.is_some())
-            .then(|| format!("{thread} {} \"{}\"", naming.id(stop.focus), stop.task.name))
+            .then(|| format!("{thread} {} \"{}\"", naming.id(stop.focus), one_line(&stop.task.name)))
     }
 
     /// What a stop's report says before the frame.
@@ -196,6 +196,7 @@ impl Interpreter {
                 )
             }
             StopReason::Entry => format!("\n{who} stopped.\n"),
+            StopReason::Abandoned => format!("\n{who} stopped.\n{switch}"),
             StopReason::WaveEnded { task } => {
                 let (number, wave) = (task.focus.task.number(), task.target_id());
                 format!("[Thread {number} ({wave}) has reached the end of its kernel]\n{switch}")

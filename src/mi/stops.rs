@@ -51,6 +51,10 @@ impl Server {
             StopReason::Returned { .. } => because("function-finished"),
             StopReason::Signal(signal) => because("signal-received").and(signal_names(*signal)),
             StopReason::Interrupted => because("signal-received").and(signal_names(Signal::SIGINT)),
+            // As gdb tells of a stop that has no signal.
+            StopReason::Abandoned => {
+                because("signal-received").text("signal-name", "0").text("signal-meaning", "Signal 0")
+            }
             StopReason::ModulesChanged { loaded, unloaded } => because("solib-event")
                 .and(libraries(ModuleEvent::Unload, unloaded))
                 .and(libraries(ModuleEvent::Load, loaded)),

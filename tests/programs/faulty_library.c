@@ -1,7 +1,7 @@
 // Preloaded into the debugger, it stands between that, AMD's debug library and the driver.
 //   FAIL_FUNCTION  the calls that count, by a part of their name; without it, all do
 //   FAIL_AT        which of them returns a fatal status in place of running
-//   FAIL_BY        or else crashes, by `abort`, a `fault` or an `overflow` of the stack
+//   FAIL_BY        or else crashes, by `abort`, a `fault`, an `overflow` of the stack or damage to the `heap`
 //   FAIL_FOREVER   every later call of any function does too
 //   ODD_GPU        the second GPU is of an architecture that the library has never heard of, and is not precise
 //   NO_WATCHPOINTS other processes have taken all of the GPU's watchpoints
@@ -39,10 +39,19 @@ static int overflow(volatile char *above) {
     return overflow(frame) + frame[1];
 }
 
+// The allocator notices this while it holds its lock.
+static void free_twice(void) {
+    void *volatile block = malloc(8000), *volatile fence = malloc(8000);
+    free(block);
+    free(block);
+    free(fence);
+}
+
 static int fail(void) {
     const char *manner = getenv("FAIL_BY");
     if (!manner) return FATAL;
     if (!strcmp(manner, "abort")) abort();
+    if (!strcmp(manner, "heap")) free_twice();
     return !strcmp(manner, "fault") ? *(volatile int *)8 : overflow(&(char){0});
 }
 

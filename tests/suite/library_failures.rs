@@ -1,5 +1,7 @@
 //! AMD's debug library fails, or does not know a GPU, or the driver refuses: the program and host debugging go on.
 
+use std::os::unix::process::ExitStatusExt;
+
 use crate::support::debugger::{WAVEBREAK, assert_in_order};
 use crate::support::gpu::Gpu;
 use crate::support::process::{Finished, run};
@@ -16,14 +18,18 @@ fn session(gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> Str
 }
 
 fn session_on(program: &Program, gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> String {
+    let Finished { status, output } = debug(program, gpu, variables, flags, commands);
+    assert!(matches!(status.code(), Some(0 | 1)), "{variables:?}: {status}\n{output}");
+    output
+}
+
+fn debug(program: &Program, gpu: &Gpu, variables: &[&str], flags: &[&str], commands: &str) -> Finished {
     let (go_between, commands) =
         (Program::build("gcc", "faulty_library.c", &["-shared", "-fPIC"]), commands.split("; "));
     let mut debugger = gpu.command("env");
     debugger.arg(format!("LD_PRELOAD={}", go_between.path.display())).args(variables);
     debugger.args([WAVEBREAK, "-nx", "--batch"]).args(flags).arg(&program.path);
-    let Finished { status, output } = run(debugger.args(commands.flat_map(|command| ["-ex", command])));
-    assert!(matches!(status.code(), Some(0 | 1)), "{variables:?}: {status}\n{output}");
-    output
+    run(debugger.args(commands.flat_map(|command| ["-ex", command])))
 }
 
 #[test]
@@ -55,6 +61,22 @@ fn a_crash_costs_only_the_view_of_the_gpu() {
         assert_in_order(&output, &[&crash, ENDED, "main ()", "= 256", RIGHT_RESULT, "with lanes"]);
         assert!(!output.contains("<illegal instruction>"), "{output}");
     }
+}
+
+#[test]
+fn the_stop_after_a_failure_is_blamed_on_no_signal() {
+    let output = session(&Gpu::kind("gfx90a"), &["FAIL_FUNCTION=event_processed", "FAIL_AT=1"], &[], "run");
+    assert_in_order(&output, &[ENDED, " stopped.\n"]);
+    assert!(!output.contains("SIGINT"), "{output}");
+}
+
+#[test]
+fn a_crash_that_locks_the_allocator_ends_the_debugger_rather_than_hanging_it() {
+    let (gpu, variables) = (Gpu::kind("gfx90a"), ["FAIL_FUNCTION=disassemble", "FAIL_AT=1", "FAIL_BY=heap"]);
+    let program = gpu.build("saxpy.hip", "-O0");
+    let Finished { status, output } = debug(&program, &gpu, &variables, &[], "break saxpy; run; x/i $pc");
+    assert_eq!(status.signal(), Some(libc::SIGKILL), "{output}");
+    assert!(output.contains("double free"), "{output}");
 }
 
 #[test]

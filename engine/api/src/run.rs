@@ -200,6 +200,8 @@ pub enum StopReason {
     Entry,
     /// Wherever it was when we attached, or when its core was written without a signal.
     Attached,
+    /// The debugger has failed at what the run was for, and a warning has said why.
+    Abandoned,
 }
 
 impl StopReason {
@@ -219,6 +221,7 @@ impl StopReason {
             StopReason::Interrupted => "on request".into(),
             StopReason::ModulesChanged { .. } => "at a shared library event".into(),
             StopReason::Attached => "when the debugger attached".into(),
+            StopReason::Abandoned => "after a failure of the debugger".into(),
             StopReason::Entry => "before the first instruction".into(),
             StopReason::Stepped { .. } | StopReason::Returned { .. } | StopReason::WaveEnded { .. } => {
                 "after being stepped".into()

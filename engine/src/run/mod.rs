@@ -83,6 +83,7 @@ enum Cause {
         unloaded: Vec<String>,
     },
     Interrupted,
+    Abandoned,
     Entry,
     Attached,
 }

@@ -113,6 +113,7 @@ impl Runner<'_> {
         };
         let (task, cause) = match findings.iter().min_by_key(rank) {
             Some((&task, cause)) => (task, cause.clone()),
+            None if self.run.failures > 0 => (origin.task, Cause::Abandoned),
             None => (origin.task, Cause::Interrupted),
         };
 
@@ -147,7 +148,8 @@ impl Runner<'_> {
             .collect::<Result<_>>()?;
         let reason = self.reason(&cause, focus)?;
         self.tell_of_fallback(focus, &cause);
-        let is_own = !matches!(reason, StopReason::Interrupted | StopReason::Attached);
+        let is_own =
+            !matches!(reason, StopReason::Interrupted | StopReason::Abandoned | StopReason::Attached);
         self.process.own_stop = is_own.then(|| (focus, reason.clone()));
         if let Cause::Breakpoints(hits) = &cause {
             self.retire(hits)?;
@@ -212,7 +214,7 @@ impl Runner<'_> {
         let lanes = match cause {
             Cause::DispatchEnded => return self.focus_on_host(),
             _ if !self.process.has_task(task) => return self.focus_on_host(),
-            Cause::Arrived(_) | Cause::Interrupted => {
+            Cause::Arrived(_) | Cause::Interrupted | Cause::Abandoned => {
                 return Ok(Focus { frame: Default::default(), ..origin });
             }
             &Cause::Began(lane) => Some([lane].into_iter().collect()),
@@ -268,6 +270,7 @@ impl Runner<'_> {
                 StopReason::ModulesChanged { loaded: loaded.clone(), unloaded: unloaded.clone() }
             }
             Cause::Interrupted => StopReason::Interrupted,
+            Cause::Abandoned => StopReason::Abandoned,
             Cause::Entry => StopReason::Entry,
             Cause::Attached => StopReason::Attached,
         })

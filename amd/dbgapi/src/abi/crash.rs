@@ -19,8 +19,6 @@ const SIGNALS: [(c_int, &str); 5] = [
     (libc::SIGILL, "SIGILL"),
     (libc::SIGFPE, "SIGFPE"),
 ];
-/// Too large for the allocator to serve without its lock.
-const LOCKING_ALLOCATION: usize = 64 << 10;
 const ALLOCATOR_PATIENCE_SECONDS: libc::time_t = 10;
 
 /// For each of `SIGNALS`.
@@ -149,7 +147,8 @@ fn die_if_allocator_is_locked() {
         let mut timer: c_int = -1;
         libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer);
         libc::syscall(libc::SYS_timer_settime, timer, 0, &expiry, ptr::null_mut::<c_void>());
-        libc::free(std::hint::black_box(libc::malloc(LOCKING_ALLOCATION)));
+        // This takes the lock of each thread's heap in turn: a block may be freed by any thread.
+        libc::mallinfo();
         libc::syscall(libc::SYS_timer_delete, timer);
     }
 }
