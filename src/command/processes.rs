@@ -8,6 +8,7 @@ use super::Interpreter;
 use super::arguments::{on_off, parse_choice, parse_switch, required};
 use super::describe::{self, Table};
 use super::entry::{Area, Command, Setting};
+use crate::text::one_line;
 
 pub const AREA: Area = Area { name: "processes", title: "Processes", commands: COMMANDS, settings: SETTINGS };
 
@@ -87,11 +88,14 @@ fn list(interpreter: &mut Interpreter, _: &str) -> Result<()> {
             mark,
             process.id.to_string(),
             format!("process {}", process.pid),
-            process.program.display().to_string(),
+            one_line(&process.program.to_string_lossy()).into(),
         ]);
     }
     if table.is_empty() {
-        let program = selected.program.map(|program| program.path.display().to_string()).unwrap_or_default();
+        let program = selected
+            .program
+            .map(|program| one_line(&program.path.to_string_lossy()).into())
+            .unwrap_or_default();
         table.row([describe::current_mark(true), "1".into(), "<null>".into(), program]);
     }
     interpreter.say(table);
@@ -108,9 +112,10 @@ fn introduce(interpreter: &mut Interpreter) -> Result<ProcessDetails> {
 fn summarise(interpreter: &mut Interpreter, text: &str) -> Result<()> {
     anyhow::ensure!(text.is_empty(), "Usage: info proc [mappings]");
     let ProcessDetails { command_line, directory, program, .. } = introduce(interpreter)?;
-    interpreter.say(format!("cmdline = '{command_line}'"));
-    interpreter.say(format!("cwd = '{}'", directory.display()));
-    interpreter.say(format!("exe = '{}'", program.display()));
+    let (directory, program) = (directory.to_string_lossy(), program.to_string_lossy());
+    for (name, value) in [("cmdline", &*command_line), ("cwd", &directory), ("exe", &program)] {
+        interpreter.say(format!("{name} = '{}'", one_line(value)));
+    }
     Ok(())
 }
 

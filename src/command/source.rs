@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use regex::Regex;
 use wavebreak_api::request::{FindSource, ReadSource};
 use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
@@ -14,7 +14,7 @@ use super::arguments::{limit_text, parse_absolute_path, parse_choice, parse_limi
 use super::disassembly::{self, split_at_comma};
 use super::entry::{Area, Command, Completion, Setting, switch};
 use super::{Interpreter, place};
-use crate::text::{Role, Text};
+use crate::text::{Role, Text, one_line};
 
 pub const AREA: Area =
     Area { name: "code", title: "Source and machine code", commands: COMMANDS, settings: SETTINGS };
@@ -157,7 +157,8 @@ impl Interpreter {
     }
 
     pub(super) fn source_lines(&mut self, file: &SourceFile) -> Result<Vec<String>> {
-        let text = self.engine.call(ReadSource { file: file.clone() })?;
+        let text = self.engine.call(ReadSource { file: file.clone() });
+        let text = text.map_err(|failure| anyhow!("{}", one_line(&failure.to_string())))?;
         if text.newer_than_program && self.listing.reported_as_newer.insert(file.clone()) {
             self.warn("Source file is more recent than executable.");
         }
@@ -175,7 +176,8 @@ fn note(text: String) -> Text {
 }
 
 fn out_of_range(source: &SourceLine, lines: &[String]) -> String {
-    format!("Line number {} out of range; {} has {} lines.", source.line, source.file.name, lines.len())
+    let name = one_line(&source.file.name);
+    format!("Line number {} out of range; {name} has {} lines.", source.line, lines.len())
 }
 
 fn list(interpreter: &mut Interpreter, text: &str) -> Result<()> {

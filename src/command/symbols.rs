@@ -11,7 +11,7 @@ use super::arguments::{on_off, parse_regex, parse_search_path, parse_switch, req
 use super::entry::{Area, Command, Completion, Setting};
 use super::{Interpreter, describe};
 use crate::counting::plainly_counted;
-use crate::text::{Role, Text};
+use crate::text::{Role, Text, one_line};
 
 pub const AREA: Area =
     Area { name: "symbols", title: "Symbols and debug information", commands: COMMANDS, settings: SETTINGS };
@@ -108,7 +108,8 @@ pub fn list_names(interpreter: &mut Interpreter, mut pattern: &str, kind: Symbol
             interpreter.check_interrupt()?;
             let line = symbol.source.as_ref().map(|source| format!("{}:", source.line)).unwrap_or_default();
             let end = if kind == SymbolKind::Module { "" } else { ";" };
-            interpreter.say(format!("{line}\t{}{end}", symbol.declaration.as_deref().unwrap_or_default()));
+            let declaration = one_line(symbol.declaration.as_deref().unwrap_or_default());
+            interpreter.say(format!("{line}\t{declaration}{end}"));
         }
     }
     if only_declared || bare.is_empty() {
@@ -146,7 +147,8 @@ fn describe_source(interpreter: &mut Interpreter, _: &str) -> Result<()> {
     let compilation = interpreter.call(DescribeSource { file: file.clone() })?;
     interpreter.say(Text::from("Current source file is ").with(Role::File, &file.name));
     if let Some(compilation) = &compilation {
-        interpreter.say(format!("Compilation directory is {}", compilation.directory.display()));
+        interpreter
+            .say(Text::from("Compilation directory is ").with(Role::File, compilation.directory.display()));
     }
     if let Ok(text) = interpreter.engine.call(ReadSource { file }) {
         interpreter.say(format!("Contains {}.", plainly_counted(text.lines.len(), "line")));

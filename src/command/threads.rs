@@ -10,7 +10,7 @@ use super::arguments::{parse_regex, required, split_first, split_ids, take_flag}
 use super::describe::{self, Table};
 use super::entry::{Area, Command};
 use super::thread_ids::{Chosen, task_request};
-use crate::text::{Role, Text};
+use crate::text::{Role, Text, one_line};
 
 pub const AREA: Area =
     Area { name: "threads", title: "Threads, waves and lanes", commands: COMMANDS, settings: &[] };
@@ -117,7 +117,8 @@ fn name_thread(interpreter: &mut Interpreter, name: &str) -> Result<()> {
 }
 
 fn named_target_id(task: &TaskInfo) -> String {
-    if task.name.is_empty() { task.target_id() } else { format!("{} \"{}\"", task.target_id(), task.name) }
+    let name = one_line(&task.name);
+    if name.is_empty() { task.target_id() } else { format!("{} \"{name}\"", task.target_id()) }
 }
 
 fn list_threads(interpreter: &mut Interpreter, list: &str) -> Result<()> {
@@ -207,7 +208,7 @@ fn find(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
         interpreter.check_interrupt()?;
         let number = naming.id(task.focus);
         let mut candidates = vec![
-            (String::new(), "target name", task.name.clone()),
+            (String::new(), "target name", one_line(&task.name).into()),
             (String::new(), "target id", task.target_id()),
         ];
         if let TaskDetail::Wave(wave) = &task.detail {

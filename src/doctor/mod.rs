@@ -13,7 +13,7 @@ use wavebreak_engine::diagnosis::{self, Examined};
 
 use crate::plain::streams;
 use crate::sim;
-use crate::text::{Role, Text, json_line};
+use crate::text::{Role, Text, json_line, one_line};
 
 const SEVERITY_WIDTH: usize = "warning".len();
 const TITLE_WIDTH: usize = "debug library".len();
@@ -105,7 +105,7 @@ fn text(report: &Report, args: &Args) -> Text {
 
 fn section(heading: String, findings: &[Finding]) -> Text {
     let rows = findings.iter().map(rows);
-    rows.fold(Text::styled(Role::Heading, heading).plain("\n"), Text::then).plain("\n")
+    rows.fold(Text::styled(Role::Heading, one_line(&heading)).plain("\n"), Text::then).plain("\n")
 }
 
 fn rows(finding: &Finding) -> Text {

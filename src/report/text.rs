@@ -5,7 +5,7 @@ use wavebreak_api::{MemberKind, Members, Survey};
 use super::findings::{Occasion, ProcessReport, Report};
 use crate::command::explain::{fault_lines, hang_lines, stack_lines, wave_lines};
 use crate::command::{describe_frame, job};
-use crate::text::Text;
+use crate::text::{Text, one_line};
 
 /// A job's command line can fill pages.
 const LONGEST_COMMAND: usize = 200;
@@ -41,7 +41,7 @@ fn heading(report: &Report) -> Vec<Text> {
 
 fn roll_call(processes: &[ProcessReport]) -> Vec<Text> {
     let command = |process: &ProcessReport| {
-        process.command_line.replace('\n', " ").chars().take(LONGEST_COMMAND).collect::<String>()
+        one_line(&process.command_line).chars().take(LONGEST_COMMAND).collect::<String>()
     };
     let alike = Members::group(processes.iter().map(|process| (process.pid, command(process))));
     alike

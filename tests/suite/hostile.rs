@@ -224,6 +224,18 @@ fn a_files_name_never_becomes_part_of_a_command() {
 }
 
 #[test]
+fn a_name_never_begins_a_line_of_its_own() {
+    let (name, home) = ("a\nFORGED", tempfile::tempdir().unwrap());
+    let map = format!("-fdebug-prefix-map={PLACEHOLDER}.c={name}.c");
+    let (directory, built) = (home.path().join(name), Program::build("gcc", "hostile.c", &["-g", &map]));
+    run(Command::new("install").arg("-D").arg(&built.path).arg(directory.join(name))).success();
+    let mut debugger = Debugger::under(with_rocm("env")).flags([directory.join(name)]);
+    debugger.command().current_dir(&directory);
+    let output = debugger.run(&format!("break main; run; {LOOKING}")).output;
+    assert!(output.contains(r"main () at a\nFORGED.c:") && !output.contains("\nFORGED"), "{output}");
+}
+
+#[test]
 fn what_is_saved_is_private() {
     let lair = Lair::new();
     let names = ["core", "dump", "view.csv", "view.npy", "view.png", "breakpoints", "log", "pane", "report"];
