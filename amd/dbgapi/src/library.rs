@@ -1,13 +1,14 @@
 //! Finds, checks and starts the library, and lets one call into it at a time.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::abi::callbacks::{self, Attachment, CALLBACKS};
 use crate::abi::{Functions, SharedObject, Status, crash};
-use crate::{Error, LoadError, LogLevel, Result, Version};
+use crate::{ArchitectureId, Error, LoadError, LogLevel, RegisterId, Result, Version};
 
 const FILE_NAME: &str = "librocm-dbgapi.so.0";
 const USUAL_ROCM: &str = "/opt/rocm";
@@ -26,8 +27,11 @@ struct Started {
     failure: Cell<Option<Error>>,
     /// A failed attach or detach can leave the library holding one, so none is freed early.
     attachments: RefCell<Vec<Rc<Attachment>>>,
+    registers_by_dwarf_number: RefCell<RegisterTables>,
     _claim: Claim,
 }
+
+type RegisterTables = HashMap<ArchitectureId, Vec<Option<RegisterId>>>;
 
 impl Library {
     /// Loads the file at `path`, or else searches `ROCM_PATH`, /opt/rocm and the loader's own path.
@@ -47,8 +51,17 @@ impl Library {
             return Err(LoadError::DidNotStart { path, error });
         }
         (functions.set_log_level)(LogLevel::Warning);
-        let (in_call, failure, attachments) = Default::default();
-        Ok(Library(Rc::new(Started { functions, path, version, in_call, failure, attachments, _claim })))
+        let (in_call, failure, attachments, registers_by_dwarf_number) = Default::default();
+        Ok(Library(Rc::new(Started {
+            functions,
+            path,
+            version,
+            in_call,
+            failure,
+            attachments,
+            registers_by_dwarf_number,
+            _claim,
+        })))
     }
 
     /// A quick guess at whether the search would find a file, made without loading anything.
@@ -70,6 +83,10 @@ impl Library {
     /// Only to see which exist: calls go through [`Library::call`].
     pub(crate) fn functions(&self) -> &Functions {
         &self.0.functions
+    }
+
+    pub(crate) fn registers_by_dwarf_number(&self) -> &RefCell<RegisterTables> {
+        &self.0.registers_by_dwarf_number
     }
 
     pub(crate) fn call(&self, call: impl FnOnce(&Functions) -> Status) -> Result<()> {

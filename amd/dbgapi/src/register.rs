@@ -1,9 +1,16 @@
 //! An architecture's registers, and their values in a stopped wave.
 #![allow(unsafe_code)]
 
+use std::collections::hash_map::Entry;
+
 use crate::abi::query::{register, register_class};
 use crate::error::none_if;
 use crate::{ArchitectureId, Error, Library, Process, RegisterClassId, RegisterId, Result, WaveId};
+
+/// Earlier releases take it as fatal to be asked for the DWARF number of a register that has none.
+const MAY_ASK_DWARF_NUMBER_MINOR: u32 = 76;
+/// Above every register's, in AMD's DWARF.
+const DWARF_NUMBERS: u64 = 4096;
 
 bit_set! {
     pub struct RegisterProperties = "REGISTER_PROPERTY" {
@@ -40,9 +47,25 @@ impl Library {
             name: self.get(id, register::NAME)?,
             size: self.register_size(id)?,
             type_name: self.get(id, register::TYPE)?,
-            dwarf: none_if(Error::NotAvailable, self.get(id, register::DWARF))?,
+            dwarf: self.dwarf_number(id)?,
             properties: self.get(id, register::PROPERTIES)?,
         })
+    }
+
+    fn dwarf_number(&self, id: RegisterId) -> Result<Option<u64>> {
+        if self.version().minor >= MAY_ASK_DWARF_NUMBER_MINOR {
+            return none_if(Error::NotAvailable, self.get(id, register::DWARF));
+        }
+        let mut by_architecture = self.registers_by_dwarf_number().borrow_mut();
+        let registers = match by_architecture.entry(self.get(id, register::ARCHITECTURE)?) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let all = (0..DWARF_NUMBERS).map(|number| self.register_of_dwarf(*entry.key(), number));
+                let all = all.collect::<Result<_>>()?;
+                entry.insert(all)
+            }
+        };
+        Ok(registers.iter().position(|&register| register == Some(id)).map(|number| number as u64))
     }
 
     pub fn register_size(&self, id: RegisterId) -> Result<usize> {

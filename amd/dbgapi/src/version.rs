@@ -11,7 +11,7 @@ pub struct Version {
 
 impl Version {
     pub(crate) const OLDEST_MINOR: u32 = 75;
-    pub const NEWEST_CHECKED_MINOR: u32 = 82;
+    pub const NEWEST_CHECKED_MINOR: u32 = 83;
 
     /// Whether this crate has been compared with the release's header. A later one is taken on trust.
     pub fn is_checked(self) -> bool {

@@ -101,7 +101,7 @@ unsafe extern "C" fn client_process_get_info(
 /// `destination` has room for `size` bytes.
 unsafe fn reply<T>(answer: T, size: usize, destination: *mut c_void) -> Status {
     if size != size_of::<T>() {
-        return Status::ERROR_INVALID_ARGUMENT;
+        return Status::ERROR_INVALID_ARGUMENT_COMPATIBILITY;
     }
     // SAFETY: the caller's promise.
     unsafe { destination.cast::<T>().write_unaligned(answer) };

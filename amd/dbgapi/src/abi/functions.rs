@@ -1,6 +1,6 @@
 //! The library's functions, and the symbol versions under which we know each.
 //!
-//! The list follows the header from 0.75 (ROCm 6.2 has 0.76) to 0.82.
+//! The list follows the header from 0.75 (ROCm 6.2 has 0.76) to 0.83.
 //!
 //! AMD gives a function a new symbol version whenever its meaning changes. So a release newer than
 //! any we know is safe to use exactly when all of these are still found.

@@ -28,7 +28,7 @@ impl Status {
     pub const ERROR: Status = Status(-1);
     pub const FATAL: Status = Status(-2);
     pub const ERROR_NOT_AVAILABLE: Status = Status(-4);
-    pub const ERROR_INVALID_ARGUMENT: Status = Status(-6);
+    pub const ERROR_INVALID_ARGUMENT_COMPATIBILITY: Status = Status(-7);
     pub const ERROR_MEMORY_ACCESS: Status = Status(-37);
     pub const ERROR_SYMBOL_NOT_FOUND: Status = Status(-43);
 }

@@ -120,6 +120,7 @@ queries! {
         NAME: String = 2,
     }
     register(RegisterId, register_get_info, "REGISTER_INFO") {
+        ARCHITECTURE: ArchitectureId = 1,
         NAME: String = 2,
         SIZE: usize = 3,
         TYPE: String = 4,

@@ -97,7 +97,10 @@ fn single_constants_have_the_header_s_numbers() {
         ("STATUS_ERROR", Status::ERROR.0.into()),
         ("STATUS_FATAL", Status::FATAL.0.into()),
         ("STATUS_ERROR_NOT_AVAILABLE", Status::ERROR_NOT_AVAILABLE.0.into()),
-        ("STATUS_ERROR_INVALID_ARGUMENT", Status::ERROR_INVALID_ARGUMENT.0.into()),
+        (
+            "STATUS_ERROR_INVALID_ARGUMENT_COMPATIBILITY",
+            Status::ERROR_INVALID_ARGUMENT_COMPATIBILITY.0.into(),
+        ),
         ("STATUS_ERROR_MEMORY_ACCESS", Status::ERROR_MEMORY_ACCESS.0.into()),
         ("STATUS_ERROR_SYMBOL_NOT_FOUND", Status::ERROR_SYMBOL_NOT_FOUND.0.into()),
         ("LANE_NONE", NO_LANE.into()),

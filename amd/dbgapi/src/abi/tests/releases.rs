@@ -29,7 +29,7 @@ const RENEWED: &[(u32, &[&str])] = &[
     (79, &["address_dependency"]),
     (80, &["process_get_info"]),
     (81, &["convert_address_space"]),
-    (82, &["dispatch_get_info", "workgroup_get_info", "wave_get_info"]),
+    (82, &["architecture_get_info", "dispatch_get_info", "workgroup_get_info", "wave_get_info"]),
 ];
 
 struct StandIn {
@@ -103,7 +103,7 @@ impl<F: Fn() -> Result<(), Refused>> Client for OnInsert<F> {
 
 #[test]
 fn every_release_is_called_with_its_own_signatures() {
-    for minor in [75, 76, 77, 78, 79, 80, 81, 82, 99] {
+    for minor in [75, 76, 77, 78, 79, 80, 81, 82, 83, 99] {
         let stand_in = StandIn::build(minor, None);
         let process = stand_in.attach(|| Ok(()));
         assert_eq!(process.library().version().is_checked(), minor != 99);
@@ -116,6 +116,23 @@ fn every_release_is_called_with_its_own_signatures() {
         assert_eq!(process.core_state(), Ok(b"core".to_vec()), "0.{minor}");
         assert_eq!(process.set_alu_exceptions_precision(Precision::Precise).is_ok(), minor >= 77);
     }
+}
+
+#[test]
+fn a_register_without_a_dwarf_number_is_no_failure() {
+    for minor in [75, 76] {
+        let stand_in = StandIn::build(minor, None);
+        let library = Library::load(Some(&stand_in.path)).unwrap();
+        let number = |id| library.register(RegisterId(id)).map(|register| register.dwarf);
+        assert_eq!([number(1), number(2)], [Ok(Some(3327)), Ok(None)], "0.{minor}");
+    }
+}
+
+#[test]
+fn a_kind_of_instruction_that_is_new_may_go_anywhere() {
+    let stand_in = StandIn::build(83, None);
+    let instruction = Library::load(Some(&stand_in.path)).unwrap().classify(ArchitectureId(1), 0, &[0; 4]);
+    assert_eq!(instruction, Ok(Instruction { size: 4, kind: InstructionKind::Unknown }));
 }
 
 #[test]

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FATAL = -2, INVALID_ARGUMENT = -6, CLIENT_CALLBACK = -41, PROCESS = 7, WAVE = 11 };
+enum { FATAL = -2, NOT_AVAILABLE = -4, INVALID_ARGUMENT = -6, INCOMPATIBLE = -7, CLIENT_CALLBACK = -41 };
+enum { PROCESS = 7, WAVE = 11, NUMBERED_REGISTER = 1, DWARF_NUMBER = 3327, RELATIVE_BRANCH = 14 };
 
 static struct callbacks {
     void *allocate, *deallocate, *get_info;
@@ -33,6 +34,25 @@ int amd_dbgapi_process_get_info(uint64_t process, int query, size_t size, void *
     if (query == 5 && MINOR >= 77) return *(int *)value = 1, 0;
     if (query != (MINOR < 77 ? 6 : 7) || size != sizeof *core_state) return INVALID_ARGUMENT;
     core_state->size = 4, core_state->data = strdup("core");
+    return 0;
+}
+
+int amd_dbgapi_register_get_info(uint64_t id, int query, size_t size, void *value) {
+    if (query == 2 || query == 4) *(char **)value = strdup("text");
+    if (query != 5) return 0;
+    if (id != NUMBERED_REGISTER) return MINOR < 76 ? FATAL : NOT_AVAILABLE;
+    return *(uint64_t *)value = DWARF_NUMBER, 0;
+}
+
+int amd_dbgapi_dwarf_register_to_register(uint64_t architecture, uint64_t number, uint64_t *id) {
+    if (number != DWARF_NUMBER) return INCOMPATIBLE;
+    return *id = NUMBERED_REGISTER, 0;
+}
+
+int amd_dbgapi_classify_instruction(
+    uint64_t architecture, uint64_t address, uint64_t *size, const void *code, int *kind, int *properties,
+    void **registers) {
+    *size = 4, *kind = RELATIVE_BRANCH, *registers = calloc(2, sizeof(uint64_t));
     return 0;
 }
 
