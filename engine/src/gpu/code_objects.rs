@@ -103,7 +103,7 @@ pub fn file_of_code_object(uri: &str) -> Option<PathBuf> {
     Uri::parse(uri).ok()?.file
 }
 
-/// `file://PATH` or `memory://PID`, then optionally `#offset=N&size=N`.
+/// `file://PATH` or `memory://PID`, then optionally `#offset=N&size=N`, with numbers as in C.
 #[derive(Debug, PartialEq)]
 struct Uri {
     /// `None` for the process's memory.
@@ -124,10 +124,10 @@ impl Uri {
         };
         let number = |name: &str| {
             let text = parameters.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?;
-            Some(
-                text.strip_prefix("0x")
-                    .map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)),
-            )
+            Some(match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+                Some(digits) => u64::from_str_radix(digits, 16),
+                None => u64::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 }),
+            })
         };
         Ok(Uri {
             file,
@@ -148,6 +148,7 @@ mod tests {
         assert_eq!(parse("file:///a%20b/c%23#offset=8&size=0x10"), Uri { file, offset: 8, size: Some(16) });
         assert_eq!(parse("file:///c"), Uri { file: Some("/c".into()), offset: 0, size: None });
         assert_eq!(parse("memory://7?offset=0x20&size=5"), Uri { file: None, offset: 32, size: Some(5) });
+        assert_eq!(parse("memory://7#offset=0X20&size=010"), Uri { file: None, offset: 32, size: Some(8) });
         assert!(Uri::parse("memory://7#offset=x").is_err());
     }
 }
