@@ -1,6 +1,10 @@
 //! ROCgdb's `-agent-info`, `-queue-info` and `-dispatch-info`.
+//!
+//! Where its manual has two names for a field, both are sent.
 
-use anyhow::Result;
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
 use wavebreak_api::request::{ListAgents, ListDispatches, ListQueues};
 use wavebreak_api::{AgentInfo, Dim3, DispatchInfo, Fence, FenceScope, ProcessId, QueueInfo, WaveInfo};
 
@@ -15,24 +19,38 @@ pub const COMMANDS: Commands = &[
     ("queue-info", Answers(list_queues)),
 ];
 
-/// What the three commands share: ids that are qualified by the process, of which one may be asked for.
+/// What the three commands share: ids that are qualified by the process, of which some may be asked for.
 struct Listing {
     process: ProcessId,
-    wanted: Option<String>,
+    /// Empty for all.
+    wanted: Vec<(ProcessId, RangeInclusive<u64>)>,
     /// The selected wave, unless an id was given.
     current: Option<WaveInfo>,
+}
+
+/// One word of a list such as `1 2.3-5 3.*`.
+fn id_range(word: &str, current: ProcessId) -> Result<(ProcessId, RangeInclusive<u64>)> {
+    let (process, ids) = match word.split_once('.') {
+        Some((process, ids)) => (ProcessId(number(process, "an inferior's number")?), ids),
+        None => (current, word),
+    };
+    let (first, last) = ids.split_once('-').filter(|(first, _)| !first.is_empty()).unwrap_or((ids, ids));
+    let ids = if ids == "*" { 0..=u64::MAX } else { number(first, "an id")?..=number(last, "an id")? };
+    ensure!(!ids.is_empty(), "Inverted range \"{word}\".");
+    Ok((process, ids))
 }
 
 impl Listing {
     fn new(server: &Server, call: &Call) -> Result<Listing> {
         let process = server.session.selection.get().process.map(|(process, _)| process).unwrap_or_default();
-        let qualify = |id: &str| -> Result<String> {
-            let (owner, id) = id.split_once('.').map_or((None, id), |(owner, id)| (Some(owner), id));
-            let owner = owner.map_or(Ok(process.0), |owner| number(owner, "an inferior's number"))?;
-            Ok(format!("{owner}.{}", number::<u64>(id, "an id")?))
-        };
-        let wanted = call.at_most_one("[ID]")?.map(qualify).transpose()?;
-        Ok(Listing { process, current: server.wave(call.focus).filter(|_| wanted.is_none()), wanted })
+        let words = call.at_most_one("[ID]")?.unwrap_or_default().split_whitespace();
+        let wanted = words.map(|word| id_range(word, process)).collect::<Result<Vec<_>>>()?;
+        Ok(Listing { process, current: server.wave(call.focus).filter(|_| wanted.is_empty()), wanted })
+    }
+
+    fn wants(&self, id: u64) -> bool {
+        self.wanted.is_empty()
+            || self.wanted.iter().any(|(process, ids)| *process == self.process && ids.contains(&id))
     }
 
     fn qualified(&self, id: u64) -> String {
@@ -40,8 +58,7 @@ impl Listing {
     }
 
     fn tuples(&self, name: &str, items: impl Iterator<Item = (u64, Fields)>) -> Fields {
-        let items = items.map(|(id, fields)| (self.qualified(id), fields));
-        let items = items.filter(|(id, _)| self.wanted.as_ref().is_none_or(|wanted| wanted == id));
+        let items = items.filter(|&(id, _)| self.wants(id)).map(|(id, fields)| (self.qualified(id), fields));
         Fields::new().tuples(name, items.map(|(id, fields)| Fields::new().text("id", id).and(fields)))
     }
 
@@ -61,6 +78,7 @@ fn list_agents(server: &mut Server, call: Call) -> Result<Fields> {
             .text("cores", agent.cores)
             .text("threads", agent.threads)
             .text("location", &agent.location)
+            .text("device-name", &agent.name)
     };
     let fields = listing.tuples("agents", agents.iter().map(|agent| (agent.id.0, describe(agent))));
     Ok(fields.maybe("current-agent-id", listing.current(|wave| Some(wave.agent.0))))
@@ -103,6 +121,7 @@ fn list_dispatches(server: &mut Server, call: Call) -> Result<Fields> {
             .text("completion", padded(dispatch.completion_signal))
             .text("kernel-function", padded(dispatch.entry))
             .text("fence", dispatch.fence_summary())
+            .text("queue-id", listing.qualified(dispatch.queue.0))
     };
     let fields =
         listing.tuples("dispatches", dispatches.iter().map(|dispatch| (dispatch.id.0, describe(dispatch))));

@@ -42,13 +42,13 @@ fn agents_queues_and_dispatches_have_the_manuals_fields() {
     let transcript = replace(&transcript, r"PKID \d+", "PKID N");
     expect![[r#"
         -agent-info
-        ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0"}],current-agent-id="1.1"
+        ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0",device-name="AMD Instinct MI210"}],current-agent-id="1.1"
         -queue-info
         ^done,queues=[{id="1.1",agent-id="1.1",target-id="AMDGPU Queue 1:1 (QID 0)",type="HSA",read="N",write="N",size="4096",addr="ADDRESS"},{id="1.2",agent-id="1.1",target-id="AMDGPU Queue 1:2 (QID 1)",type="HSA",read="N",write="N",size="1048576",addr="ADDRESS"}],current-queue-id="1.2"
         -dispatch-info
-        ^done,dispatches=[{id="1.1",queue_id="1.2",target-id="AMDGPU Dispatch 1:2:1 (PKID N)",grid="[256,1,1]",workgroup="[128,1,1]",fences=[{name="Barrier",abbrev="B"},{name="Acquire",value="agent",abbrev="Aa"},{name="Release",value="agent",abbrev="Ra"}],address-spaces=[{name="Shared",size="0"},{name="Private",size="1024"}],kernel-desc="ADDRESS",kernel-args="ADDRESS",completion="ADDRESS",kernel-function="ADDRESS",fence="B|Aa|Ra"}],current-dispatch-id="1.1"
+        ^done,dispatches=[{id="1.1",queue_id="1.2",target-id="AMDGPU Dispatch 1:2:1 (PKID N)",grid="[256,1,1]",workgroup="[128,1,1]",fences=[{name="Barrier",abbrev="B"},{name="Acquire",value="agent",abbrev="Aa"},{name="Release",value="agent",abbrev="Ra"}],address-spaces=[{name="Shared",size="0"},{name="Private",size="1024"}],kernel-desc="ADDRESS",kernel-args="ADDRESS",completion="ADDRESS",kernel-function="ADDRESS",fence="B|Aa|Ra",queue-id="1.2"}],current-dispatch-id="1.1"
         -agent-info 1
-        ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0"}]
+        ^done,agents=[{id="1.1",state="A",target-id="AMDGPU Agent (GPUID 4200)",architecture="gfx90a",name="AMD Instinct MI210",cores="32",threads="256",location="0000:03:00.0",device-name="AMD Instinct MI210"}]
         -agent-info 2.1
         ^done,agents=[]
         -dispatch-info 99
@@ -82,6 +82,13 @@ fn agents_queues_and_dispatches_have_the_manuals_fields() {
         assert!(record.contains(",current-"));
         assert!(!client.ask(&format!("{command} --thread 1")).contains(",current-"));
     }
+    for (list, listed) in
+        [("1-2", [true, true]), ("1.*", [true, true]), ("2.* 1.2-9", [false, true]), ("1 9", [true, false])]
+    {
+        let record = client.ask(&format!("-queue-info \"{list}\""));
+        assert_eq!([1, 2].map(|id| record.contains(&format!("{{id=\"1.{id}\""))), listed, "{list}: {record}");
+    }
+    assert_eq!(client.ask("-queue-info 2-1"), r#"^error,msg="Inverted range \"2-1\".""#);
     client.ask("-thread-select 1");
     assert!(!client.ask("-dispatch-info").contains(",current-"));
     client.ask("kill");
