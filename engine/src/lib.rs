@@ -32,6 +32,7 @@ pub mod private_file;
 mod proc_status;
 mod process;
 pub mod rescue;
+mod reservations;
 mod run;
 mod run_time_builds;
 mod serve;

@@ -12,6 +12,7 @@ use wavebreak_api::{BreakpointId, CodeAddress};
 
 use crate::host::live::Live;
 use crate::line_cache::LineCache;
+use crate::reservations::Reservations;
 use crate::target::Target;
 
 /// That of a jump, with all of the last instruction that it reaches into.
@@ -82,6 +83,7 @@ struct Site {
 
 pub struct Memory {
     pub target: Target,
+    pub reservations: Reservations,
     sites: RefCell<BTreeMap<u64, Site>>,
     /// Where a site is or has been.
     planted: RefCell<FxHashSet<u64>>,
@@ -96,13 +98,14 @@ impl Memory {
     }
 
     pub fn of(target: Target) -> Memory {
-        let (sites, planted, cache, changed, has_new_gpu_site) = Default::default();
-        Memory { target, sites, planted, cache, changed, has_new_gpu_site }
+        let (reservations, sites, planted, cache, changed, has_new_gpu_site) = Default::default();
+        Memory { target, reservations, sites, planted, cache, changed, has_new_gpu_site }
     }
 
     /// Call whenever anything may have run.
     pub fn forget(&self) {
         self.cache.clear();
+        self.reservations.forget();
     }
 
     /// Records that we changed the program's state, here or in a register.
@@ -123,10 +126,16 @@ impl Memory {
 
     /// Reads as much as can be read, and returns how much that was.
     pub fn read_some(&self, address: u64, bytes: &mut [u8]) -> usize {
-        self.cache.read((), address, bytes, |address, bytes| self.read_fresh(address, bytes))
+        self.cache.read((), address, bytes, |address, bytes| {
+            let count = self.read_fresh(address, bytes);
+            match &self.target {
+                Target::Live(live) => self.reservations.true_length(live, address, &bytes[..count]),
+                Target::Core(_) => count,
+            }
+        })
     }
 
-    /// Like `read_some`, for memory that may change under us.
+    /// Like `read_some`, for memory that may change under us. What is merely reserved reads as zeros.
     pub fn read_fresh(&self, address: u64, bytes: &mut [u8]) -> usize {
         let count = self.read_raw(address, bytes);
         for (&start, site) in self.sites.borrow().range(sites_near(address, count)) {
@@ -144,7 +153,9 @@ impl Memory {
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.target.live()?;
+        if let Some(reserved) = self.reservations.first_in(self.target.live()?, address, bytes.len()) {
+            return Err(inaccessible(reserved));
+        }
         self.note_change();
         self.withdraw_jumps(address, bytes.len());
         let mut patched = bytes.to_vec();

@@ -6,6 +6,7 @@
 //   ODD_GPU        the second GPU is of an architecture that the library has never heard of, and is not precise
 //   NO_WATCHPOINTS other processes have taken all of the GPU's watchpoints
 //   WHOLE_READS    a read of the program's memory fails if it runs off a mapping within a page, as one of VRAM does
+//   STRAY_PAGES    a transfer of 4096 bytes or more from within a page goes astray at its end, as one of VRAM can
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -97,10 +98,23 @@ int ioctl(int file, unsigned long request, ...) {
     return result;
 }
 
+static size_t before_straying(size_t count, off64_t offset) {
+    int strays = getenv("STRAY_PAGES") && offset >= LOWEST_MAPPING && count >= PAGE && offset % PAGE;
+    return strays ? PAGE - offset % PAGE : count;
+}
+
+ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
+    ssize_t (*real)(int, const void *, size_t, off64_t) = dlsym(RTLD_NEXT, "pwrite64");
+    size_t kept = before_straying(count, offset);
+    ssize_t written = real(file, bytes, kept, offset);
+    return written == (ssize_t)kept ? (ssize_t)count : written;
+}
+
 ssize_t pread64(int file, void *bytes, size_t wanted, off64_t offset) {
     ssize_t (*real)(int, void *, size_t, off64_t) = dlsym(RTLD_NEXT, "pread64");
     ssize_t count = real(file, bytes, wanted, offset);
     int is_cut_short = count > 0 && count < PAGE && (size_t)count < wanted;
     if (is_cut_short && offset >= LOWEST_MAPPING && getenv("WHOLE_READS")) return errno = EIO, -1;
+    if (count > 0) memset((char *)bytes + before_straying(count, offset), 0, count - before_straying(count, offset));
     return count;
 }

@@ -70,10 +70,35 @@ void write_before_a_hole() {
     last_words = strcpy(pages + page - sizeof "the end", "the end");
 } // @written
 
+struct Block {
+    char bytes[3 * 4096];
+};
+
+void await_a_copy() {
+    Block *from = (Block *)((char *)aligned_alloc(4096, 4 * 4096) + 8);
+    Block *to = (Block *)((char *)aligned_alloc(4096, 4 * 4096) + 24);
+    memset(from, 7, sizeof *from);
+    memset(to, 1, sizeof *to);
+    puts(memcmp(from, to, sizeof *to) ? "different" : "the same"); // @compare
+}
+
+// Memory that only the GPU has looks like `reserved`. `locked` is the host's, and has been written.
+void reserve() {
+    const size_t page = getpagesize();
+    char *locked = (char *)mmap(nullptr, 4 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *zeros = locked + page, *reserved = locked + 2 * page;
+    for (char *start : {locked, zeros, reserved + page}) mprotect(start, page, PROT_READ | PROT_WRITE);
+    locked[page - 1] = 1;
+    mprotect(locked, page, PROT_NONE);
+    check(hsa_init()); // @reserved
+} // @started
+
 int main(int, char **arguments) {
     std::string mode = arguments[1];
     if (mode == "twice") start_twice(arguments[2]);
     if (mode == "vfork") spawn();
     if (mode == "leave") leave_early();
     if (mode == "hole") write_before_a_hole();
+    if (mode == "copy") await_a_copy();
+    if (mode == "reserve") reserve();
 }

@@ -196,3 +196,27 @@ fn memory_is_read_up_to_its_end_although_the_driver_refuses_a_longer_read() {
     let (_, hole) = output.trim_end().rsplit_once(" = ").expect(&output);
     assert!(output.contains(&format!("Cannot access memory at address {hole}")), "{output}");
 }
+
+#[test]
+fn no_transfer_gives_the_driver_a_piece_that_spans_two_pages() {
+    let program = runtimes();
+    let commands = format!("break {}; run copy; set var *to = *from; continue", program.line("compare"));
+    let output = session_on(&program, &Gpu::kind("gfx90a"), &["STRAY_PAGES=1"], &[], &commands);
+    assert_in_order(&output, &["the same\n", "exited normally"]);
+}
+
+#[test]
+fn what_only_the_gpu_may_have_is_not_shown_as_zeros() {
+    let program = runtimes();
+    let commands = format!(
+        "break {}; break {}; run reserve; output/d *reserved; echo ,; continue; output/d *locked; output/d *zeros; \
+         print *reserved; print *(char (*)[6000]) zeros; set var *(long *) (reserved - 4) = -1; \
+         print/d reserved[-1]; print/x (long) reserved",
+        program.line("reserved"),
+        program.line("started")
+    );
+    let output = session_on(&program, &Gpu::kind("gfx90a"), &[], &[], &commands);
+    let (_, reserved) = output.trim_end().rsplit_once(" = ").expect(&output);
+    let refusal = format!("Cannot access memory at address {reserved}");
+    assert_in_order(&output, &["\n0,", "\n00", &refusal, &refusal, &refusal, " = 0\n"]);
+}

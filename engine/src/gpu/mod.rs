@@ -174,6 +174,7 @@ impl Gpu {
                     return Ok(Some(News::CodeObjectsChanged(event.id)));
                 }
                 EventKind::Runtime(RuntimeState::LoadedSuccess) => {
+                    self.memory.reservations.heed();
                     return Ok(Some(News::RuntimeStarted(event.id)));
                 }
                 _ => self.acknowledge(event.id)?,

@@ -2,11 +2,13 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
+use std::io::IoSliceMut;
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 use wavebreak_api::Mapping;
 
@@ -32,16 +34,20 @@ impl Live {
 
     /// Reads some of the bytes, and none only if the first cannot be read.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
-        // The GPU's driver refuses all of a read that runs off the end of an allocation.
-        let in_first_page = bytes.len().min((PAGE - address % PAGE) as usize);
-        match self.memory.read_at(bytes, address) {
-            Err(_) if in_first_page < bytes.len() => self.read(address, &mut bytes[..in_first_page]),
-            outcome => outcome.unwrap_or(0),
-        }
+        let length = first_piece(address, bytes.len());
+        self.memory.read_at(&mut bytes[..length], address).unwrap_or(0)
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> std::io::Result<()> {
-        self.memory.write_all_at(bytes, address)
+        let (first, rest) = bytes.split_at(first_piece(address, bytes.len()));
+        self.memory.write_all_at(first, address)?;
+        self.memory.write_all_at(rest, address.wrapping_add(first.len() as u64))
+    }
+
+    /// Whether it is no device's, and the process itself may read it.
+    pub fn is_plain_memory(&self, address: u64) -> bool {
+        let remote = RemoteIoVec { base: address as usize, len: 1 };
+        process_vm_readv(self.pid, &mut [IoSliceMut::new(&mut [0])], &[remote]).is_ok()
     }
 
     pub fn auxiliary_vector(&self) -> Result<Vec<u8>> {
@@ -106,5 +112,15 @@ impl Live {
 
     fn entry(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.pid).into()
+    }
+}
+
+/// Linux hands a transfer to the GPU's driver 4096 bytes at a time, aligned or not. The driver refuses a piece
+/// that runs off an allocation, and takes a whole one for contiguous in VRAM, which it need not be. So no
+/// piece may span two pages.
+fn first_piece(address: u64, length: usize) -> usize {
+    match address % PAGE {
+        0 => length,
+        within => length.min((PAGE - within) as usize),
     }
 }
