@@ -11,10 +11,14 @@ use wavebreak_api::Mapping;
 use crate::host::PAGE;
 use crate::host::live::Live;
 
+/// Beyond this many pages, reading the process's mappings is quicker than asking about each.
+const MOST_PROBES: usize = 256;
+
 /// Each test is slower than the one before, and is needed more seldom.
 #[derive(Default)]
 pub struct Reservations {
     are_heeded: Cell<bool>,
+    probes: Cell<usize>,
     inaccessible: Ranges,
     never_written: Ranges,
 }
@@ -29,6 +33,7 @@ impl Reservations {
     }
 
     pub fn forget(&self) {
+        self.probes.take();
         self.inaccessible.0.take();
         self.never_written.0.take();
     }
@@ -60,7 +65,8 @@ impl Reservations {
         let never_written = || {
             live.usages().into_iter().filter(|usage| !usage.is_changed).map(|usage| usage.mapping).collect()
         };
-        !live.is_plain_memory(address)
+        self.probes.update(|probes| probes + 1);
+        (self.probes.get() > MOST_PROBES || !live.is_plain_memory(address))
             && self.inaccessible.contain(address, || live.mappings())
             && self.never_written.contain(address, never_written)
     }
