@@ -246,6 +246,13 @@ impl Gpu {
         Ok(())
     }
 
+    /// Before we have stepped any or given them a site, such stops are another debugger's.
+    pub fn has_waves_stopped_by_debugger(&self) -> bool {
+        let debuggers = StopReasons::BREAKPOINT | StopReasons::SINGLE_STEP;
+        self.waves()
+            .any(|wave| self.process.wave_stop_reasons(wave.id).is_ok_and(|it| it.intersects(debuggers)))
+    }
+
     pub fn has_fault(&self) -> bool {
         self.waves().any(|wave| wave.halt.and_then(signal_for).is_some())
     }

@@ -9,10 +9,14 @@ use wavebreak_api::{LaneMask, Opened, Origin};
 use wavebreak_symbols::Module;
 
 use crate::debugger::Debugger;
+use crate::gpu::Gpu;
 use crate::host::attach::{attachable, refusal};
 use crate::process::Process;
 use crate::run::Run;
 use crate::shared::{FIRST_PROCESS, Shared};
+
+const INHERITED_WAVES: &str = "A debugger has died while it had waves of this process stopped. They may not be \
+                               where they should go on from, so do not trust the results of their dispatch.";
 
 impl Serve<Attach> for Debugger {
     fn serve(&mut self, Attach { pid }: Attach) -> Result<Opened> {
@@ -33,6 +37,9 @@ impl Serve<Attach> for Debugger {
             process.dismiss(&mut self.shared);
             self.relocate_breakpoints();
             return Err(error);
+        }
+        if process.gpu.as_ref().is_some_and(Gpu::has_waves_stopped_by_debugger) {
+            self.shared.warn(INHERITED_WAVES);
         }
         self.shared.emit(process.started());
         let focus = process.focus_on(process.tasks()[0], LaneMask::default(), None);

@@ -143,6 +143,20 @@ fn a_running_job_outlives_sigkill_of_the_tracer_itself() {
     job.finish();
 }
 
+#[test]
+fn waves_that_a_killed_tracer_has_left_stopped_come_with_a_warning() {
+    const WARNING: &str = "do not trust the results of their dispatch";
+    let mut job = Job::start(&Gpu::any(), "rounds");
+    let stop = format!("break {}; continue; stepi", job.place("add"));
+    job.attach(&stop).success();
+    let killed = job.attach(&format!("{stop}; shell echo waiting && sleep 3600"));
+    killed.wait_for("waiting");
+    assert!(!killed.output().contains(WARNING), "{}", killed.output());
+    kill(sleeping_tracer_of(job.process.pid), Signal::SIGKILL).unwrap();
+    assert_eq!(killed.status(), 128 + Signal::SIGKILL as i32);
+    assert_in_order(&job.attach("print answer; kill").success(), &[WARNING, "= 42"]);
+}
+
 fn sleeping_tracer_of(job: Pid) -> Pid {
     let tracer = tracer_of(job).unwrap();
     let is_idle_engine = |thread: fs::DirEntry| {
