@@ -170,16 +170,22 @@ mod tests {
 
     #[test]
     fn every_released_command_keeps_its_name_and_its_abbreviations() {
-        let first: Vec<_> =
-            RELEASED.lines().take_while(|name| !name.is_empty()).map(|name| &TABLE[name]).collect();
-        for command in &first {
+        let mut released = Vec::new();
+        for release in RELEASED.split("\n\n") {
+            released.extend(release.lines().map(|name| &TABLE[name]));
+            assert_abbreviations_hold(&released);
+        }
+    }
+
+    fn assert_abbreviations_hold(released: &[&Command]) {
+        for command in released {
             let (parent, word) = command.split_name();
             for prefix in (1..=word.len()).map(|length| &word[..length]) {
                 let is_rival = |other: &&&Command| {
                     let mut spellings = other.aliases.iter().copied().chain([other.split_name().1]);
                     other.split_name().0 == parent && spellings.any(|spelling| spelling.starts_with(prefix))
                 };
-                if first.iter().filter(is_rival).count() == 1 {
+                if released.iter().filter(is_rival).count() == 1 {
                     let found: Vec<_> = matches(parent, prefix).iter().map(|found| found.name).collect();
                     assert_eq!(found, [command.name], "for {prefix:?}");
                 }
