@@ -87,7 +87,7 @@ fn add_rows(table: &mut Table, breakpoint: &Breakpoint) {
             (if spec.message.is_some() { "dprintf" } else { "breakpoint" }, place.to_string())
         }
         Trigger::Watch(watch) => (watchpoints::watch_names(watch).1, watchpoints::watch_arguments(watch)),
-        Trigger::Catch(catch) => ("catchpoint", watchpoints::catch_arguments(catch)),
+        Trigger::Catch(catch) => ("catchpoint", watchpoints::catch_subject(catch)),
     };
     let yes_no = |enabled| Text::from(if enabled { "y" } else { "n" });
     let (address, what, is_split) = match (&locations[..], awaits_device_code) {

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result};
 use wavebreak_api::request::Interrupt;
 use wavebreak_api::{
-    Event, Exit, Focus, HitDetail, Origin, ProcessId, Signal, Stop, StopReason, Task, TaskDetail, TaskNumber,
+    Event, Exit, Focus, HitDetail, ModuleEvent, Origin, ProcessId, Signal, Stop, StopReason, Task,
+    TaskDetail, TaskNumber,
 };
 use wavebreak_engine::Unread;
 
@@ -186,13 +187,10 @@ impl Interpreter {
             StopReason::Signal(signal) => received(*signal),
             StopReason::Interrupted => received(Signal::SIGINT),
             StopReason::ModulesChanged { loaded, unloaded } => {
-                let lines = |verb, names: &[String]| {
-                    names.iter().map(|name| format!("  Inferior {verb} {name}\n")).collect::<String>()
-                };
                 format!(
                     "{switch}Stopped due to shared library event:\n{}{}",
-                    lines("unloaded", unloaded),
-                    lines("loaded", loaded)
+                    watchpoints::module_lines(ModuleEvent::Unload, unloaded),
+                    watchpoints::module_lines(ModuleEvent::Load, loaded)
                 )
             }
             StopReason::Entry => format!("\n{who} stopped.\n"),

@@ -11,6 +11,7 @@ use super::arguments::{required, take_flag};
 use super::entry::{Area, Command, Completion};
 use super::running::parse_signal;
 use super::{Interpreter, breakpoint_list};
+use crate::text::one_line;
 
 pub const AREA: Area =
     Area { name: "watchpoints", title: "Watchpoints and catchpoints", commands: COMMANDS, settings: &[] };
@@ -131,6 +132,15 @@ pub fn catch_arguments(catch: &Catch) -> String {
     }
 }
 
+/// What a list of breakpoints says that it waits for.
+pub fn catch_subject(catch: &Catch) -> String {
+    match catch {
+        Catch::Module(event, None) => format!("{} of library", event.name()),
+        Catch::Module(event, Some(pattern)) => format!("{} of library matching {pattern}", event.name()),
+        _ => catch_arguments(catch),
+    }
+}
+
 pub fn catch_announcement(id: BreakpointId, catch: &Catch) -> String {
     let what = match catch {
         Catch::Syscall(numbers) if numbers.is_empty() => "any syscall".into(),
@@ -139,6 +149,7 @@ pub fn catch_announcement(id: BreakpointId, catch: &Catch) -> String {
             format!("syscall{}{}", if numbers.len() > 1 { "s" } else { "" }, calls.collect::<String>())
         }
         Catch::Signal(signals) if signals.is_empty() => "standard signals".into(),
+        Catch::Module(event, _) => event.name().into(),
         _ => catch_arguments(catch),
     };
     format!("Catchpoint {id} ({what})")
@@ -186,13 +197,17 @@ pub fn hit_text(id: BreakpointId, temporary: bool, detail: &HitDetail) -> String
         }
         HitDetail::Caught(caught) => {
             let kind = if temporary { "Temporary catchpoint" } else { "Catchpoint" };
-            format!("{kind} {id} ({}), ", caught_text(caught))
+            format!("{kind} {id}{}", caught_text(caught))
         }
     }
 }
 
+pub fn module_lines(event: ModuleEvent, names: &[String]) -> String {
+    names.iter().map(|name| format!("  Inferior {}ed {}\n", event.name(), one_line(name))).collect()
+}
+
 fn caught_text(caught: &Caught) -> String {
-    match caught {
+    let what: String = match caught {
         Caught::Exception(ExceptionEvent::Throw) => "exception thrown".into(),
         Caught::Exception(ExceptionEvent::Rethrow) => "exception rethrown".into(),
         Caught::Exception(ExceptionEvent::Catch) => "exception caught".into(),
@@ -204,9 +219,10 @@ fn caught_text(caught: &Caught) -> String {
         Caught::Fork { child } => format!("forked process {child}"),
         Caught::Vfork { child } => format!("vforked process {child}"),
         Caught::Exec { program } => format!("exec'd {program}"),
-        Caught::Modules(event, names) => format!("{}ed {}", event.name(), names.join(", ")),
+        Caught::Modules(event, names) => return format!("\n{}", module_lines(*event, names)),
         Caught::Nan(_) => "NaN".into(),
         Caught::ApiError(error) => super::api_calls::failure_text(error),
         Caught::Launch => "launch".into(),
-    }
+    };
+    format!(" ({what}), ")
 }

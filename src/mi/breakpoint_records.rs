@@ -38,8 +38,7 @@ pub fn describe(server: &Server, breakpoint: &Breakpoint) -> Fields {
             let (kind, what) = event.split_once(' ').unwrap_or((&event, &event));
             let what = match catch {
                 Catch::Exception(_) => format!("exception {kind}"),
-                Catch::Module(_, None) => format!("{kind} of library"),
-                Catch::Module(_, Some(pattern)) => format!("{kind} of library matching {pattern}"),
+                Catch::Module(..) => watchpoints::catch_subject(catch),
                 _ => what.into(),
             };
             let fields = Fields::new().text("what", what).text("catch-type", kind);

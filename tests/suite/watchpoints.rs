@@ -230,10 +230,11 @@ fn catchpoints_stop_at_their_events() {
         (
             "catch load libresolv; tcatch unload; run libraries; continue; continue; continue",
             &[
-                "Catchpoint 1 (loaded /",
-                "Temporary catchpoint 2 (unloaded /",
-                "libresolv.so.2), ",
-                "Catchpoint 1 (loaded /",
+                "Catchpoint 1 (load)\n",
+                "Catchpoint 1\n  Inferior loaded /",
+                "Temporary catchpoint 2\n  Inferior unloaded /",
+                "libresolv.so.2\n",
+                "Catchpoint 1\n  Inferior loaded /",
                 "exited normally",
             ],
         ),
