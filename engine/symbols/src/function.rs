@@ -232,11 +232,12 @@ impl Scope {
 
     /// A type that is declared in this scope.
     pub fn local_type(&self, name: &str) -> Option<Type> {
-        let die = self.die.get()?;
-        let mut children =
-            die.lineage().dies().iter().flat_map(Die::children).collect::<Vec<_>>().into_iter();
-        let is_wanted = |child: &Die| child.is_named_type() && child.name().as_deref() == Some(name);
-        children.find(is_wanted).map(|child| Type::of(&child))
+        type_declared_in(&self.die.get()?, name)
+    }
+
+    /// This scope, as C++ looks names up in it.
+    pub fn enclosure(&self) -> crate::Enclosure {
+        crate::Enclosure(self.die.clone())
     }
 
     /// The namespaces that `using namespace` opens in this scope.
@@ -268,6 +269,12 @@ impl fmt::Debug for Scope {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Scope").field("ranges", &self.ranges).finish_non_exhaustive()
     }
+}
+
+pub(crate) fn type_declared_in(scope: &Die, name: &str) -> Option<Type> {
+    let lineage = scope.lineage();
+    let is_wanted = |child: &Die| child.is_named_type() && child.name().as_deref() == Some(name);
+    lineage.dies().iter().flat_map(Die::children).find(is_wanted).map(|child| Type::of(&child))
 }
 
 /// An optimised instance may drop or reorder the variables of the abstract function that it stems from.

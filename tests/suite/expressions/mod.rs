@@ -4,6 +4,7 @@ pub mod against_gdb;
 mod containers;
 mod device;
 mod host;
+mod scopes;
 
 use expect_test::Expect;
 

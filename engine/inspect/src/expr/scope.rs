@@ -1,18 +1,20 @@
 //! What a name means at one place in the code.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use wavebreak_api::CodeAddress;
 use wavebreak_symbols::{
-    self as symbols, Function, Global, Language, LoadedModule, ModuleMap, TypeKind, TypeTag, Variable,
+    self as symbols, Enclosure, Function, Global, Language, LoadedModule, ModuleMap, TemplateParameter,
+    TypeKind, TypeTag, Variable,
 };
 
 use super::api_call;
 use super::gpu::WorkItemVariable;
 use super::opencl::{self, WorkItemFunction};
 use super::tree::{Expression, UnaryOperator};
-use crate::value::{Type, Value, declares_member, types};
+use crate::value::{Type, Value, base_names, declares_member, types};
 
 /// A name whose value has to be found at run time.
 #[derive(Clone)]
@@ -100,8 +102,10 @@ impl<'a> Scope<'a> {
         }
         (self.of_api_call(name))
             .or_else(|| self.local(name))
+            .or_else(|| self.template_parameter(name))
             .or_else(|| self.member_of_this(name))
             .or_else(|| self.local_type(name).map(Expression::Type))
+            .or_else(|| self.of_outer_function(name))
             .or_else(|| self.work_item_variable(name))
             .or_else(|| self.global(&self.qualifications(name)))
             .or_else(|| self.within(name))
@@ -165,6 +169,42 @@ impl<'a> Scope<'a> {
         self.blocks()?.into_iter().find_map(|block| block.local_type(name))
     }
 
+    /// The frame's blocks, then the classes, functions and namespaces around them.
+    fn enclosures(&self) -> Vec<Enclosure> {
+        let blocks = self.blocks().unwrap_or_default();
+        let outer = blocks.last().filter(|_| self.is_cplusplus()).map(|body| body.enclosure().outer());
+        blocks.into_iter().map(symbols::Scope::enclosure).chain(outer.into_iter().flatten()).collect()
+    }
+
+    fn template_parameter(&self, name: &str) -> Option<Expression> {
+        Some(match self.enclosures().iter().find_map(|enclosure| enclosure.template_parameter(name))? {
+            TemplateParameter::Type(ty) => Expression::Type(ty),
+            TemplateParameter::Value(value) => bind(self.module?, Global::Variable(*value)),
+        })
+    }
+
+    /// What a lambda sees of the function that it is in, without a capture.
+    fn of_outer_function(&self, name: &str) -> Option<Expression> {
+        self.enclosures().iter().skip(self.blocks()?.len()).find_map(|function| {
+            let variable = function.uncaptured_variable(name).filter(|it| !self.is_declared_later(it));
+            let variable = variable.map(Global::Variable);
+            let variable = self.module.zip(variable).map(|(loaded, variable)| bind(loaded, variable));
+            variable.or_else(|| function.local_type(name).map(Expression::Type))
+        })
+    }
+
+    fn is_declared_later(&self, variable: &Variable) -> bool {
+        let here = || {
+            let (loaded, function) = (self.module?, self.function.as_ref()?);
+            let pc = loaded.to_file(self.pc?);
+            match self.inline_level.checked_sub(1) {
+                Some(callee) => function.inlined_at(pc).get(callee)?.call_site.clone(),
+                None => Some(loaded.module.numbered_line_at(pc)?.source),
+            }
+        };
+        variable.declaration.as_ref().zip(here()).is_some_and(|(declared, here)| declared.line > here.line)
+    }
+
     /// In a lambda, `this` is the closure, which may have captured the `this` around it.
     fn member_of_this(&self, name: &str) -> Option<Expression> {
         let pointee = |ty: &Type| types::as_pointer(ty).map(|pointer| self.modules.resolve(&pointer.target));
@@ -187,23 +227,42 @@ impl<'a> Scope<'a> {
         symbol.filter(|_| self.is_on_gpu()).map(Expression::Symbol)
     }
 
-    /// The name within each namespace and class around the code, then in those that `using` opens.
+    /// The full names that `name` may stand for, from the innermost scope out, then those that `using` opens.
     fn qualifications(&self, name: &str) -> Vec<String> {
+        let within = |scope: &str| format!("{scope}::{name}");
+        let (mut names, mut opened) = (Vec::new(), Vec::new());
+        let mut import_from = |enclosure: &Enclosure| {
+            let imports = enclosure.imports(name);
+            opened.extend(imports.opened);
+            imports.declared
+        };
+        for enclosure in self.enclosures() {
+            let class = enclosure.class();
+            let qualify =
+                |scope: &str| if class.is_some() { in_class_scope(scope, name) } else { within(scope) };
+            names.extend(enclosure.name().as_deref().map(qualify));
+            names.extend(import_from(&enclosure));
+            let bases = class.as_ref().map(|class| base_names(self.modules, class)).unwrap_or_default();
+            names.extend(bases.iter().map(|base| in_class_scope(base, name)));
+        }
+        // What the compiler has outlined is enclosed by nothing, but its name tells where it came from.
+        names.extend(self.function_name().iter().flat_map(|name| types::enclosing_scopes(name)).map(within));
+        names.push(name.to_owned());
+        let unit = self
+            .module
+            .zip(self.pc)
+            .and_then(|(loaded, pc)| loaded.module.unit_enclosure(loaded.to_file(pc)));
+        names.extend(unit.iter().flat_map(import_from));
+        let mut seen = HashSet::new();
+        names.into_iter().chain(opened).filter(|name| seen.insert(name.clone())).collect()
+    }
+
+    fn function_name(&self) -> Option<String> {
         let blocks = self.blocks().unwrap_or_default();
         let inlined = blocks.last().and_then(|block| block.inlined.as_ref()).map(|call| &call.name);
         let region = self.module.zip(self.pc).and_then(|(loaded, pc)| loaded.region_at(pc));
-        let function = inlined
-            .or(region.map(|region| &region.within))
-            .or(self.function.as_ref().map(|function| &function.name));
-        let within = |scope: &str| format!("{scope}::{name}");
-        let mut names: Vec<_> =
-            function.into_iter().flat_map(|name| types::enclosing_scopes(name)).map(within).collect();
-        names.push(name.to_owned());
-        let of_unit =
-            self.module.zip(self.pc).map(|(loaded, pc)| loaded.module.used_namespaces(loaded.to_file(pc)));
-        let used = blocks.iter().map(|block| block.used_namespaces()).chain(of_unit).flatten();
-        names.extend(used.map(|namespace| within(&namespace)));
-        names
+        let own = self.function.as_ref().map(|function| &function.name);
+        inlined.or(region.map(|region| &region.within)).or(own).cloned()
     }
 
     /// The code's own module is tried for every name first, as a miss has every library indexed.
@@ -269,8 +328,7 @@ impl<'a> Scope<'a> {
             Some(Expression::Member(this.into(), format!("{full_name}::{name}")))
         };
         let inherited = || {
-            let mut bases = types::as_struct(class)?.bases.iter();
-            bases.find_map(|base| self.global(&[format!("{}::{name}", base.ty.name()?)]))
+            base_names(self.modules, class).iter().find_map(|base| self.global(&[format!("{base}::{name}")]))
         };
         (class.nested_type(name).map(Expression::Type))
             .or_else(by_full_name)
@@ -296,6 +354,14 @@ fn around_part(modules: &ModuleMap, loaded: &LoadedModule, part: &Function) -> O
     let procedure =
         || hosts.find_map(|host| host.function_at(host.symbol_named(&region.host_symbol)?.address));
     Some(parts.chain((!region.is_fallback).then(procedure).flatten()).collect())
+}
+
+/// A class's own name means the class in there, and not its constructor.
+fn in_class_scope(class: &str, name: &str) -> String {
+    match name.strip_prefix(types::short_name(class)) {
+        Some(rest) if rest.is_empty() || rest.starts_with("::") => format!("{class}{rest}"),
+        _ => format!("{class}::{name}"),
+    }
 }
 
 fn split_last(name: &str) -> Option<(&str, &str)> {

@@ -224,3 +224,14 @@ pub fn declares_member(modules: &ModuleMap, class: &Type, name: &str) -> bool {
     }
     false
 }
+
+/// The full names of a class's bases and of theirs, each before its own bases.
+pub fn base_names(modules: &ModuleMap, class: &Type) -> Vec<String> {
+    let mut classes = vec![modules.resolve(class)];
+    for index in 0..MOST_SUBOBJECTS {
+        let Some(class) = classes.get(index).cloned() else { break };
+        let bases = types::as_struct(&class).into_iter().flat_map(|description| &description.bases);
+        classes.extend(bases.map(|base| modules.resolve(&base.ty)));
+    }
+    classes.iter().skip(1).filter_map(|base| Some(base.stripped().name()?.to_owned())).collect()
+}

@@ -28,7 +28,7 @@ pub use wavebreak_symbols::Type;
 use wavebreak_symbols::location::{Location, Storage, Unavailable};
 
 pub use bounds::{NOT_ALLOCATED, NOT_ASSOCIATED, NOT_PRESENT};
-pub use class::declares_member;
+pub use class::{base_names, declares_member};
 pub use container::{Collection, Container, Labels};
 use float::Real;
 pub use number::{NOT_A_NUMBER, Number, little_endian, low_bits};

@@ -224,6 +224,15 @@ impl<'a> Die<'a> {
 
     /// Its name after those of the namespaces and types around its declaration.
     pub(crate) fn qualified_name(&self) -> Option<String> {
+        self.name_without(|_| false)
+    }
+
+    /// The same as source code spells it, without inline namespaces.
+    pub(crate) fn spelled_name(&self) -> Option<String> {
+        self.name_without(|container| container.flag(gimli::DW_AT_export_symbols))
+    }
+
+    fn name_without(&self, is_left_out: impl Fn(&Lineage) -> bool) -> Option<String> {
         let mut lineage = self.lineage();
         let mut parts = vec![lineage.own_name()?];
         for _ in 0..DEEPEST_NAME {
@@ -231,7 +240,7 @@ impl<'a> Die<'a> {
             lineage = container.lineage();
             if container.tag() != gimli::DW_TAG_enumeration_type || container.flag(gimli::DW_AT_enum_class) {
                 let Some(name) = lineage.own_name() else { break };
-                parts.push(name);
+                parts.extend((!is_left_out(&lineage)).then_some(name));
             }
         }
         parts.reverse();

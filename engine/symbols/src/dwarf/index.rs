@@ -149,6 +149,7 @@ impl<'a> Unit<'a> {
 impl Die<'_> {
     /// Whether an expression would mean this entry by that name.
     pub(crate) fn is_named(&self, name: &Name) -> bool {
-        self.qualified_name().is_some_and(|found| name.names(&Name::parse(&found)))
+        let is_meant = |found: Option<String>| found.is_some_and(|found| name.names(&Name::parse(&found)));
+        is_meant(self.qualified_name()) || is_meant(self.spelled_name())
     }
 }

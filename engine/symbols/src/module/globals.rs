@@ -115,6 +115,11 @@ impl Module {
         root.iter().flat_map(Die::children).filter_map(|child| child.imported_namespace()).collect()
     }
 
+    /// The unit at `pc`, as C++ looks names up in it.
+    pub fn unit_enclosure(&self, pc: FileAddress) -> Option<crate::Enclosure> {
+        Some(crate::Enclosure(self.units_at(pc).next()?.full().root()?.handle()))
+    }
+
     pub(crate) fn find_definition(&self, name: &str) -> Option<Type> {
         self.debug_info_naming(&Name::parse(name))?.find_definition(name)
     }
