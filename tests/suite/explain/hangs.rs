@@ -128,3 +128,11 @@ fn a_breakpoint_that_is_met_meanwhile_is_reported() {
         &["has stopped or ended meanwhile", "Breakpoint 2", "+info breakpoints", "hit 1 time", "hit 1 time"],
     );
 }
+
+#[test]
+fn a_wait_in_the_standard_library_is_placed_in_the_users_code() {
+    let program = Program::build("g++", "deadlock.cpp", &["-g", "-O0"]);
+    let commands = "tbreak @second; run; tbreak pthread_mutex_lock; continue; hang 0.1";
+    let seen = Debugger::on(&program).transcript(commands);
+    assert_in_order(&seen, &["in pthread_mutex_lock, from main at deadlock.cpp:"]);
+}
