@@ -50,6 +50,13 @@ __global__ void scatter(int* out, const int* places, int count) {
 
 __global__ void tally(int* counts) { atomicAdd(counts + threadIdx.x, 1); }
 
+struct Link {
+    long weight;
+    const Link* next;
+};
+
+__global__ void follow(const Link* first, int* out) { *out = first->next->next != nullptr; }
+
 // Hangs. Each kernel tells the host when it has come to where it stays.
 
 __device__ __noinline__ void grid_barrier(unsigned* counter, unsigned groups) {
@@ -117,6 +124,11 @@ __global__ void subtract(const double* a, double* out) {
     out[i] = difference + a[i] * a[i + 1];
 }
 
+__global__ void take_root(float* values) {
+    float square = values[threadIdx.x] - 3;
+    values[threadIdx.x] = sqrtf(square);
+}
+
 __global__ void saturate(float* values) {
     asm volatile("v_add_f32_e64 %0, %0, %0 clamp" : "+v"(values[threadIdx.x]));
 }
@@ -174,6 +186,10 @@ int main(int, char** arguments) {
         scatter<<<4, 256>>>(nullptr, zeroed<int>(1000), 1000);
     } else if (mode == "host") {
         tally<<<1, 4>>>((int*)calloc(4, sizeof(int)));
+    } else if (mode == "link") {
+        follow<<<1, 1>>>((Link*)zeroed<long>(2), words);
+    } else if (mode == "root") {
+        take_root<<<1, 1>>>(zeroed<float>(1));
     } else if (mode == "nan") {
         make_nans();
     } else {

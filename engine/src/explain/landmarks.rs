@@ -11,6 +11,8 @@ use crate::process::Process;
 const POINTER_SIZE: usize = 8;
 /// Of one argument that is searched for pointers.
 const MOST_BYTES: u64 = 4096;
+/// An `int` as the index of an array of 8-byte elements.
+const REACH_OF_NULL: u64 = 8 << 31;
 /// Memory that the GPU's driver maps has one of these in its name.
 const DRIVER_FILES: [&str; 2] = ["/dev/", "/memfd:"];
 
@@ -107,6 +109,7 @@ impl Landmarks {
         let named = self
             .named(process, address)
             .into_iter()
+            .chain(null_near(address))
             .min_by_key(|landmark| (gap(landmark), landmark.distance.unsigned_abs()));
         let mappings =
             self.mappings.iter().filter(|mapping| is_drivers(mapping) && address.space == Space::Global);
@@ -165,6 +168,18 @@ fn variable_at(process: &Process, address: Address) -> Option<Landmark> {
         start: start.into(),
         extent: Some(Extent::Allocation(symbol.size)),
         distance: address.0.wrapping_sub(start.0) as i64,
+        allocation: None,
+    })
+}
+
+/// For a null pointer that the kernel has read from memory, and so is none of its arguments.
+fn null_near(address: Address) -> Option<Landmark> {
+    let distance = address.offset as i64;
+    (address.space == Space::Global && distance.unsigned_abs() < REACH_OF_NULL).then(|| Landmark {
+        name: "a null pointer".into(),
+        start: Address::global(0),
+        extent: None,
+        distance,
         allocation: None,
     })
 }

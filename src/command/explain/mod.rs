@@ -10,9 +10,10 @@ mod overview;
 pub mod wording;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavebreak_api::request::{ExplainFault, ExplainHang, FindLaunch, MergeStacks, SummariseWaves};
+use wavebreak_api::request::{Backtrace, ExplainFault, ExplainHang, FindLaunch, MergeStacks, SummariseWaves};
 use wavebreak_api::{
-    Catch, Caught, Claim, Focus, HitDetail, NanOrigin, PreciseMemory, Stop, StopReason, Verdict,
+    Catch, Caught, Claim, Focus, Frame, HitDetail, NamedPlace, NanOrigin, PlacedInstruction, PreciseMemory,
+    Stop, StopReason, Verdict, Window, without_signature,
 };
 
 pub use fault::fault_lines;
@@ -33,6 +34,7 @@ pub const AREA: Area =
 /// How long `hang` lets a program run unless it is told otherwise.
 pub const SAMPLING_MILLISECONDS: u64 = 1500;
 pub const NO_FAULT: &str = "No wave has stopped for a memory fault.";
+const DEEPEST_IN_HEADERS: usize = 32;
 
 const COMMANDS: &[Command] = &[
     Command::new("waves", "", waves).help(
@@ -71,19 +73,40 @@ const SETTINGS: &[Setting] = &[Setting {
 impl Interpreter {
     /// Adds to the report of a stop what has been worked out about its cause.
     pub(super) fn explain_stop(&mut self, stop: &Stop) {
-        if let Some(lines) = caught_nan(stop).map(nan_lines) {
+        if let Some(origin) = caught_nan(stop) {
             self.console.explanation_begins();
-            self.say_lines(lines);
+            self.say_lines(nan_lines(origin));
+            self.point_to_frame_of(origin.instruction.value(), stop);
         } else if stop.focus.task.is_wave()
             && matches!(stop.reason, StopReason::Signal(signal) if signal.is_memory_fault())
         {
             self.console.explanation_begins();
             match self.call(ExplainFault { focus: Some(stop.focus) }) {
-                Ok(explanation) => {
-                    self.say_lines(explanation.iter().flat_map(fault_lines).collect::<Vec<_>>())
+                Ok(None) => {}
+                Ok(Some(fault)) => {
+                    self.say_lines(fault_lines(&fault));
+                    self.point_to_frame_of(fault.access.value().map(|access| &access.instruction), stop);
                 }
                 Err(error) => self.warn(format!("Cannot explain the fault: {error:#}")),
             }
+        }
+    }
+
+    /// An explanation names the user's function, though the wave is in `sqrtf` or `atomicAdd`.
+    fn point_to_frame_of(&mut self, instruction: Option<&PlacedInstruction>, stop: &Stop) {
+        let Some(NamedPlace { function: Some(function), source: Some(_), .. }) =
+            instruction.map(|instruction| &instruction.place)
+        else {
+            return;
+        };
+        let is_named = |frame: &Frame| frame.function.as_deref().map(without_signature) == Some(function);
+        if is_named(&stop.frame) {
+            return;
+        }
+        let window = Window { first: 0, limit: DEEPEST_IN_HEADERS };
+        let stack = self.engine.call(Backtrace { focus: stop.focus, window, with_arguments: false });
+        if let Some(frame) = stack.iter().flat_map(|stack| &stack.frames).find(|frame| is_named(frame)) {
+            self.say(format!("  For the variables of {function}, type \"frame {}\".", frame.index.0));
         }
     }
 }

@@ -123,3 +123,26 @@ fn lines_and_names_come_with_debug_information() {
         ],
     );
 }
+
+#[test]
+fn a_null_pointer_from_memory_is_not_blamed_on_an_argument() {
+    let gpu = Gpu::any();
+    let seen = Debugger::on_gpu(&gpu, &with_lines(&gpu)).transcript("run link");
+    assert_in_order(&seen, &["read of 8 bytes in follow", "nearest ", "8 bytes above a null pointer (0x0)"]);
+    assert!(!seen.contains("For the variables"), "{seen}");
+}
+
+#[test]
+fn a_stop_in_hips_headers_names_the_users_frame() {
+    let gpu = Gpu::kind("gfx90a");
+    let commands = "set amdgpu precise-memory on; run host; catch nan; run root; frame 1; print square";
+    let seen = Debugger::on_gpu(&gpu, &with_lines(&gpu)).transcript(commands);
+    assert_in_order(
+        &seen,
+        &[
+            "For the variables of tally, type \"frame ",
+            "For the variables of take_root, type \"frame 1\".",
+            "$1 = -3",
+        ],
+    );
+}
