@@ -105,8 +105,9 @@ impl Interpreter {
 
     fn show_view(&mut self, source: Source, at: Option<[i64; 3]>) -> Result<View> {
         let view = self.read_view(&source)?;
-        let outside =
-            |at| format!("{} is outside the {}.", wording::place(&view.grid, at), wording::subject(&view));
+        let outside = |at| {
+            format!("{} is outside this view ({}).", wording::place(&view.grid, at), wording::subject(&view))
+        };
         let chosen = at.map(|at| view.grid.cell_at(at).with_context(|| outside(at))).transpose()?;
         let number = self.views.add(&source);
         let (initial, rest) = wording::kind(&source).split_at(1);

@@ -158,7 +158,7 @@ fn what_cannot_be_shown_says_why() {
         "No symbol \"missing\" in current context.",
         "Assignments and calls are not made here",
         "Cannot access memory at address 0x8",
-        "(16,0,0) is outside",
+        "(16,0,0) is outside this view (int, ",
         "must end in .csv, .npy or .png",
         "Cannot write no/such.csv: No such file",
         "No view number 7",
