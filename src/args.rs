@@ -12,6 +12,9 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
 use crate::command::Startup;
 use crate::text::clean;
 
+/// The sub-commands that have a `--sim` of their own, which may also come before them.
+const TAKE_SIM: [&str; 3] = ["demo", "doctor", "report"];
+
 #[derive(Debug, Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(after_help = "As in gdb, a long option may be written with one dash: -ex, -nx, -batch.")]
@@ -159,12 +162,17 @@ impl Args {
         let mut command = Args::command();
         command.build();
         let mut words = with_double_dashes(&command, words);
-        if matches!(&words[..], [_, flag, next, ..] if crate::sim::is_sim_flag(flag) && next == "doctor") {
+        if matches!(&words[..], [_, flag, next, ..] if crate::sim::is_sim_flag(flag) && TAKE_SIM.iter().any(|name| next == name))
+        {
             words.swap(1, 2);
         }
         let matches =
             command.try_get_matches_from(words).unwrap_or_else(|error| with_clean_words(error).exit());
         let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some(name) = args.stray_architecture() {
+            let message = format!("'{name}' is not a program; to simulate that GPU, write --sim={name}");
+            Args::command().error(ErrorKind::NoEquals, message).exit();
+        }
         if let Some(word) = args.stray() {
             let message = format!(
                 "unexpected '{}'; to give the program arguments, put --args before it",
@@ -178,6 +186,12 @@ impl Args {
     fn pid(&self) -> Option<u32> {
         let [word] = &self.job[..] else { return self.pid };
         word.to_str()?.parse().ok().filter(|_| !is_core_file(word))
+    }
+
+    /// In `--sim gfx942 ./app`, it stands where the program should.
+    fn stray_architecture(&self) -> Option<Cow<'_, str>> {
+        let word = self.program.as_ref().filter(|path| self.sim == Some(None) && !path.exists())?;
+        word.to_str().filter(|name| name.starts_with("gfx")).map(clean)
     }
 
     /// A word after the program that is neither a process nor meant as a core file.

@@ -26,7 +26,6 @@ const WITHOUT_EFFECT: &[&str] = &[
 const FIXED: &[(&str, &[&str])] = &[
     ("disable-randomization", &["on"]),
     ("non-stop", &["off"]),
-    ("output-radix", &["10"]),
     ("radix", &["10"]),
     ("startup-with-shell", &["on"]),
     ("step-mode", &["off"]),
@@ -103,7 +102,9 @@ pub fn answer(interpreter: &mut Interpreter, line: &str) -> Result<()> {
         Some(Known::Setting { name, only: Some(values), new_value: Some(value) })
             if !values.contains(&value) =>
         {
-            bail!("wavebreak cannot set {name} to \"{value}\"; it is always {}.", values[0])
+            let instead =
+                if name == "radix" { "  For output alone there is \"set output-radix\"." } else { "" };
+            bail!("wavebreak cannot set {name} to \"{value}\"; it is always {}.{instead}", values[0])
         }
         Some(Known::Setting { name, new_value: Some(value), .. }) => {
             interpreter.preferences.without_effect.insert(name.into(), value.into());

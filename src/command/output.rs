@@ -67,7 +67,7 @@ pub struct Output {
     log_path: PathBuf,
     log_overwrites: bool,
     log_redirects: bool,
-    json: Option<File>,
+    json: Option<Box<dyn Write + Send>>,
     records: Vec<Record>,
 }
 
@@ -98,8 +98,8 @@ struct Record {
 
 impl Interpreter {
     /// From now on, writes a line of JSON for each command in place of its text.
-    pub fn report_as_json(&mut self, destination: File) {
-        self.output.json = Some(destination);
+    pub fn report_as_json(&mut self, destination: impl Write + Send + 'static) {
+        self.output.json = Some(Box::new(destination));
     }
 
     /// Prints `text` as it is, with no newline added.

@@ -26,14 +26,17 @@ pub fn run(engine: Engine, startup: &Startup, report: Report) -> Result<u8> {
     let mut interpreter = Interpreter::new(engine, selection.clone(), Box::new(Unattended(report)));
     interpreter.interrupter().heed_sigint()?;
     if report.as_json {
-        interpreter.report_as_json(reserve_standard_output()?);
+        interpreter.report_as_json(streams::Results(reserve_standard_output()?));
     }
-    Ok(match interpreter.start(startup) {
+    let status = match interpreter.start(startup) {
         Outcome::Quit(status) => status,
         _ if report.programs_status => selection.get().exit.map_or(u8::MAX, Exit::shell_status),
         Outcome::Done => 0,
         Outcome::Failed => 1,
-    })
+    };
+    let Some(reason) = streams::loss() else { return Ok(status) };
+    streams::write(stderr(), format!("wavebreak: some of the output is lost: {reason}\n").as_bytes());
+    Ok(status.max(1))
 }
 
 /// Takes standard output for ourselves. What the program or a library prints goes to standard error.

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Output};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::style::Stylize;
@@ -9,6 +10,32 @@ use crossterm::style::Stylize;
 use crate::text::{Role, Text};
 
 static MID_LINE: AtomicBool = AtomicBool::new(false);
+static LOSS: OnceLock<String> = OnceLock::new();
+
+/// Where the results of commands go. A failure is kept for [`loss`].
+pub struct Results<W>(pub W);
+
+impl<W: Write> Write for Results<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect_err(note_loss)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().inspect_err(note_loss)
+    }
+}
+
+/// A reader that has gone, as `head` does, wanted no more.
+fn note_loss(error: &io::Error) {
+    if !matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::Interrupted) {
+        LOSS.get_or_init(|| error.to_string());
+    }
+}
+
+/// Why some results could not be written.
+pub fn loss() -> Option<&'static str> {
+    LOSS.get().map(String::as_str)
+}
 
 pub fn wants_colour() -> bool {
     let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -34,7 +61,7 @@ pub fn coloured(text: &Text) -> String {
 pub fn print(text: &Text, paint: fn(&Text) -> String) {
     match text.is_diagnostic() {
         true => write(io::stderr(), paint(text).as_bytes()),
-        false => write(io::stdout(), paint(text).as_bytes()),
+        false => write(Results(io::stdout()), paint(text).as_bytes()),
     }
 }
 

@@ -46,6 +46,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Run the command on a simulated GPU
+    #[arg(long, value_name = "ARCH", num_args = 0..=1, require_equals = true, conflicts_with = "pid")]
+    sim: Option<Option<String>>,
+
     /// Where AMD's debug library is, in place of the usual search
     #[arg(long, value_name = "PATH")]
     dbgapi: Option<PathBuf>,
@@ -58,6 +62,9 @@ pub struct Args {
 /// Call it before starting any thread.
 pub fn run(args: Args) -> ExitCode {
     let run = || {
+        if let Some(architecture) = &args.sim {
+            return crate::sim::rerun(architecture.as_deref());
+        }
         args.check_output()?;
         if args.command.is_empty() { report_on_running(&args) } else { command::run(&args) }
     };

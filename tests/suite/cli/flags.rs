@@ -30,7 +30,7 @@ fn commands_and_files_run_in_the_order_given() {
 #[test]
 fn a_wrong_command_gets_one_line() {
     Debugger::without_program().check(
-        "brak main; info thraeds; st; record full; i auxv; run &; set pagination off; show pagination; set non-stop on
+        "brak main; info thraeds; st; record full; i auxv; run &; set pagination off; show pagination; set non-stop on; set radix 16
          set nonsense on; set print pretty maybe; kill 3; run; next; bt; info registers; thread find (; source missing",
         expect![[r#"
             +brak main
@@ -50,6 +50,8 @@ fn a_wrong_command_gets_one_line() {
             "pagination" is off, and has no effect in wavebreak.
             +set non-stop on
             wavebreak cannot set non-stop to "on"; it is always off.
+            +set radix 16
+            wavebreak cannot set radix to "16"; it is always 10.  For output alone there is "set output-radix".
             +set nonsense on
             Undefined set command: "nonsense".  Try "help set".
             +set print pretty maybe
@@ -140,6 +142,29 @@ fn a_closed_output_ends_nothing() {
 }
 
 #[test]
+fn output_that_a_full_disk_loses_is_a_failure() {
+    for flags in [&["-batch"][..], &["-batch", "-json"]] {
+        let mut debugger = Debugger::without_program().flags(flags).flags(["-ex", "print 1"]);
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
+        let output = debugger.command().stdout(full).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert_eq!(
+            String::from_utf8_lossy(&output.stderr),
+            "wavebreak: some of the output is lost: No space left on device (os error 28)\n"
+        );
+    }
+}
+
+#[test]
+fn a_report_takes_sim_before_or_after_its_name() {
+    for start in [["--sim=gfx942", "report"], ["report", "--sim=gfx942"]] {
+        let mut debugger = Debugger::without_program().flags(start);
+        let output = run(debugger.command().args(["--", "printenv", "WAVEBREAK_SIMULATED_GPU"])).success();
+        assert_eq!(output, "gfx942\n");
+    }
+}
+
+#[test]
 fn commands_may_be_piped_in() {
     let mut debugger = Debugger::without_program().flags(["-q"]);
     let input = debugger.directory().join("input");
@@ -185,4 +210,6 @@ fn a_wrong_flag_is_named_whole() {
     assert_eq!(first_line(&["-nonsense"]), "error: unexpected argument '--nonsense' found");
     expect!["error: unexpected 'input.txt'; to give the program arguments, put --args before it"]
         .assert_eq(&first_line(&["program", "input.txt"]));
+    expect!["error: 'gfx942' is not a program; to simulate that GPU, write --sim=gfx942"]
+        .assert_eq(&first_line(&["--sim", "gfx942", "program"]));
 }
