@@ -118,15 +118,26 @@ impl Row {
     }
 
     /// Broken into lines of at most `width`, at spaces where that wastes little.
+    /// An indented row goes on further in, so that its parts are not taken for headings.
     pub fn wrapped(&self, width: usize) -> Vec<Row> {
         let width = width.max(2);
+        let characters_from = |span: usize| self.spans[span..].iter().flat_map(|span| span.content.chars());
+        let hanging = match characters_from(0).take_while(|&character| character == ' ').count() {
+            indent if indent > 0 && 3 * (indent + 2) <= width => Row::default().at(indent + 2),
+            _ => Row::default(),
+        };
         let mut lines = vec![Row::default()];
-        for span in &self.spans {
+        for (index, span) in self.spans.iter().enumerate() {
+            // A word may go on in another style, as `file:line` does.
+            let glued = characters_from(index + 1).take_while(|&character| character != ' ').take(width);
+            let glued: usize = glued.filter_map(|character| character.width()).sum();
             for mut word in span.content.split_inclusive(' ') {
                 while !word.is_empty() {
                     let line = lines.last_mut().expect("there is always a line");
                     let (room, needed) = (width.saturating_sub(line.width), word.trim_end().width());
+                    let whole = if word.ends_with(' ') { needed } else { needed + glued };
                     let (now, later) = match needed {
+                        _ if whole > room && whole <= width / 2 => ("", word),
                         _ if needed <= room && room > 0 => (word, ""),
                         _ if needed <= width / 2 => ("", word),
                         _ => word.split_at(prefix_within(word, room).len()),
@@ -134,7 +145,7 @@ impl Row {
                     line.push(now, span.style);
                     word = later;
                     if !later.is_empty() {
-                        lines.push(Row::default());
+                        lines.push(hanging.clone());
                     }
                 }
             }
@@ -244,6 +255,19 @@ mod tests {
         assert_eq!(painted(&row, 5), Buffer::with_lines(["a波… "]));
         assert_eq!(row.clone().without(0..2).text(), " 面b");
         assert_eq!(row.wrapped(2).iter().map(Row::text).collect::<Vec<_>>(), ["a", "波", "面", "b"]);
+    }
+
+    #[test]
+    fn wrapping_keeps_words_whole_and_indentation() {
+        let lines = |row: Row| row.wrapped(20).iter().map(Row::text).collect::<Vec<_>>();
+        assert_eq!(
+            lines(Row::default().plain("in main at ").plain("bugs.hip").plain(":9")),
+            ["in main at", "bugs.hip:9"]
+        );
+        assert_eq!(
+            lines(Row::default().plain("  guilty work-item 300 of 512")),
+            ["  guilty work-item", "    300 of 512"]
+        );
     }
 
     #[test]
