@@ -162,7 +162,9 @@ impl Args {
         let mut command = Args::command();
         command.build();
         let mut words = with_double_dashes(&command, words);
-        if matches!(&words[..], [_, flag, next, ..] if crate::sim::is_sim_flag(flag) && TAKE_SIM.iter().any(|name| next == name))
+        if let [_, flag, next, ..] = &words[..]
+            && crate::sim::is_sim_flag(flag)
+            && TAKE_SIM.iter().any(|name| next == name)
         {
             words.swap(1, 2);
         }

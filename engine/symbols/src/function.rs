@@ -240,12 +240,6 @@ impl Scope {
         crate::Enclosure(self.die.clone())
     }
 
-    /// The namespaces that `using namespace` opens in this scope.
-    pub fn used_namespaces(&self) -> Vec<String> {
-        let Some(die) = self.die.get() else { return Vec::new() };
-        die.children().filter_map(|child| child.imported_namespace()).collect()
-    }
-
     /// This scope, as Fortran looks names up in it.
     pub fn scoping_unit(&self) -> crate::ScopingUnit {
         crate::ScopingUnit(self.die.clone())

@@ -109,12 +109,6 @@ impl Module {
         self.candidates(&wanted).any(|(kind, die)| kind == EntryKind::Namespace && die.is_named(&wanted))
     }
 
-    /// The namespaces that `using namespace` opens at the top of the unit at `pc`.
-    pub fn used_namespaces(&self, pc: FileAddress) -> Vec<String> {
-        let root = self.units_at(pc).next().and_then(|unit| unit.full().root());
-        root.iter().flat_map(Die::children).filter_map(|child| child.imported_namespace()).collect()
-    }
-
     /// The unit at `pc`, as C++ looks names up in it.
     pub fn unit_enclosure(&self, pc: FileAddress) -> Option<crate::Enclosure> {
         Some(crate::Enclosure(self.units_at(pc).next()?.full().root()?.handle()))
