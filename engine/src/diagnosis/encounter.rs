@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use wavebreak_api::{
-    Check, CodeAddress, Finding, Focus, Motion, Severity, StepUnit, Stop, Value, VariableKind,
+    Address, Check, CodeAddress, Finding, Focus, Motion, Severity, Space, StepUnit, Stop, Value, VariableKind,
 };
+use wavebreak_inspect::Launch;
 use wavebreak_symbols::{Module, ModuleMap};
 
 use super::code::{self, Quality};
@@ -93,7 +94,13 @@ impl Debugger {
 
     /// When a value has been asked for, and a variable in it may be unknown or have no place.
     pub fn diagnose_value(&mut self, focus: Option<Focus>, value: &Result<Value>) {
-        let is_missing = |text: &str| text.ends_with("in current context.") || text.contains("optimized out");
+        let is_unknown = |text: &str| text.ends_with("in current context.");
+        if let Some((focus, error)) = focus.zip(value.as_ref().err())
+            && is_unknown(&error.to_string())
+        {
+            self.diagnose_unknown_name(focus);
+        }
+        let is_missing = |text: &str| is_unknown(text) || text.contains("optimized out");
         let is_missing = value
             .as_ref()
             .map_or_else(|error| is_missing(&error.to_string()), |value| is_missing(&value.text));
@@ -103,6 +110,23 @@ impl Debugger {
                 self.shared.diagnose_missing_source(&self.program_modules)
             }
             _ => {}
+        }
+    }
+
+    fn diagnose_unknown_name(&mut self, focus: Focus) {
+        let Ok((process, shared)) = self.stopped() else { return };
+        let Ok(machine) = process.machine(focus.task) else { return };
+        let total = machine.wave().and_then(|wave| Some(wave.dispatch.as_ref()?.shared_bytes));
+        // In OpenCL, that memory has the name of an argument.
+        let launch = Launch::of(&*machine, &process.modules).ok().filter(|launch| !launch.kernel.is_opencl);
+        if let Some((start, total)) = launch.map(|launch| launch.kernel.local_size).zip(total)
+            && start < total
+        {
+            let (size, start) = (total - start, Address { space: Space::Local, offset: start });
+            shared.warn_once(format!(
+                "The debug information names no `extern __shared__` array; \
+                 this dispatch's {size} bytes of it are at {start}, as in `print *(float *) {start}@4`."
+            ));
         }
     }
 

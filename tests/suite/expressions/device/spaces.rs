@@ -3,6 +3,7 @@
 use expect_test::expect;
 
 use super::*;
+use crate::support::debugger::assert_in_order;
 
 #[test]
 fn an_address_space_can_be_typed_before_an_address() {
@@ -203,4 +204,12 @@ fn all_of_a_work_groups_shared_memory_is_read_and_written() {
             out: 46193 0 0 0 0 0
         "#]],
     );
+}
+
+#[test]
+fn an_unknown_name_brings_the_place_of_dynamic_shared_memory() {
+    let gpu = Gpu::any();
+    let commands = "tbreak @read; run; print buffer; print *(double *) local#8@4";
+    let seen = Debugger::on_gpu(&gpu, &gpu.build("dynamic_shared.hip", "-O0")).transcript(commands);
+    assert_in_order(&seen, &["32 bytes of it are at local#0x8, ", "= {0.5, 1.5, 2.5, 3.5}"]);
 }
