@@ -10,8 +10,10 @@ mod formula;
 mod gather;
 mod plan;
 
+use std::cell::RefCell;
+
 use anyhow::{Error, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavebreak_api::grid::Element;
 use wavebreak_api::{CodeAddress, DispatchId, FrameIndex, LaneMask, Purpose, SourceLine};
 
@@ -47,6 +49,8 @@ struct Meaning {
     locals: Vec<Option<SourceLine>>,
     /// How many recursive calls lie within the frame.
     inner_calls: usize,
+    /// The pcs and inline levels at which it means nothing, since a missing name has every library searched.
+    meaningless: RefCell<FxHashSet<(CodeAddress, usize)>>,
 }
 
 /// An expression's values in one wave.
@@ -63,7 +67,8 @@ impl WaveExpression {
         let watched = Watched::compile(text, context)?;
         let ty = result_type(&watched.expression, &mut context.evaluator(Purpose::Observe, false))?;
         let (function, locals) = (context.frame.and_then(StackFrame::name), watched.locals(context));
-        let mut meaning = Meaning { text: text.into(), function, locals, inner_calls: 0 };
+        let mut meaning =
+            Meaning { text: text.into(), function, locals, inner_calls: 0, meaningless: RefCell::default() };
         let own = context.frame.map_or(FrameIndex(0), |frame| frame.index);
         meaning.inner_calls = meaning.frames(context).take_while(|(index, _)| *index < own).count();
         Ok(WaveExpression {
@@ -76,6 +81,10 @@ impl WaveExpression {
 
     /// `None` if the wave is in no frame that has its variables. `wave` needs a focus, but no frame.
     pub fn evaluate(&mut self, wave: &mut Context, lanes: LaneMask) -> Result<Option<Column>> {
+        if self.plans.dispatch != dispatch_of(wave) {
+            // Other code may have been loaded at those pcs.
+            self.meaning.meaningless.get_mut().clear();
+        }
         let (meaning, element) = (&self.meaning, self.element);
         let plan = self.plans.for_wave(wave, 0, |wave| meaning.find(wave))?;
         let mut column = Column { bytes: [0; _], known: LaneMask::default(), error: None };
@@ -102,6 +111,10 @@ impl WaveExpression {
         }
         Ok(Some(column))
     }
+}
+
+fn dispatch_of(wave: &Context) -> Option<DispatchId> {
+    Some(wave.machine.wave()?.info.position?.dispatch)
 }
 
 /// Lanes may take either branch of a `?:`, so it has the type that C gives it.
@@ -131,9 +144,16 @@ impl Meaning {
             (0..MOST_FRAMES).map_while(move |index| stack.frame(machine, modules, FrameIndex(index)));
         frames.filter(|frame| self.locals.is_empty() || frame.name() == self.function).filter_map(
             move |frame| {
+                let place = (frame.lookup_pc(), frame.inline_level);
+                if self.meaningless.borrow().contains(&place) {
+                    return None;
+                }
                 let mut context =
                     Context { machine, modules, frame: Some(&frame), focus, session: wave.session };
-                let watched = Watched::compile(&self.text, &mut context).ok()?;
+                let Ok(watched) = Watched::compile(&self.text, &mut context) else {
+                    self.meaningless.borrow_mut().insert(place);
+                    return None;
+                };
                 (watched.locals(&context) == self.locals).then_some((frame.index, watched.expression))
             },
         )
@@ -155,7 +175,7 @@ impl Plans {
         hidden_calls: usize,
         find: impl FnOnce(&mut Context) -> Option<(FrameIndex, Expression)>,
     ) -> Result<&Plan> {
-        let dispatch = wave.machine.wave().and_then(|wave| Some(wave.info.position?.dispatch));
+        let dispatch = dispatch_of(wave);
         if std::mem::replace(&mut self.dispatch, dispatch) != dispatch || self.at.len() > MOST_PCS {
             self.at.clear();
         }
