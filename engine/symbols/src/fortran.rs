@@ -44,6 +44,14 @@ impl ScopingUnit {
         blocks.map(|block| (block.lineage().name().unwrap_or_default(), variables(&block))).collect()
     }
 
+    /// Those of [`ScopingUnit::full_names`] that leave no doubt: its own, and what it names in a `use`.
+    pub fn stated_names(&self, name: &str) -> Vec<String> {
+        let Some(unit) = self.0.get() else { return Vec::new() };
+        let own = unit.qualified_name().map(|own| format!("{own}::{name}"));
+        let named = imports(&unit).into_iter().filter(|import| import.imported_namespace().is_none());
+        own.into_iter().chain(named.filter_map(|import| imported_as(&import, name))).collect()
+    }
+
     /// The full names, such as `physics::gravity`, that `name` may stand for here, the nearest first.
     pub fn full_names(&self, name: &str) -> Vec<String> {
         let (mut names, mut used) = (Vec::new(), Vec::new());
@@ -52,6 +60,7 @@ impl ScopingUnit {
             names.extend(unit.qualified_name().map(|own| format!("{own}::{name}")));
             for import in imports(&unit) {
                 match import.imported_namespace() {
+                    Some(_) if renames(&import, name) => {}
                     Some(module) if used.len() < MOST_USED_MODULES && !used.contains(&module) => {
                         pending.extend(definition(&import, &module));
                         used.push(module);
@@ -102,6 +111,14 @@ fn imports<'a>(unit: &Die<'a>) -> Vec<Die<'a>> {
 fn imported_as(import: &Die, name: &str) -> Option<String> {
     let imported = import.reference(gimli::DW_AT_import)?;
     (import.name().or_else(|| imported.name())? == name).then(|| imported.qualified_name())?
+}
+
+/// After `use module, other => name`, `name` no longer means the module's.
+fn renames(statement: &Die, name: &str) -> bool {
+    statement.children_tagged(&[gimli::DW_TAG_imported_declaration]).any(|renaming| {
+        let original = renaming.reference(gimli::DW_AT_import).and_then(|imported| imported.name());
+        original.as_deref() == Some(name) && renaming.name().is_some_and(|new| new != name)
+    })
 }
 
 /// A module of another file is only declared where it is used.

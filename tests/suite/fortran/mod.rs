@@ -2,6 +2,7 @@
 
 mod device;
 mod host;
+mod scopes;
 
 use expect_test::Expect;
 use regex::Regex;

@@ -84,7 +84,9 @@ impl Evaluator<'_> {
             (selected..MOST_FRAMES).map_while(|index| stack.frame(machine, modules, FrameIndex(index)));
         for frame in frames.filter(|frame| function.contains(module.to_file(frame.lookup_pc()))) {
             let scope = Scope::new(modules, Some(frame.lookup_pc()), frame.inline_level);
-            if let Some(variable) = scope.locals().find(|variable| variable.name == name) {
+            // A contained procedure never sees the block that it is called from.
+            let of_host = function.body.variables().iter().filter(|_| scope.is_fortran());
+            if let Some(variable) = of_host.chain(scope.locals()).find(|variable| variable.name == name) {
                 return Ok(Target { frame: Some(&frame), ..self.target }.variable(module, variable));
             }
         }

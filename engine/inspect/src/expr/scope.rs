@@ -90,9 +90,13 @@ impl<'a> Scope<'a> {
 
     pub fn locals(&self) -> impl Iterator<Item = &Variable> {
         let surrounding = self.surrounding.iter().map(|function| &function.body);
-        let variables =
-            self.blocks().into_iter().flatten().chain(surrounding).flat_map(symbols::Scope::variables);
-        variables.filter(|variable| !variable.is_declaration)
+        let mut inner = self.blocks().unwrap_or_default();
+        let outer = inner.pop().into_iter().chain(surrounding).flat_map(symbols::Scope::variables);
+        // gfortran lets a construct's addresses begin some statements too early.
+        let is_fortran = self.function.as_ref().is_some_and(|it| it.language == Language::Fortran);
+        let inner = (inner.into_iter().flat_map(symbols::Scope::variables))
+            .filter(move |variable| !(is_fortran && self.is_declared_later(variable)));
+        inner.chain(outer).filter(|variable| !variable.is_declaration)
     }
 
     /// A variable, function, enumerator or type, by C++'s rules of lookup.
@@ -193,7 +197,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    fn is_declared_later(&self, variable: &Variable) -> bool {
+    pub fn is_declared_later(&self, variable: &Variable) -> bool {
         let here = || {
             let (loaded, function) = (self.module?, self.function.as_ref()?);
             let pc = loaded.to_file(self.pc?);

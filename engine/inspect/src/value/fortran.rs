@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use wavebreak_symbols::{
-    Array, BaseKind, Bound, Dimension, Extent, Language, Member, ModuleMap, Type, TypeKind,
+    Array, BaseKind, Bound, Dimension, Extent, FileAddress, Language, LoadedModule, LocationList, Member,
+    ModuleMap, Type, TypeKind, Variable,
 };
 
 use super::types::{self, DEEPEST_TYPE};
@@ -10,6 +11,7 @@ use super::{Shape, Target, Value};
 
 pub const DEFAULT_KIND: u64 = 4;
 pub const UNKNOWN_LENGTH: &str = "The string's length is not in the debug information.";
+pub(super) const NOT_ENTERED: &str = "not set yet: its block or associate construct begins here";
 const INDENT: &str = "    ";
 
 pub fn integer(kind: u64) -> Type {
@@ -68,6 +70,30 @@ impl Value {
 }
 
 impl Target<'_> {
+    /// gfortran gives the code that sets up an `associate` the line of a statement inside, so that
+    /// a stop at that line finds the names as an earlier pass left them.
+    pub(super) fn is_construct_unentered(&self, loaded: &LoadedModule, variable: &Variable) -> bool {
+        let at_first_instruction = || {
+            let frame = self.frame?;
+            frame.function().filter(|function| function.language == Language::Fortran)?;
+            let (declared, scopes) = (variable.declaration.as_ref()?, frame.scopes());
+            let mut of_constructs = scopes.split_last()?.1.iter().flat_map(|scope| scope.variables());
+            of_constructs.find(|own| own.name == variable.name && own.declaration == variable.declaration)?;
+            let line_at = |pc| loaded.module.source_at(FileAddress(pc)).filter(|at| at.file == declared.file);
+            let pc = loaded.to_file(frame.lookup_pc()).0;
+            Some(line_at(pc.checked_sub(1)?)?.line < declared.line && declared.line < line_at(pc)?.line)
+        };
+        let has_slot = matches!(variable.location, LocationList::Everywhere(_)) && !variable.is_static();
+        has_slot && !variable.is_parameter && at_first_instruction() == Some(true)
+    }
+
+    /// The elements of a polymorphic array, which gfortran wraps in a type of its own. Anything else as it is.
+    pub fn without_class(&self, value: Value) -> Value {
+        let data = inherited_part(&value.ty)
+            .filter(|first| first.name.as_deref() == Some("_data") && types::as_array(&first.ty).is_some());
+        data.map(|data| self.field(&value, data)).unwrap_or(value)
+    }
+
     /// Cut to the length of `ty`, or filled up with blanks.
     pub(super) fn assigned_string(&self, value: &Value, ty: &Type) -> Result<Value> {
         let is_text = is_string(&value.ty)

@@ -9,6 +9,7 @@ mod cast;
 mod class;
 mod container;
 pub mod definition;
+mod device_variable;
 pub mod float;
 pub mod fortran;
 mod number;

@@ -47,6 +47,10 @@ impl<'a> Target<'a> {
         }
         let site = self.site(module);
         let location = site.locate(variable);
+        let location = self.device_variable(module, variable, &location).unwrap_or(location);
+        if self.is_construct_unentered(module, variable) {
+            return Value::unavailable(variable.ty.clone(), Unavailable::because(fortran::NOT_ENTERED));
+        }
         // An optional argument that was left out is passed as a null address.
         let is_left_out = variable.is_parameter
             && location.address() == Some(Address::global(0))

@@ -228,3 +228,26 @@ fn microscaling_types_print_as_numbers_on_host_and_device() {
     "#]],
     );
 }
+
+#[test]
+fn the_host_sees_the_variables_of_the_gpu_and_not_their_stand_ins() {
+    let gpu = Gpu::kind("gfx90a");
+    let commands =
+        "print counter; print steps; tbreak @added; continue; print total; tbreak @between; continue
+        print counter; print physics::factors; print total; print of_host
+        set var counter = 95; set var total = 1000; continue";
+    let shown = transcript(&gpu, &gpu.build("device_variables.hip", "-O0"), "tbreak @before; run", commands);
+    crate::support::debugger::assert_in_order(
+        &shown,
+        &[
+            "+print counter\n<in GPU code that is not loaded",
+            "+print steps\n{5, 6}\n",
+            "+print total\n24\n",
+            "+print counter\n11\n",
+            "+print physics::factors\n{0.5, 1.5}\n",
+            "+print total\n24\n",
+            "+print of_host\n5\n",
+            "total 1050\n",
+        ],
+    );
+}

@@ -58,7 +58,7 @@ impl Evaluator<'_> {
         match (operation, arguments) {
             (Allocated | Associated | Present, [object]) => {
                 let object = self.operand(object)?;
-                self.has_data(&object).map(Value::logical)
+                self.has_data(&self.target.without_class(object)).map(Value::logical)
             }
             (Sizeof, [Expression::Type(ty)]) => Ok(Value::fortran_integer(self.target.size_of(ty)?.into())),
             (Associated, [pointer, target]) => self.is_associated_with(pointer, target).map(Value::logical),

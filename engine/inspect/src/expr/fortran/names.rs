@@ -1,25 +1,32 @@
 //! What a name means by Fortran's rules: the procedure's own, then what it uses, then its host's.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use wavebreak_symbols::{Compiler, LoadedModule, ScopingUnit};
+use wavebreak_symbols::{Compiler, LoadedModule, ScopingUnit, Variable};
 
 use crate::expr::scope::{Scope, Symbol};
 use crate::expr::tree::Expression;
 
-/// Flang records which modules a procedure uses, but not which of their names.
 #[derive(Debug)]
-pub struct Ambiguous(Vec<String>);
+pub enum Ambiguous {
+    /// Flang does not record which names a procedure uses, and no compiler which are private.
+    Modules(Vec<String>),
+    /// Flang does not record where a construct ends. These are the lines of the declarations.
+    Constructs(Vec<String>),
+}
 
 impl fmt::Display for Ambiguous {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "The debug information does not say which is meant here; write {}.",
-            self.0.join(" or ")
-        )
+        write!(formatter, "The debug information does not say which is meant here")?;
+        match self {
+            Ambiguous::Modules(names) => write!(formatter, "; write {}.", names.join(" or ")),
+            Ambiguous::Constructs(lines) => {
+                write!(formatter, ", that of line {}; \"info locals\" shows each.", lines.join(" or "))
+            }
+        }
     }
 }
 
@@ -28,6 +35,9 @@ impl std::error::Error for Ambiguous {}
 /// `name` is in lower case, as compilers record it.
 pub fn declared(scope: &Scope, name: &str) -> Result<Option<Expression>> {
     let (Some(module), Some(blocks)) = (scope.module(), scope.blocks()) else { return Ok(None) };
+    if scope.compiler() != Some(Compiler::Gcc) {
+        check_declared_once(scope, blocks.last().map_or(&[], |body| body.variables()), name)?;
+    }
     // Inside a function its name is its result.
     if let Some(local) = scope.local(name).or_else(|| scope.local(&format!("__result_{name}"))) {
         return Ok(Some(local));
@@ -43,17 +53,28 @@ pub fn declared(scope: &Scope, name: &str) -> Result<Option<Expression>> {
     Ok(None)
 }
 
+/// Flang lists the variables of every `block` and `associate` as the procedure's own.
+fn check_declared_once(scope: &Scope, variables: &[Variable], name: &str) -> Result<()> {
+    let candidates = variables.iter().filter(|it| it.name == name && !scope.is_declared_later(it));
+    let lines: BTreeSet<_> = candidates.filter_map(|it| Some(it.declaration.as_ref()?.line)).collect();
+    ensure!(lines.len() < 2, Ambiguous::Constructs(lines.iter().map(ToString::to_string).collect()));
+    Ok(())
+}
+
 fn used(scope: &Scope, unit: &ScopingUnit, name: &str) -> Result<Option<Expression>> {
-    let find = |full: &String| scope.global(std::slice::from_ref(full));
-    let names = unit.full_names(name);
-    if scope.compiler() == Some(Compiler::Gcc) {
-        return Ok(scope.global(&names));
+    let is_by_gcc = scope.compiler() == Some(Compiler::Gcc);
+    // A miss in the whole process has every library indexed.
+    let is_known = |full: &&String| match scope.module() {
+        Some(own) if is_by_gcc => own.module.find_global(full, None).is_some(),
+        _ => scope.global(std::slice::from_ref(full)).is_some(),
+    };
+    if let Some(stated) = unit.stated_names(name).iter().find(is_known) {
+        return Ok(scope.global(std::slice::from_ref(stated)));
     }
-    let mut known: Vec<_> = names.into_iter().filter(|full| find(full).is_some()).collect();
-    known.sort();
-    known.dedup();
-    ensure!(known.len() < 2, Ambiguous(known));
-    Ok(known.first().and_then(find))
+    let names = unit.full_names(name);
+    let known: BTreeSet<_> = names.iter().filter(is_known).cloned().collect();
+    ensure!(known.len() < 2, Ambiguous::Modules(known.into_iter().collect()));
+    Ok(scope.global(&names))
 }
 
 fn host_variable(loaded: &LoadedModule, host: &ScopingUnit, name: &str) -> Option<Expression> {

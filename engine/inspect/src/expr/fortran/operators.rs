@@ -43,6 +43,7 @@ impl Evaluator<'_> {
     /// An operand, or the target of one that is a scalar pointer or allocatable.
     pub(super) fn data(&mut self, expression: &Expression) -> Result<Value> {
         let value = self.operand(expression)?;
+        let value = self.target.without_class(value);
         if !fortran::is_indirect(&value.ty) {
             return Ok(value);
         }

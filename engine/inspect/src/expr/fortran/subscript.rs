@@ -35,6 +35,7 @@ impl Evaluator<'_> {
         if types::as_pointer(&object.ty).is_some() {
             object = self.target.dereference(&object)?;
         }
+        object = self.target.without_class(object);
         if fortran::is_string(&object.ty) {
             return self.substring(&object, subscripts);
         }
@@ -122,6 +123,8 @@ impl Evaluator<'_> {
     /// `object%name`. That of an array is the array of its elements' components.
     pub fn component(&mut self, object: &Expression, name: &str) -> Result<Value> {
         let object = self.operand(object)?;
+        let object =
+            if name == "_data" || name == "_vptr" { object } else { self.target.without_class(object) };
         let Some(array) = types::as_array(&object.ty) else { return self.scalar_component(object, name) };
         let Some(shape) = Shape::of(&object.ty) else {
             return Err(object.missing().unwrap_or(Unavailable::OptimizedOut).into());
