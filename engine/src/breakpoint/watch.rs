@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use wavebreak_api::{Access, Focus, WatchSpec};
 use wavebreak_inspect::{Context, FrameId, Sample, Watched};
 
@@ -31,7 +31,13 @@ impl Watch {
         let compile = if spec.by_location { Watched::compile_location } else { Watched::compile };
         let expression = compile(&spec.expression, context)?;
         let last = expression.sample(context)?;
-        ensure!(!last.ranges.is_empty(), "Cannot watch constant value `{}'.", spec.expression);
+        if last.ranges.is_empty() {
+            let text = &spec.expression;
+            match &last.missing {
+                Some(reason) => bail!("Cannot watch `{text}', which has no place: {reason}."),
+                None => bail!("Cannot watch constant value `{text}'."),
+            }
+        }
         let frame = context.frame.filter(|_| expression.needs_frame(context)).map(|frame| frame.id);
         let is_bound = frame.is_some() || expression.is_private(context);
         Ok(Watch {

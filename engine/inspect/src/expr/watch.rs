@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use wavebreak_api::{Address, PrintOptions, Purpose, SourceLine, Space};
-use wavebreak_symbols::location::Storage;
+use wavebreak_symbols::location::{Storage, Unavailable};
 
 use super::context::Context;
 use super::scope::Symbol;
@@ -23,6 +23,8 @@ pub struct Sample {
     pub text: String,
     /// Global addresses: of the value, and of each pointer and index on the way to it.
     pub ranges: Vec<Range<u64>>,
+    /// Why the value has no place, if it has none.
+    pub missing: Option<Unavailable>,
 }
 
 impl Watched {
@@ -99,11 +101,12 @@ impl Watched {
         let target = context.target();
         let value = context.evaluator(Purpose::Observe, false).operand(&self.expression);
         let bytes = value.as_ref().ok().and_then(|value| target.bytes(value).ok());
+        let missing = value.as_ref().ok().and_then(Value::missing);
         let shown = value.ok().filter(|_| bytes.is_some());
         let text = shown.and_then(|value| {
             target.print(&value, &PrintOptions::default(), crate::value::Style::Listed).ok()
         });
-        Ok(Sample { bytes, text: text.unwrap_or_else(|| "<unreadable>".into()), ranges })
+        Ok(Sample { bytes, text: text.unwrap_or_else(|| "<unreadable>".into()), ranges, missing })
     }
 
     /// The whole value, and the scalars that it is worked out from.

@@ -233,7 +233,7 @@ fn microscaling_types_print_as_numbers_on_host_and_device() {
 fn the_host_sees_the_variables_of_the_gpu_and_not_their_stand_ins() {
     let gpu = Gpu::kind("gfx90a");
     let commands =
-        "print counter; print steps; tbreak @added; continue; print total; tbreak @between; continue
+        "print counter; watch counter; print steps; tbreak @added; continue; print total; tbreak @between; continue
         print counter; print physics::factors; print total; print of_host
         set var counter = 95; set var total = 1000; continue";
     let shown = transcript(&gpu, &gpu.build("device_variables.hip", "-O0"), "tbreak @before; run", commands);
@@ -241,6 +241,7 @@ fn the_host_sees_the_variables_of_the_gpu_and_not_their_stand_ins() {
         &shown,
         &[
             "+print counter\n<in GPU code that is not loaded",
+            "Cannot watch `counter', which has no place: in GPU code that is not loaded",
             "+print steps\n{5, 6}\n",
             "+print total\n24\n",
             "+print counter\n11\n",
