@@ -60,6 +60,25 @@ fn arithmetic_is_that_of_c() {
 }
 
 #[test]
+fn a_choice_has_the_common_type_of_its_branches_and_runs_only_one() {
+    check_c(
+        "print 1 ? -1 : 0u; print (1 ? 1 : 2.0) / 2; print sizeof (0 ? 1L : 'a'); print 1 ? 2 : number++; print number",
+        expect![[r#"
+            +print 1 ? -1 : 0u
+            4294967295
+            +print (1 ? 1 : 2.0) / 2
+            0.5
+            +print sizeof (0 ? 1L : 'a')
+            8
+            +print 1 ? 2 : number++
+            2
+            +print number
+            42
+        "#]],
+    );
+}
+
+#[test]
 fn variable_length_arrays_have_their_lengths() {
     check_c(
         "print squares; print sizeof squares; whatis squares; print rows[1]; whatis rows",

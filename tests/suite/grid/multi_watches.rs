@@ -73,6 +73,7 @@ fn a_wave_at_once_and_lane_by_lane_agree() {
             "(float) at / 3",
             "(bool) (sum - 3)",
             "x ? 100 / x : -1",
+            "x & 1 ? -x : 7u",
             "(x - 9) / 4 % 3 >> 1",
             "*(in + 3) + *in",
         ]

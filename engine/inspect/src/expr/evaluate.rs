@@ -71,8 +71,11 @@ impl Evaluator<'_> {
             Expression::And(left, right) => self.logical(left, right, false),
             Expression::Or(left, right) => self.logical(left, right, true),
             Expression::Conditional { condition, then, otherwise } => {
-                let chosen = if self.holds(condition)? { then } else { otherwise };
-                self.evaluate(chosen)
+                if self.holds(condition)? {
+                    self.branch(then, otherwise)
+                } else {
+                    self.branch(otherwise, then)
+                }
             }
             Expression::Sequence(first, second) => self.evaluate(first).and_then(|_| self.evaluate(second)),
             Expression::Assign { operator, target, source } => self.assignment(*operator, target, source),
@@ -130,6 +133,21 @@ impl Evaluator<'_> {
             _ if self.target.is_fortran => Value::logical(truth),
             true => Value::bool(truth),
             false => Value::int(truth.into()),
+        }
+    }
+
+    /// The `chosen` branch of a `?:`, in the type that it has in common with the `other`.
+    fn branch(&mut self, chosen: &Expression, other: &Expression) -> Result<Value> {
+        let value = self.evaluate(chosen)?;
+        let Ok(other) = self.measured(other) else { return Ok(value) };
+        let own = types::without_reference(&value.ty).clone();
+        if Scalar::of(&own).is_none() || Scalar::of(&other).is_none() || types::is_same(&own, &other) {
+            return Ok(value);
+        }
+        let zero = |ty: Type| Expression::Constant(Value::of_bits(ty, 0)).into();
+        match self.type_of(&Expression::Binary(BinaryOperator::Add, zero(own), zero(other))) {
+            Ok(common) => self.target.cast(&self.target.referent(value)?, &common),
+            Err(_) => Ok(value),
         }
     }
 

@@ -132,7 +132,7 @@ impl Compiler<'_, '_> {
     fn choice(&mut self, expression: &Expression, element: Element) -> Option<[Formula; 3]> {
         let constant = |truth: bool| Formula { element, operation: Operation::Constant(truth.into()) };
         let truth = |formula| converted(element, converted(Element::Bool, formula));
-        let operands = match expression {
+        Some(match expression {
             Expression::Unary(UnaryOperator::Not, operand) => {
                 [self.operand(operand)?, constant(false), constant(true)]
             }
@@ -140,12 +140,13 @@ impl Compiler<'_, '_> {
                 [self.operand(left)?, truth(self.operand(right)?), constant(false)]
             }
             Expression::Or(left, right) => [self.operand(left)?, constant(true), truth(self.operand(right)?)],
-            Expression::Conditional { condition, then, otherwise } => {
-                [self.operand(condition)?, self.operand(then)?, self.operand(otherwise)?]
-            }
+            Expression::Conditional { condition, then, otherwise } => [
+                self.operand(condition)?,
+                self.operand_as(element, then)?,
+                self.operand_as(element, otherwise)?,
+            ],
             _ => return None,
-        };
-        operands[1..].iter().all(|branch| branch.element == element).then_some(operands)
+        })
     }
 
     fn binary(

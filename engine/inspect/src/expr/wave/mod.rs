@@ -20,9 +20,9 @@ use wavebreak_api::{CodeAddress, DispatchId, FrameIndex, LaneMask, Purpose, Sour
 use super::context::{Context, explain};
 use super::evaluate::Evaluator;
 use super::grid::CellType;
-use super::tree::{BinaryOperator, Expression};
+use super::tree::Expression;
 use super::watch::Watched;
-use crate::value::{Type, Value, types};
+use crate::value::Type;
 use crate::{CallStack, StackFrame};
 use plan::Plan;
 
@@ -117,14 +117,7 @@ fn dispatch_of(wave: &Context) -> Option<DispatchId> {
     Some(wave.machine.wave()?.info.position?.dispatch)
 }
 
-/// Lanes may take either branch of a `?:`, so it has the type that C gives it.
 fn result_type(expression: &Expression, evaluator: &mut Evaluator) -> Result<Type> {
-    if let Expression::Conditional { then, otherwise, .. } = expression {
-        let [one, other] = [result_type(then, evaluator)?, result_type(otherwise, evaluator)?];
-        let zero = |ty: &Type| Expression::Constant(Value::of_bits(ty.clone(), 0)).into();
-        let sum = Expression::Binary(BinaryOperator::Add, zero(&one), zero(&other));
-        return Ok(if types::is_same(&one, &other) { one } else { evaluator.type_of(&sum).unwrap_or(one) });
-    }
     match evaluator.operand(expression) {
         Ok(value) => Ok(value.ty),
         Err(error) => evaluator.type_of(expression).map_err(|_| explain(error)),
