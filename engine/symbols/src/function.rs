@@ -31,6 +31,8 @@ pub struct Function {
     pub ty: Type,
     /// Void when it returns nothing.
     pub return_type: Type,
+    /// The compiler says that it has changed how the function takes its arguments or gives its result.
+    pub has_private_convention: bool,
     pub frame_base: LocationList,
     pub language: Language,
     pub producer: Producer,
@@ -103,6 +105,9 @@ impl Function {
             declaration: lineage.declaration(),
             ty: Type::of(die),
             return_type: Type::declared_by(&lineage),
+            has_private_convention: (lineage.holder(gimli::DW_AT_calling_convention))
+                .and_then(|holder| holder.unsigned(gimli::DW_AT_calling_convention))
+                == Some(gimli::DW_CC_nocall.0.into()),
             frame_base: LocationList::of(die, gimli::DW_AT_frame_base),
             language: die.source_language(),
             producer: die.unit.producer().clone(),

@@ -29,6 +29,7 @@ mod warnings;
 
 pub use address::FileAddress;
 pub use common_block::CommonMember;
+pub use elf::bindings::{Bindings, ThreadLocalSlot};
 pub use elf::separate::DebugSearch;
 pub use elf::symbols::{Symbol, SymbolClass};
 pub use enclosure::{Enclosure, Imports, TemplateParameter};

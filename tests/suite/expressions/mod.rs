@@ -4,6 +4,7 @@ pub mod against_gdb;
 mod containers;
 mod device;
 mod host;
+mod linkage;
 mod scopes;
 
 use expect_test::Expect;

@@ -99,6 +99,10 @@ impl<'a> Context<'a> {
         let (target, ty) = (self.target(), &function.return_type);
         let value = match target.lane.filter(|_| module.module.is_gpu_code()) {
             _ if types::is_void(ty) => return Ok(None),
+            _ if abi::is_reshaped(&module.module, function) => {
+                let reason = format!("cannot be determined: {}", abi::RESHAPED);
+                Value::unavailable(ty.clone(), Unavailable::because(reason))
+            }
             Some(lane) => abi::amdgpu::returned(&target, lane, ty, function.producer.compiler)?,
             None => abi::x86_64::returned(&target, ty, &abi::x86_64::result_registers(self.machine)?)?,
         };
@@ -113,9 +117,18 @@ impl<'a> Context<'a> {
     /// The host registers, with their contents, in which the frame's function would return this value.
     pub fn return_registers(&mut self, text: &str) -> Result<Vec<(crate::RegisterId, Vec<u8>)>> {
         let (target, value) = (self.target(), self.value(text, Purpose::Execute)?);
-        match self.frame.and_then(StackFrame::function).map(|function| &function.return_type) {
-            Some(ty) if types::is_void(ty) => Ok(Vec::new()),
-            Some(ty) => abi::x86_64::returning(&target, &target.cast(&value, ty)?),
+        let is_reshaped = |function: &Function| {
+            let loaded = self.frame.and_then(|frame| self.modules.at(frame.lookup_pc()));
+            loaded.is_some_and(|loaded| abi::is_reshaped(&loaded.module, function))
+        };
+        match self.frame.and_then(StackFrame::function) {
+            Some(function) if types::is_void(&function.return_type) => Ok(Vec::new()),
+            Some(function) if is_reshaped(function) => Err(anyhow!(
+                "Cannot return a value from {}: {}; build it with -O0.",
+                function.name,
+                abi::RESHAPED
+            )),
+            Some(function) => abi::x86_64::returning(&target, &target.cast(&value, &function.return_type)?),
             None => abi::x86_64::returning(&target, &value),
         }
     }

@@ -60,7 +60,7 @@ impl Site<'_> {
 
     /// This thread's copy of what lies at `offset` in the module's thread-local storage.
     pub fn thread_local(&self, offset: u64) -> Result<Address> {
-        Ok(thread_local::block(self.machine, self.modules, self.module)?.plus(offset))
+        thread_local::address(self.machine, self.modules, self.module, offset)
     }
 
     fn evaluation<'a>(&'a self, spent: &'a Cell<u32>) -> Evaluation<'a> {

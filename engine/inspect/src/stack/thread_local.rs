@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 use wavebreak_api::Address;
 use wavebreak_symbols::location::Location;
-use wavebreak_symbols::{LoadedModule, ModuleMap};
+use wavebreak_symbols::{LoadedModule, ModuleMap, ThreadLocalSlot};
 
 use super::LaneView;
 use crate::Machine;
@@ -23,20 +23,43 @@ const UNALLOCATED: u64 = u64::MAX;
 /// glibc describes each private field for debuggers in three words, of which this is its offset.
 const DESCRIBED_OFFSET: u64 = 8;
 
-pub(super) fn block(machine: &dyn Machine, modules: &ModuleMap, module: &LoadedModule) -> Result<Address> {
+const UNKNOWN_BLOCK: &str = "The C library does not say where a library's thread-local storage is.";
+
+/// Of what `module` defines at `offset`, or of the variable that the loader has put in its place.
+pub(super) fn address(
+    machine: &dyn Machine,
+    modules: &ModuleMap,
+    module: &LoadedModule,
+    offset: u64,
+) -> Result<Address> {
     let tables = Tables { view: LaneView { machine, lane: None }, modules };
     let register = machine.register_named("fs_base").context("Thread-local storage needs a host thread.")?;
     let thread = Location::register(register).read_unsigned(&tables.view, 8)?;
     if thread == 0 {
         bail!("The thread has no thread-local storage yet.");
     }
+    let word = |slot| tables.word(module.to_run_time(slot).0).ok().filter(|word| *word != 0);
+    match module.module.bindings().thread_local_slot(offset) {
+        Some(ThreadLocalSlot::Distance(slot)) if let Some(distance) = word(slot) => {
+            Ok(Address::global(thread.wrapping_add(distance)))
+        }
+        Some(ThreadLocalSlot::ModuleAndOffset(slot)) if let Some(number) = word(slot) => {
+            let mut candidates = [module].into_iter().chain(modules.on_host());
+            let holder =
+                candidates.find(|loaded| tables.number(loaded) == Some(number)).context(UNKNOWN_BLOCK)?;
+            let offset = tables.word(module.to_run_time(slot).0.wrapping_add(8))?;
+            Ok(block(&tables, thread, holder)?.plus(offset))
+        }
+        _ => Ok(block(&tables, thread, module)?.plus(offset)),
+    }
+}
+
+fn block(tables: &Tables, thread: u64, module: &LoadedModule) -> Result<Address> {
     // What was loaded at the start lies just below the control block, in every thread.
     if let Some(distance) = tables.field(module, "l_tls_offset").filter(|distance| *distance as i64 > 0) {
         return Ok(Address::global(thread.wrapping_sub(distance)));
     }
-    let is_program = modules.program().is_some_and(|program| program.name == module.name);
-    let number = if is_program { Some(1) } else { tables.field(module, "l_tls_modid") };
-    let number = number.context("The C library does not say where a library's thread-local storage is.")?;
+    let number = tables.number(module).context(UNKNOWN_BLOCK)?;
     let vector = tables.word(thread.wrapping_add(BLOCK_VECTOR))?;
     let entry = |number: u64| tables.word(vector.wrapping_add(number.wrapping_mul(VECTOR_ENTRY_SIZE)));
     match if number <= entry(u64::MAX)? { entry(number)? } else { UNALLOCATED } {
@@ -51,6 +74,15 @@ struct Tables<'a> {
 }
 
 impl Tables<'_> {
+    /// A module's place in each thread's vector of blocks.
+    fn number(&self, module: &LoadedModule) -> Option<u64> {
+        let has_first = self
+            .modules
+            .program()
+            .is_some_and(|program| program.name == module.name && program.module.has_thread_locals());
+        if has_first { Some(1) } else { self.field(module, "l_tls_modid") }
+    }
+
     /// A private field of the loader's record of a module.
     fn field(&self, module: &LoadedModule, name: &str) -> Option<u64> {
         let description = self.symbol(&format!("_thread_db_link_map_{name}"))?;

@@ -12,6 +12,7 @@ pub mod definition;
 mod device_variable;
 pub mod float;
 pub mod fortran;
+mod library_variable;
 mod number;
 mod pointer;
 mod print;

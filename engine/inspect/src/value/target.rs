@@ -47,7 +47,9 @@ impl<'a> Target<'a> {
         }
         let site = self.site(module);
         let location = site.locate(variable);
-        let location = self.device_variable(module, variable, &location).unwrap_or(location);
+        let location = (self.device_variable(module, variable, &location))
+            .or_else(|| self.library_variable(module, variable, &location))
+            .unwrap_or(location);
         if self.is_construct_unentered(module, variable) {
             return Value::unavailable(variable.ty.clone(), Unavailable::because(fortran::NOT_ENTERED));
         }

@@ -1,5 +1,6 @@
 //! One ELF file: its header, segments, sections and notes. Parsing it reads only the header tables.
 
+pub(crate) mod bindings;
 pub(crate) mod debuginfod;
 pub(crate) mod plt;
 pub(crate) mod separate;

@@ -36,7 +36,7 @@ use crate::elf::{Elf, plt};
 use crate::gpu::{self, Kernel};
 use crate::region::Regions;
 use crate::warnings::Warnings;
-use crate::{DebugSearch, FileAddress, Function, Symbol};
+use crate::{Bindings, DebugSearch, FileAddress, Function, Symbol};
 
 pub struct Module {
     name: String,
@@ -53,6 +53,7 @@ pub struct Module {
     separate_symbols: OnceLock<Option<SymbolTable>>,
     functions: Mutex<FxHashMap<DieId, Option<Arc<Function>>>>,
     code_objects: OnceLock<Vec<Arc<Module>>>,
+    bindings: OnceLock<Bindings>,
     kernels: OnceLock<Vec<Kernel>>,
     fortran_main: OnceLock<Option<Symbol>>,
     pub(crate) api_entries: OnceLock<Vec<(FileAddress, wavebreak_calls::FunctionId)>>,
@@ -103,6 +104,7 @@ impl Module {
             separate_symbols: OnceLock::new(),
             functions: Mutex::default(),
             code_objects: OnceLock::new(),
+            bindings: OnceLock::new(),
             kernels: OnceLock::new(),
             fortran_main: OnceLock::new(),
             api_entries: OnceLock::new(),
@@ -236,6 +238,14 @@ impl Module {
 
     pub fn kernels(&self) -> &[Kernel] {
         self.kernels.get_or_init(|| gpu::metadata::kernels(&self.elf))
+    }
+
+    pub fn has_thread_locals(&self) -> bool {
+        self.elf.segment(object::elf::PT_TLS).is_some()
+    }
+
+    pub fn bindings(&self) -> &Bindings {
+        self.bindings.get_or_init(|| Bindings::read(&self.elf))
     }
 
     pub fn symbol_at(&self, address: FileAddress) -> Option<Symbol> {

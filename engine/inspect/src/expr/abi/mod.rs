@@ -3,13 +3,23 @@
 pub mod amdgpu;
 pub mod x86_64;
 
-use wavebreak_symbols::{BaseOffset, Method, StructKeyword, TypeKind};
+use wavebreak_symbols::{BaseOffset, Function, Method, Module, StructKeyword, TypeKind};
 
 use crate::value::types::{self, DEEPEST_TYPE};
 use crate::value::{Target, Type};
 
 /// No value that travels in registers has more parts.
 const MOST_LEAVES: usize = 256;
+
+pub const RESHAPED: &str = "the optimiser has changed the function's parameters or result";
+
+/// Whether the function may not keep to the convention. LLVM says so; GCC only renames its symbol.
+pub fn is_reshaped(module: &Module, function: &Function) -> bool {
+    let is_clone =
+        |name: &str| name.split('.').skip(1).any(|part| matches!(part, "isra" | "constprop" | "part"));
+    function.has_private_convention
+        || module.symbol_at(function.entry).is_some_and(|symbol| is_clone(&symbol.linkage_name))
+}
 
 /// A part of a value that is no struct and no array.
 struct Leaf {

@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 use wavebreak_api::{Address, CodeAddress};
 use wavebreak_symbols::{Signature, SymbolClass, TypeKind};
 
-use crate::expr::abi::is_passed_by_reference;
 use crate::expr::abi::x86_64::{self, Arguments};
+use crate::expr::abi::{RESHAPED, is_passed_by_reference, is_reshaped};
 use crate::expr::evaluate::Evaluator;
 use crate::value::types::{self, BUILTIN, Scalar};
 use crate::value::{Home, Type, Value};
@@ -27,6 +27,11 @@ impl Evaluator<'_> {
             return Ok(Value::in_memory(returns.clone(), Address::default()));
         }
         self.check_can_call(entry)?;
+        if let Some(loaded) = self.target.modules.at(entry)
+            && let Some(callee) = loaded.function_at(entry).filter(|it| is_reshaped(&loaded.module, it))
+        {
+            bail!("Cannot call {}: {RESHAPED}; build it with -O0.", callee.name);
+        }
         let this = this.filter(|_| signature.has_this);
         let parameters = signature.parameters.get(this.is_some().into()..).unwrap_or_default();
         let arguments = self.converted(signature, parameters, arguments)?;
