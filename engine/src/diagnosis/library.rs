@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn a_library_that_is_newer_than_we_know_is_said_to_be() {
         let severity = |minor| of_version(Path::new("lib"), Version { major: 0, minor, patch: 1 }).severity;
-        assert_eq!([82, 83].map(severity), [Severity::Ok, Severity::Warning]);
+        assert_eq!([83, 84].map(severity), [Severity::Ok, Severity::Warning]);
     }
 
     #[test]
