@@ -35,9 +35,9 @@ impl Bindings {
             return bindings;
         };
         let name = |index| names.name_at(index).map(bytes::text);
-        let symbols = table::<elf::Sym64<LE>>(file, ".dynsym");
+        let symbols = file.table::<elf::Sym64<LE>>(".dynsym");
         let is_defined = |symbol: &elf::Sym64<LE>| symbol.st_shndx.get(LE) != elf::SHN_UNDEF;
-        for relocation in table::<elf::Rela64<LE>>(file, ".rela.dyn") {
+        for relocation in file.table::<elf::Rela64<LE>>(".rela.dyn") {
             let (index, slot) =
                 (relocation.r_sym(LE, false) as usize, FileAddress(relocation.r_offset.get(LE)));
             let Some(symbol) = symbols.get(index).filter(|symbol| is_defined(symbol)) else { continue };
@@ -82,14 +82,9 @@ impl Bindings {
 
 /// Linked with `-Bsymbolic`, a library keeps to its own definitions.
 fn is_symbolic(file: &Elf) -> bool {
-    const SYMBOLIC: u64 = 16;
-    const FLAGS: u64 = 30;
-    const SYMBOLIC_FLAG: u64 = 2;
-    let words = file.section_bytes(".dynamic").map_or(&[][..], |bytes| bytes.as_chunks::<8>().0);
-    let mut entries = words.as_chunks::<2>().0.iter().map(|entry| entry.map(u64::from_le_bytes));
-    entries.any(|[tag, value]| tag == SYMBOLIC || (tag == FLAGS && value & SYMBOLIC_FLAG != 0))
-}
-
-fn table<'a, T: object::Pod>(file: &'a Elf, section: &str) -> &'a [T] {
-    file.section_bytes(section).and_then(|bytes| object::slice_from_all_bytes(bytes).ok()).unwrap_or_default()
+    file.table::<elf::Dyn64<LE>>(".dynamic").iter().any(|entry| match entry.d_tag.get(LE) {
+        elf::DT_SYMBOLIC => true,
+        elf::DT_FLAGS => entry.d_val.get(LE) & elf::DF_SYMBOLIC.0 != 0,
+        _ => false,
+    })
 }

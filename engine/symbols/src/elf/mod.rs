@@ -137,6 +137,13 @@ impl Elf {
         self.contents(self.section(name)?)
     }
 
+    /// A section of entries of one size. It is empty if it is missing or damaged.
+    pub(crate) fn table<T: object::Pod>(&self, name: &str) -> &[T] {
+        self.section_bytes(name)
+            .and_then(|bytes| object::slice_from_all_bytes(bytes).ok())
+            .unwrap_or_default()
+    }
+
     /// Unpacked on first use, if it is compressed.
     pub(crate) fn contents<'a>(&self, section: &'a Section) -> Option<&'a Reader> {
         section.contents.get_or_init(|| self.warnings.check(&section.name, self.unpack(section))).as_ref()

@@ -49,9 +49,8 @@ pub(crate) fn symbol_at(elf: &Arc<Elf>, address: FileAddress) -> Option<Symbol> 
 }
 
 fn symbol_for_slot(elf: &Elf, slot: FileAddress) -> Option<usize> {
-    let tables = [".rela.plt", ".rela.dyn"].into_iter().filter_map(|name| elf.section_bytes(name));
     let mut relocations =
-        tables.filter_map(|table| object::slice_from_all_bytes::<elf::Rela64<LE>>(table).ok()).flatten();
+        [".rela.plt", ".rela.dyn"].into_iter().flat_map(|name| elf.table::<elf::Rela64<LE>>(name));
     let relocation = relocations.find(|relocation| relocation.r_offset.get(LE) == slot.0)?;
     Some(relocation.r_sym(LE, false) as usize)
 }

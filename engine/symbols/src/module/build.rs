@@ -56,12 +56,8 @@ impl Module {
     }
 
     fn dynamic_strings(&self, tags: &[elf::DynamicTag]) -> Vec<String> {
-        let Some((table, strings)) =
-            self.elf.section_bytes(".dynamic").zip(self.elf.section_bytes(".dynstr"))
-        else {
-            return Vec::new();
-        };
-        let entries = object::slice_from_all_bytes::<elf::Dyn64<LE>>(table).unwrap_or_default();
+        let Some(strings) = self.elf.section_bytes(".dynstr") else { return Vec::new() };
+        let entries = self.elf.table::<elf::Dyn64<LE>>(".dynamic");
         let wanted = entries.iter().filter(|entry| tags.contains(&entry.d_tag.get(LE)));
         wanted
             .filter_map(|entry| bytes::c_string(strings, entry.d_val.get(LE) as usize))
