@@ -2,7 +2,7 @@
 
 use expect_test::{Expect, expect};
 
-use super::{check_all, transcript_after};
+use super::{check_with_both_compilers, transcript_after};
 use crate::support::debugger::Debugger;
 use crate::support::program::Program;
 
@@ -15,14 +15,9 @@ fn check_c(commands: &str, expected: Expect) {
     expected.assert_eq(&transcript_after(&mut Debugger::on(&values()), "break @inside; run", commands));
 }
 
-/// Both compilers must give the same answers.
 #[track_caller]
 fn check_cpp(mark: &str, commands: &str, expected: Expect) {
-    let session = |compiler| {
-        let program = Program::build(compiler, "classes.cpp", &["-g", "-O0"]);
-        transcript_after(&mut Debugger::on(&program), &format!("break @{mark}; run"), commands)
-    };
-    check_all(["g++", "clang++"].map(session), expected);
+    check_with_both_compilers("classes.cpp", mark, commands, expected);
 }
 
 #[test]

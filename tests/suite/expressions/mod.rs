@@ -10,6 +10,7 @@ mod scopes;
 use expect_test::Expect;
 
 use crate::support::debugger::Debugger;
+use crate::support::program::Program;
 
 /// The transcript of `commands`, without that of the `setup` before them or the numbers of the history.
 #[track_caller]
@@ -29,4 +30,14 @@ fn check_all(transcripts: impl IntoIterator<Item = String>, expected: Expect) {
     for (index, transcript) in transcripts.iter().enumerate() {
         assert!(*transcript == transcripts[0], "session {index} differs from the first:\n{transcript}");
     }
+}
+
+/// At `mark` in a C++ program, g++'s and clang++'s builds must give the same answers.
+#[track_caller]
+fn check_with_both_compilers(source: &str, mark: &str, commands: &str, expected: Expect) {
+    let session = |compiler| {
+        let program = Program::build(compiler, source, &["-g", "-O0"]);
+        transcript_after(&mut Debugger::on(&program), &format!("break @{mark}; run"), commands)
+    };
+    check_all(["g++", "clang++"].map(session), expected);
 }

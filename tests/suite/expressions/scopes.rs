@@ -2,18 +2,13 @@
 
 use expect_test::{Expect, expect};
 
-use super::{check_all, transcript_after};
+use super::check_with_both_compilers;
 use crate::support::debugger::{Debugger, assert_in_order};
 use crate::support::gpu::Gpu;
-use crate::support::program::Program;
 
 #[track_caller]
 fn check(mark: &str, commands: &str, expected: Expect) {
-    let session = |compiler| {
-        let program = Program::build(compiler, "scopes.cpp", &["-g", "-O0"]);
-        transcript_after(&mut Debugger::on(&program), &format!("break @{mark}; run"), commands)
-    };
-    check_all(["g++", "clang++"].map(session), expected);
+    check_with_both_compilers("scopes.cpp", mark, commands, expected);
 }
 
 #[test]
