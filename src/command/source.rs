@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use wavebreak_api::request::{FindSource, ReadSource};
-use wavebreak_api::{PlaceSpec, SourceFile, SourceLine};
+use wavebreak_api::{Failure, PlaceSpec, SourceFile, SourceLine};
 
 use super::arguments::{limit_text, parse_absolute_path, parse_choice, parse_limit, parse_path, parse_regex};
 use super::disassembly::{self, split_at_comma};
@@ -157,8 +157,10 @@ impl Interpreter {
     }
 
     pub(super) fn source_lines(&mut self, file: &SourceFile) -> Result<Vec<String>> {
-        let text = self.engine.call(ReadSource { file: file.clone() });
-        let text = text.map_err(|failure| anyhow!("{}", one_line(&failure.to_string())))?;
+        let text = self.engine.call(ReadSource { file: file.clone() }).map_err(|failure| match failure {
+            Failure::Other(message) => Failure::Other(one_line(&message).into()),
+            failure => failure,
+        })?;
         if text.newer_than_program && self.listing.reported_as_newer.insert(file.clone()) {
             self.warn("Source file is more recent than executable.");
         }

@@ -208,7 +208,7 @@ fn find(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
         interpreter.check_interrupt()?;
         let number = naming.id(task.focus);
         let mut candidates = vec![
-            (String::new(), "target name", one_line(&task.name).into()),
+            (String::new(), "target name", task.name.clone()),
             (String::new(), "target id", task.target_id()),
         ];
         if let TaskDetail::Wave(wave) = &task.detail {
@@ -217,7 +217,10 @@ fn find(interpreter: &mut Interpreter, pattern: &str) -> Result<()> {
                 .extend(lanes.map(|lane| (format!(", lane {lane}"), "target id", wave.lane_target_id(lane))));
         }
         let matching = candidates.into_iter().filter(|(_, _, text)| regex.is_match(text));
-        found.extend(matching.map(|(lane, what, text)| format!("Thread {number}{lane} has {what} '{text}'")));
+        found.extend(
+            matching
+                .map(|(lane, what, text)| format!("Thread {number}{lane} has {what} '{}'", one_line(&text))),
+        );
     }
     interpreter.say(if found.is_empty() {
         format!("No threads match '{pattern}'")
