@@ -1,5 +1,7 @@
 //! Gives a finding in one line, and once, at the moment when the user runs into what it is about.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use wavebreak_api::{
     Address, Check, CodeAddress, Finding, Focus, Motion, Severity, Space, StepUnit, Stop, Value, VariableKind,
@@ -94,16 +96,13 @@ impl Debugger {
 
     /// When a value has been asked for, and a variable in it may be unknown or have no place.
     pub fn diagnose_value(&mut self, focus: Option<Focus>, value: &Result<Value>) {
-        let is_unknown = |text: &str| text.ends_with("in current context.");
-        if let Some((focus, error)) = focus.zip(value.as_ref().err())
-            && is_unknown(&error.to_string())
-        {
+        let text: Cow<str> =
+            value.as_ref().map_or_else(|error| error.to_string().into(), |value| value.text.as_str().into());
+        let is_unknown = text.ends_with("in current context.");
+        if let Some(focus) = focus.filter(|_| is_unknown && value.is_err()) {
             self.diagnose_unknown_name(focus);
         }
-        let is_missing = |text: &str| is_unknown(text) || text.contains("optimized out");
-        let is_missing = value
-            .as_ref()
-            .map_or_else(|error| is_missing(&error.to_string()), |value| is_missing(&value.text));
+        let is_missing = is_unknown || text.contains("optimized out");
         match focus {
             Some(focus) if is_missing => self.diagnose_frame(focus, Quality::Complete),
             None if is_missing && self.shared.settings.is_attended => {
